@@ -1,0 +1,46 @@
+"""Every public name and where it lives. Entries are strings, so nothing loads until it is used."""
+
+import pkgutil
+from typing import Any
+
+from manyturn.errors import unknown
+
+# `manyturn.loaders.<name>.<name>` holds the builder.
+DATASETS = (
+    "permuted_babi",
+    "dialog_babi",
+    "nlupp",
+    "multiwoz",
+)
+
+# `manyturn.metrics.<name>.<name>` holds the `evaluate` module; the entry names its scorer.
+METRICS = {
+    "multi_answer_acc": "manyturn.metrics.multi_answer_acc.scoring:MultiAnswerScorer",
+    "multilabel_f1": "manyturn.metrics.multilabel_f1.scoring:MultiLabelScorer",
+    "slot_f1": "manyturn.metrics.slot_f1.scoring:SlotScorer",
+    "joint_goal_accuracy": "manyturn.metrics.joint_goal_accuracy.scoring:JointGoalScorer",
+    "inform_success_bleu": "manyturn.metrics.inform_success_bleu.scoring:InformSuccessBleuScorer",
+}
+
+# The `task.py` of each family sits beside the `configuration_*.py` that registers it with the Auto classes.
+FAMILIES = {
+    "pointer": "manyturn.modeling.pointer.task:PointerTask",
+    "nlu": "manyturn.modeling.nlu.task:NluTask",
+    "nlu_mlp": "manyturn.modeling.nlu_mlp.task:MlpTask",
+    "nlu_qa": "manyturn.modeling.nlu_qa.task:QaTask",
+    "simpletod": "manyturn.modeling.simpletod.task:SimpleTodTask",
+}
+
+
+def scorer_class(name: str) -> Any:
+    return _resolve("metric", name, METRICS)
+
+
+def task_class(name: object) -> Any:
+    return _resolve("model family", name, FAMILIES)
+
+
+def _resolve(kind: str, name: object, entries: dict[str, str]) -> Any:
+    if not isinstance(name, str) or name not in entries:
+        raise unknown(kind, name, entries)
+    return pkgutil.resolve_name(entries[name])

@@ -1,0 +1,73 @@
+"""Where a benchmark's files come from: a given folder, `$MANYTURN_DATA`, or a pinned download."""
+
+import functools
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from manyturn.errors import ManyturnError
+
+DATA_VARIABLE = "MANYTURN_DATA"
+CONNECT_SECONDS, READ_SECONDS = 3, 20
+
+
+@functools.cache
+def pins() -> dict[str, dict[str, Any]]:
+    """Each source's address, pinned to a commit, and its files with their SHA-256 where it is known."""
+    return json.loads(Path(__file__).with_name("pins.json").read_text(encoding="utf-8"))
+
+
+def local_folder(name: str, given: str | Path | None = None) -> Path | None:
+    """The folder to read, or None when the files are to be downloaded. A missing folder is never passed over."""
+    if given is not None:
+        folder, origin = Path(given), "the folder given"
+    elif root := os.environ.get(DATA_VARIABLE):
+        folder, origin = Path(root, name), f"from {DATA_VARIABLE}"
+    else:
+        return None
+    folder = folder.expanduser().resolve()
+    if not folder.is_dir():
+        raise ManyturnError(f"{folder} ({origin}) is not a folder")
+    return folder
+
+
+def cache_folder() -> Path:
+    from huggingface_hub import constants
+
+    return Path(constants.HF_ASSETS_CACHE, "manyturn")
+
+
+def download(source: str, file: str, option: str = "data_dir") -> Path:
+    """Fetch one pinned file into the cache. A cut or altered download leaves nothing behind."""
+    import pooch
+    from huggingface_hub import constants
+
+    pin = pins()[source]
+    url, path = pin["url"] + file, cache_folder() / source / file
+    if path.exists():
+        return path
+    alternatives = f"put the files in a folder and pass it as {option}, or set {DATA_VARIABLE}"
+    if source == "permuted_babi":
+        alternatives += ", or try the simulated config 'generated', which needs no files"
+    if constants.HF_HUB_OFFLINE:
+        raise ManyturnError(f"cannot download {url} while HF_HUB_OFFLINE is set; {alternatives}")
+    pooch.get_logger().setLevel("WARNING")
+    fetch = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=(CONNECT_SECONDS, READ_SECONDS))
+    try:
+        return Path(pooch.retrieve(url, pin["files"][file], fname=path.name, path=path.parent, downloader=fetch))
+    except OSError as error:
+        raise ManyturnError(f"cannot download {url} ({type(error).__name__}); {alternatives}") from None
+    except ValueError:
+        raise ManyturnError(f"{url} does not have the expected checksum; {alternatives}") from None
+
+
+def refuse_other_source(path: Path, source: str) -> None:
+    """Different benchmarks share file names, so recognise by checksum a file that belongs to another one."""
+    import pooch
+
+    checksum = pooch.file_hash(str(path))
+    owners = [name for name, pin in pins().items() if checksum in pin["files"].values()]
+    if owners and source not in owners:
+        raise ManyturnError(f"{path} is a file of {owners[0]}, not of {source}")

@@ -1,0 +1,86 @@
+"""Every test gets its own caches and sees no real data, unless it asks for `real_data`."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+REAL_DATA = os.environ.pop("MANYTURN_DATA", None)
+_HOME = tempfile.TemporaryDirectory(prefix="manyturn-tests-")
+os.environ |= {
+    "HF_DATASETS_CACHE": f"{_HOME.name}/datasets",
+    "HF_METRICS_CACHE": f"{_HOME.name}/metrics",
+    "HF_ASSETS_CACHE": f"{_HOME.name}/assets",
+    "HF_EVALUATE_OFFLINE": "1",
+    "HF_UPDATE_DOWNLOAD_COUNTS": "0",
+}
+
+import hypothesis  # noqa: E402
+import support  # noqa: E402
+
+from manyturn import sources  # noqa: E402
+from manyturn.scripts.main import main  # noqa: E402
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=100, database=None)
+hypothesis.settings.load_profile("quick")
+
+# No test may reach for a real download.
+for _pin in sources.pins().values():
+    _pin["url"] = "http://127.0.0.1:9/"
+
+
+@pytest.fixture(scope="session")
+def data_root():
+    if not REAL_DATA or not Path(REAL_DATA).is_dir():
+        outcome = pytest.fail if os.environ.get("MANYTURN_REQUIRE_DATA") else pytest.skip
+        outcome("needs the real benchmarks: set MANYTURN_DATA to their folder")
+    return Path(REAL_DATA).resolve()
+
+
+@pytest.fixture
+def real_data(data_root, monkeypatch):
+    monkeypatch.setenv("MANYTURN_DATA", str(data_root))
+    return data_root
+
+
+@pytest.fixture(scope="session")
+def real_multiwoz_test(data_root, tmp_path_factory):
+    """The test split alone, which spares preparing the other two."""
+    import datasets
+
+    folder = tmp_path_factory.mktemp("test-split")
+    (folder / "test.json.zip").symlink_to(data_root / "multiwoz/2.1/test.json.zip")
+    return datasets.load_dataset("multiwoz", data_dir=str(folder), db_dir=str(data_root / "multiwoz/db"), split="test")
+
+
+@pytest.fixture(scope="session")
+def town(tmp_path_factory):
+    """A folder laid out like `$MANYTURN_DATA/multiwoz`, with an invented town in it."""
+    return support.write_town(tmp_path_factory.mktemp("data") / "multiwoz")
+
+
+@pytest.fixture
+def in_town(town, monkeypatch):
+    monkeypatch.setenv("MANYTURN_DATA", str(town.parent))
+    return town
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    return support.write_tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command in this process, and return its exit status, output and errors."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return support.Outcome(status, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,162 @@
+"""Invented data and tiny models for the tests."""
+
+import json
+import re
+import string
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+    @property
+    def complaint(self):
+        """The one line that a user's mistake gives."""
+        assert self.status != 0
+        assert "Traceback" not in self.err
+        return self.err.strip().splitlines()[-1]
+
+
+def python(code, **options):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def write_json(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(content), encoding="utf-8")
+    return path
+
+
+def write_lines(path, records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records), encoding="utf-8")
+    return path
+
+
+def _venue(number, name, area, **columns):
+    codes = {"phone": f"0122300000{number}", "postcode": f"cb{number}1aa", "address": f"{number} quince lane"}
+    return {"id": str(number), "name": name, "area": area, **codes, **columns}
+
+
+def _train(name, leaves, arrives):
+    route = {"day": "friday", "departure": "cambridge", "destination": "ely", "price": "4.40 pounds"}
+    return {"trainID": name, "leaveAt": leaves, "arriveBy": arrives, **route}
+
+
+TABLES = {
+    "restaurant": [
+        _venue(1, "the copper ladle", "north", food="thai", pricerange="cheap"),
+        _venue(2, "north star diner", "south", food="greek", pricerange="expensive"),
+        _venue(3, "lotus raft", "north", food="thai", pricerange="moderate"),
+    ],
+    "hotel": [_venue(4, "heron guest house", "east", type="guesthouse", stars="4", parking="yes", pricerange="cheap")],
+    "attraction": [
+        _venue(5, "vault arena", "west", type="mutliple sports", pricerange="?", **{"entrance fee": "free"})
+    ],
+    "train": [
+        _train("TR0001", "09:10", "09:30"),
+        _train("TR0002", "21:10", "21:30"),
+        _train("TR0003", "23:50", "00:10"),
+    ],
+    "taxi": [{"taxi_colors": ["green"], "taxi_types": ["fiat"]}],
+}
+
+
+def _utterance(marked, act, metadata=None):
+    """`{Name:lotus raft}` marks a span. The text is tokenised."""
+    words, spans = [], []
+    for slot, value, word in re.findall(r"{(\w+):([^}]+)}|(\S+)", marked):
+        if slot:
+            spans.append([act, slot, value, len(words), len(words) + len(value.split()) - 1])
+        words += (value or word).split()
+    acts = {act: [span[1:3] for span in spans] or [["none", "none"]]}
+    return {"text": " ".join(words), "metadata": metadata or {}, "dialog_act": acts, "span_info": spans}
+
+
+def restaurant_dialog(name="the copper ladle", food="thai", price="cheap", phone="01223000001"):
+    def state(booked):
+        book = {"booked": [{"reference": "AB12CD34"}], "people": "2"} if booked else {"booked": [], "people": ""}
+        return {"restaurant": {"semi": {"food": food, "pricerange": price, "area": "not mentioned"}, "book": book}}
+
+    wishes = {"info": {"food": food, "pricerange": price}, "reqt": ["phone"], "book": {"people": "2"}}
+    log = [
+        _utterance(f"I 'm after {{Price:{price}}} {{Food:{food}}} food , please .", "Restaurant-Inform"),
+        _utterance(f"Try {{Name:{name}}} , on {{Phone:{phone}}} .", "Restaurant-Inform", state(False)),
+        _utterance("Book it for {People:2} people .", "Restaurant-Inform"),
+        _utterance("Done , your reference is {Ref:AB12CD34} .", "Booking-Book", state(True)),
+    ]
+    return {"goal": {"restaurant": wishes, "taxi": {}, "message": ["Find a place to eat."]}, "log": log}
+
+
+def train_dialog():
+    wanted = {"day": "friday", "destination": "ely", "leaveAt": "21:00"}
+    state = {"train": {"semi": wanted, "book": {"booked": []}}}
+    log = [
+        _utterance("A train to {Dest:ely} on {Day:friday} after {Leave:21:00} ?", "Train-Inform"),
+        _utterance("{Id:TR0002} leaves at {Leave:21:10} .", "Train-Inform", state),
+    ]
+    return {"goal": {"train": {"info": wanted, "reqt": ["trainID"]}}, "log": log}
+
+
+def untokenized(dialog):
+    return {**dialog, "log": [{**turn, "text": re.sub(r" (?=[.,?]|'m)", "", turn["text"])} for turn in dialog["log"]]}
+
+
+def states_only(dialog):
+    log = [{"text": turn["text"], "metadata": json.loads(json.dumps(turn["metadata"]))} for turn in dialog["log"]]
+    for slots in (slots for turn in log for slots in turn["metadata"].values()):
+        slots["book"]["booked"] = []
+    return {"goal": {}, "log": log}
+
+
+def write_town(folder):
+    for domain, rows in TABLES.items():
+        write_json(folder / "db" / f"{domain}_db.json", rows)
+    dialogs = [
+        restaurant_dialog(),
+        restaurant_dialog("north star diner", "greek", "expensive", "01223000002"),
+        train_dialog(),
+    ]
+    for split in ("train", "val", "test"):
+        write_json(folder / "2.1" / f"{split}.json", {f"{split.upper()}{n}.json": one for n, one in enumerate(dialogs)})
+    return folder
+
+
+def write_tiny_encoder(folder):
+    from transformers import BertConfig, BertModel, BertTokenizer, set_seed
+
+    words = "book cancel table room friday monday please my the a for on yes no".split()  # noqa: SIM905
+    characters = string.ascii_lowercase + string.digits + string.punctuation
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *characters, *(f"##{one}" for one in characters), *words]
+    tokenizer = BertTokenizer(vocab={token: index for index, token in enumerate(dict.fromkeys(tokens))})
+    set_seed(0)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
+    BertModel(BertConfig(vocab_size=len(tokenizer), max_position_embeddings=128, **sizes)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def assert_every_parameter_moves(task, rows, folder):
+    """Train a few steps with the stock Trainer."""
+    from manyturn.modeling.training import make_trainer, training_arguments
+
+    checkpoint = task.build(rows)
+    before = {name: one.clone() for name, one in checkpoint.model.named_parameters() if one.requires_grad}
+    make_trainer(task, checkpoint, rows, training_arguments(task.recipe, folder)).train()
+    after = dict(checkpoint.model.named_parameters())
+    assert before
+    assert [name for name, start in before.items() if start.equal(after[name].cpu())] == []
+    return checkpoint
