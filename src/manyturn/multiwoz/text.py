@@ -1,0 +1,29 @@
+"""One spelling for tokenised and untokenised copies of the same text."""
+
+import functools
+import re
+
+# Tokenisers split these, so "dont" also arrives as "do nt".
+_SPLIT_WORD = re.compile(
+    r" (?:(?=nt\b)|(?<=\bcan )(?=not\b)|(?<=\bgon )(?=na\b)|(?<=\bgot )(?=ta\b)|(?<=\bi )(?=[md]\b)"
+    r"|(?=(?:ve|re|ll)\b(?!-))|(?:(?<=\b[tw]hat )|(?<=\bthere ))(?=s\b))"
+)
+WORD = re.compile(
+    r"\[\w+\]|n't\b|[^\W\d_]+?(?=n't\b)|'(?:s|m|d|re|ll|ve)\b|\d+(?:[:.]\d+|,\d{3}\b)+|\d+(?=[ap]\.?m\b)|[^\W_]+|\S"
+)
+_NEEDLESS_SPACE = re.compile(r" (?:(?=[.,?!;:)%/-]|(?:n't|'s|'m|'d|'re|'ll|'ve)\b)|(?<=[(/$£#-] ))")
+
+
+def normalize_text(text: str) -> str:
+    """Lower case with ordinary spacing.
+
+    >>> normalize_text("I do n't mind , it 's 10.50 .") == normalize_text("I don't mind,it's 10.50.")
+    True
+    """
+    spaced = " ".join(map(_split_apart, text.lower().replace("’", "'").split()))
+    return _NEEDLESS_SPACE.sub("", _SPLIT_WORD.sub("", spaced))
+
+
+@functools.lru_cache(2**16)
+def _split_apart(chunk: str) -> str:
+    return " ".join(WORD.findall(chunk))

@@ -1,0 +1,1 @@
+"""What NLU loaders, metrics and models share: ontologies and canonical slot values."""
