@@ -1,0 +1,1 @@
+"""One dataset builder per benchmark."""

@@ -1,0 +1,86 @@
+"""What every builder shares: finding its files, noticing edits, and letting errors through."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import datasets
+from datasets.exceptions import DatasetGenerationError
+from datasets.fingerprint import Hasher
+
+from manyturn import sources
+from manyturn.errors import ManyturnError
+
+Row = dict[str, Any]
+SplitFiles = dict[str, tuple[Path, ...]]
+
+
+@dataclass
+class BenchmarkConfig(datasets.BuilderConfig):
+    """A benchmark's settings, and where its files are."""
+
+    folder_name = ""  # under $MANYTURN_DATA
+
+    def check(self) -> None:
+        """Raise for a setting that is out of range."""
+
+    def find_files(self, folder: Path) -> SplitFiles:
+        """The files of each split that `folder` holds."""
+        raise NotImplementedError
+
+    def download_files(self) -> SplitFiles:
+        raise NotImplementedError
+
+    def local_files(self) -> SplitFiles | None:
+        folder = sources.local_folder(self.folder_name, self.data_dir)
+        return None if folder is None else self.find_files(folder)
+
+    def other_inputs(self) -> list[Path]:
+        """Local files, apart from the splits' own, that the rows depend on."""
+        return []
+
+    def create_config_id(self, config_kwargs: dict[str, Any], custom_features: Any = None) -> str:
+        if self.data_files is not None:
+            raise ManyturnError("data_files is not supported here; pass the folder as data_dir")
+        self.check()
+        paths = {path for files in (self.local_files() or {}).values() for path in files} | set(self.other_inputs())
+        # Without these, an edited file would be served from the old cache.
+        stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in sorted(paths)]
+        return super().create_config_id({**config_kwargs, "files": Hasher.hash(stamps)}, custom_features)
+
+
+class BenchmarkBuilder(datasets.GeneratorBasedBuilder, ABC):
+    """A subclass sets `FEATURES` and yields a split's rows from `read`. It must be alone in its module."""
+
+    FEATURES: dict[str, Any]
+    LICENSE: str
+    HOMEPAGE: str
+
+    @abstractmethod
+    def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]: ...
+
+    def _generate_examples(self, split: str, files: tuple[Path, ...]) -> Iterator[tuple[int, Row]]:
+        return enumerate(self.read(split, files))
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(
+            description=self.__doc__,
+            features=datasets.Features(self.FEATURES),
+            license=self.LICENSE,
+            homepage=self.HOMEPAGE,
+        )
+
+    def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
+        files = self.config.local_files() or self.config.download_files()
+        return [datasets.SplitGenerator(split, {"split": split, "files": paths}) for split, paths in files.items()]
+
+    def download_and_prepare(self, *args: Any, **kwargs: Any) -> None:
+        """Prepare the dataset, raising a reader's own error in place of the library's opaque one."""
+        try:
+            super().download_and_prepare(*args, **kwargs)
+        except DatasetGenerationError as error:
+            if isinstance(error.__cause__, ManyturnError):
+                raise error.__cause__ from None
+            raise

@@ -1,0 +1,108 @@
+"""Finding a version's files in a folder, and reading them whether zipped or not."""
+
+import io
+import json
+import re
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from manyturn.errors import ManyturnError, located, wrong_type
+from manyturn.files import MAX_FILE_BYTES, read_text
+from manyturn.ids import normalize_id
+from manyturn.loaders.base import SplitFiles
+
+SPLIT_NAMES = {"train": ("train",), "validation": ("val", "dev", "valid", "validation"), "test": ("test",)}
+_LISTS = {"validation": "vallistfile", "test": "testlistfile"}
+
+
+def version_in(name: str) -> str | None:
+    match = re.fullmatch(r"(?:multi-?woz[ _-]?v?)?(2\.\d)(?:\.zip)?", name.lower())
+    return match[1] if match else None
+
+
+def find_version(folder: Path, version: str, or_itself: bool) -> SplitFiles:
+    """Look in a subfolder or zip named after the version and, with `or_itself`, among the folder's own files."""
+    for path in sorted(folder.iterdir()):
+        if version_in(path.name) == version and (files := _find_splits(path) or find_nested(path, version)):
+            return files
+    return _find_splits(folder) if or_itself and version_in(folder.name) in (None, version) else {}
+
+
+def find_nested(path: Path, version: str) -> SplitFiles:
+    return find_version(path, version, or_itself=False) if path.is_dir() else {}
+
+
+def _find_splits(place: Path) -> SplitFiles:
+    if place.is_file():
+        return dict.fromkeys(SPLIT_NAMES, (place,))
+    entries = {path.name.lower(): path for path in place.iterdir()}
+    if whole := entries.get("data.json") or entries.get("data.json.zip"):
+        lists = [path for name, path in sorted(entries.items()) if name.partition(".")[0] in _LISTS.values()]
+        return dict.fromkeys(SPLIT_NAMES, (whole, *lists))
+    files: SplitFiles = {}
+    for split, names in SPLIT_NAMES.items():
+        for path in (
+            entries[key] for name in names for key in (name, f"{name}.json.zip", f"{name}.json") if key in entries
+        ):
+            if found := tuple(sorted(path.glob("dialogues_*.json*"))) if path.is_dir() else (path,):
+                files[split] = found
+    return files
+
+
+def read_logs(split: str | None, files: tuple[Path, ...]) -> Iterator[tuple[str, Any]]:
+    """Id and content of each dialogue of `split`, or of every one, in the structure of `data.json`."""
+    content = read_content(files[0])
+    if not isinstance(content, dict):
+        raise ManyturnError(f"{files[0]}: {wrong_type('dialogues keyed by id (a list is version 2.2)', content)}")
+    assigned = _split_lists(files) if split and not is_one_split(files[0]) else None
+    for name in list(content):
+        dialog = content.pop(name)
+        if assigned is None or assigned.get(normalize_id(name), "train") == split:
+            yield normalize_id(name), dialog
+
+
+def is_one_split(path: Path) -> bool:
+    return any(path.name.lower().partition(".")[0] in names for names in SPLIT_NAMES.values())
+
+
+def read_content(path: Path) -> Any:
+    text = _read_member(path, "data") if path.suffix.lower() == ".zip" else read_text(path)
+    try:
+        return json.loads(text or "")
+    except json.JSONDecodeError as error:
+        raise ManyturnError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
+
+
+def _split_lists(files: tuple[Path, ...]) -> dict[str, str]:
+    assigned: dict[str, str] = {}
+    for split, stem in _LISTS.items():
+        beside = [path for path in files if path.name.lower().partition(".")[0] == stem]
+        text = (
+            read_text(beside[0]) if beside else _read_member(files[0], stem) if zipfile.is_zipfile(files[0]) else None
+        )
+        if text is None:
+            raise ManyturnError(f"{files[0]} needs valListFile and testListFile beside it to be split")
+        assigned |= dict.fromkeys(map(normalize_id, text.split()), split)
+    return assigned
+
+
+def _read_member(path: Path, stem: str) -> str | None:
+    """The zip's file of that name; for `data`, failing that, its only JSON file."""
+    with located(path):
+        try:
+            with zipfile.ZipFile(path) as archive:
+                members = [one for one in archive.infolist() if not PurePosixPath(one.filename).name.startswith(".")]
+                named = [
+                    one for one in members if PurePosixPath(one.filename).stem.lower() == stem and not one.is_dir()
+                ]
+                if stem == "data":
+                    named = named or [one for one in members if one.filename.lower().endswith(".json")]
+                    if len(named) != 1:
+                        raise ManyturnError(f"expected one JSON file or a data.json inside, found {len(named)}")
+                if named and named[0].file_size > MAX_FILE_BYTES:
+                    raise ManyturnError(f"unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MB")
+                return io.TextIOWrapper(archive.open(named[0]), encoding="utf-8-sig").read() if named else None
+        except (zipfile.BadZipFile, UnicodeDecodeError) as error:
+            raise ManyturnError(f"cannot be read ({error})") from None
