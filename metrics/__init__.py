@@ -1,0 +1,1 @@
+"""One folder per metric: a scorer, a thin `evaluate` module and a card."""

@@ -1,0 +1,8 @@
+"""The `evaluate` module of `inform_success_bleu`."""
+
+from manyturn.metrics.inform_success_bleu.scoring import InformSuccessBleuScorer
+from manyturn.metrics.module import ScorerModule
+
+
+class InformSuccessBleu(ScorerModule):
+    scorer = InformSuccessBleuScorer

@@ -1,0 +1,8 @@
+"""The `evaluate` module of `multi_answer_acc`."""
+
+from manyturn.metrics.module import ScorerModule
+from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
+
+
+class MultiAnswerAcc(ScorerModule):
+    scorer = MultiAnswerScorer

@@ -1,0 +1,8 @@
+"""The `evaluate` module of `multilabel_f1`."""
+
+from manyturn.metrics.module import ScorerModule
+from manyturn.metrics.multilabel_f1.scoring import MultiLabelScorer
+
+
+class MultilabelF1(ScorerModule):
+    scorer = MultiLabelScorer

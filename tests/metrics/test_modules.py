@@ -1,0 +1,106 @@
+"""What every metric shares."""
+
+import copy
+from concurrent.futures import ThreadPoolExecutor
+
+import datasets
+import evaluate
+import numpy as np
+import pytest
+
+from manyturn import ManyturnError, registry
+from manyturn.metrics import bootstrap
+from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
+
+SLOT = {"slot": "n", "start": 0, "end": 3, "value": '"007"'}
+ANSWERS = [{"dialog_id": "A", "answers": [["007"], ["x", "y"]]}, {"dialog_id": "B", "answers": [["z"]]}]
+
+
+@pytest.fixture
+def examples(in_town):
+    dialogs = datasets.load_dataset("multiwoz", split="test").to_list()
+    replies = [
+        [{"response": text, "state": state} for text, state in zip(row["reference"], row["state"])] for row in dialogs
+    ]
+    replies[1][0]["state"] = {"train": {"day": "friday"}, "restaurant": {"food": "thai"}}
+    return {
+        "multi_answer_acc": ([["007", "y"], ["7"]], ANSWERS),
+        "multilabel_f1": ([["a"], []], [["a", "b"], ["b"]]),
+        "slot_f1": ([[SLOT], []], [[SLOT], [SLOT]]),
+        "joint_goal_accuracy": (replies, dialogs),
+        "inform_success_bleu": (replies, dialogs),
+    }
+
+
+@pytest.mark.parametrize("name", registry.METRICS)
+def test_every_way_of_calling_agrees_and_changes_nothing(name, examples, tmp_path):
+    predictions, references = examples[name]
+    untouched = copy.deepcopy(examples[name])
+    metric = evaluate.load(name)
+    expected = metric.compute(predictions=predictions, references=references)
+    assert expected["signature"].startswith(name)
+
+    for prediction, reference in zip(predictions, references):
+        metric.add(prediction=prediction, reference=reference)
+    assert metric.compute() == expected
+    metric.add_batch(predictions=predictions[:1], references=references[:1])
+    assert metric.compute(predictions=predictions[1:], references=references[1:]) == expected
+    assert evaluate.combine([name]).compute(predictions, references) == expected
+
+    def worker(rank):
+        shard = slice(1, None) if rank else slice(1)
+        own = evaluate.load(name, num_process=2, process_id=rank, cache_dir=str(tmp_path), timeout=20)
+        return own, own.compute(predictions=predictions[shard], references=references[shard])
+
+    with ThreadPoolExecutor(2) as pool:
+        assert [result for _, result in pool.map(worker, (0, 1))] == [expected, None]
+    assert (predictions, references) == untouched
+
+
+def test_combined_metrics_take_each_others_options_but_no_misspelt_one(examples):
+    both = evaluate.combine(["joint_goal_accuracy", "inform_success_bleu"])
+    scores = both.compute(*examples["inform_success_bleu"], default_cleaning=True)
+    assert "cleaning:default" in scores["joint_goal_accuracy_signature"]
+    assert "combined" in scores
+    with pytest.raises(ManyturnError, match="did you mean 'default_cleaning'"):
+        both.compute(*examples["inform_success_bleu"], default_cleanning=True)
+
+
+def test_references_may_be_a_dataset_or_a_column():
+    metric, rows = evaluate.load("multi_answer_acc"), datasets.Dataset.from_list(ANSWERS)
+    by_id = metric.compute(predictions={"b.json": ["z"], "a": ["007", "q"]}, references=rows)
+    assert by_id == metric.compute(predictions=[("007", "q"), np.array(["z"])], references=rows["answers"])
+    assert (by_id["per_turn"], by_id["per_dialog"]) == (2 / 3, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("predictions", "message"),
+    [
+        ([["007", "y"]], "1 predictions for 2"),
+        ([["007", "y"], "z"], "dialogue B: expected a list"),
+        ([["007", "y"], [7]], "dialogue B: turn 0: expected the reply to be a string"),
+        ([["007"], ["z"]], "dialogue A: 1 turns predicted, but it has 2"),
+        ({"A": ["007", "y"]}, "dialogue B: no prediction"),
+        ({"A": ["007", "y"], "B": ["z"], "C": ["z"]}, "not in the references"),
+        ({"A": ["007", "y"], "a": ["007", "y"]}, "twice"),
+    ],
+)
+@pytest.mark.parametrize("batched", [False, True])
+def test_every_row_is_checked(predictions, message, batched):
+    metric = evaluate.load("multi_answer_acc")
+    with pytest.raises(ManyturnError, match=message):
+        if batched:
+            metric.add_batch(predictions=predictions, references=ANSWERS)
+            metric.compute()
+        metric.compute(predictions=predictions, references=ANSWERS)
+    assert metric.compute(predictions=[["a"]], references=[[["a"]]])["per_turn"] == 1
+
+
+def test_bootstrap():
+    def tally(right):
+        return MultiAnswerScorer().tally([["a" if index < right else "b"] for index in range(400)], [[["a"]]] * 400)
+
+    assert bootstrap.intervals(tally(200))["per_dialog"] == pytest.approx([0.451, 0.549], abs=0.01)
+    # The gain is within either system's own interval, and shows only because the rows are paired.
+    assert bootstrap.compare(tally(200), tally(210))["per_dialog"]["p_value"] < 0.01
+    assert bootstrap.compare(tally(200), tally(200))["per_dialog"]["p_value"] == 1
