@@ -1,0 +1,1 @@
+"""One folder per model family, and the training and evaluation path that they share."""

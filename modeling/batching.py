@@ -1,0 +1,51 @@
+"""Padding and batching."""
+
+import random
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def pad(arrays: Sequence[Any], value: int = 0, multiple: int = 1) -> torch.Tensor:
+    """Stack arrays of one rank, padding every axis at its end; the first to a multiple of `multiple`."""
+    arrays = [np.asarray(array) for array in arrays]
+    shape = np.max([array.shape for array in arrays], axis=0)
+    shape[0] += -shape[0] % multiple
+    stacked = np.full((len(arrays), *shape), value, dtype=arrays[0].dtype)
+    for target, array in zip(stacked, arrays):
+        target[tuple(map(slice, array.shape))] = array
+    return torch.from_numpy(stacked)
+
+
+def to_device(batch: dict[str, torch.Tensor], device: torch.device) -> dict[str, torch.Tensor]:
+    return {name: tensor.to(device) for name, tensor in batch.items()}
+
+
+def in_length_groups(items: list[T], size: Callable[[T], int], batch_size: int, seed: int, pool: int = 6) -> list[T]:
+    """Reorder shuffled items so that each batch, cut from a pool of a few, needs little padding."""
+    rng, grouped = random.Random(seed), []
+    for start in range(0, len(items), pool * batch_size):
+        ranked = sorted(items[start : start + pool * batch_size], key=size)
+        batches = [ranked[first : first + batch_size] for first in range(0, len(ranked), batch_size)]
+        grouped += [item for batch in rng.sample(batches, len(batches)) for item in batch]
+    return grouped
+
+
+def map_batches(run: Callable[[list[T]], list[U]], items: list[T], size: Callable[[T], int], budget: int) -> list[U]:
+    """Run items of like size together, at most `budget` in padded size at a time, and keep their order."""
+    batches: list[list[int]] = []
+    for index in sorted(range(len(items)), key=lambda index: size(items[index])):
+        if not batches or (len(batches[-1]) + 1) * size(items[index]) > budget:
+            batches.append([])
+        batches[-1].append(index)
+    results: dict[int, U] = {}
+    with torch.inference_mode():
+        for batch in tqdm(batches, "Predicting", leave=False, delay=2, disable=None) if batches[1:] else batches:
+            results.update(zip(batch, run([items[index] for index in batch]), strict=True))
+    return [results[index] for index in range(len(items))]

@@ -1,0 +1,103 @@
+"""The one model card writer. Every figure on a card comes from the run's results."""
+
+import inspect
+import json
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import EvalResult, ModelCardData
+from tabulate import tabulate
+
+from manyturn.files import write_text
+from manyturn.modeling.task import Task
+
+_CARD = """---
+{metadata}
+---
+
+# {name}
+
+{description}
+
+## Use
+
+Install the `manyturn` package, and give `model` this folder's path or Hub id.
+
+```python
+import manyturn
+from transformers import pipeline
+
+model = pipeline("{pipeline}", model={folder})
+print(model({example}))
+```
+
+## Results
+
+{scores}
+
+## Training
+
+Trained on `{source}` for {seconds:.0f} s on {hardware[name]} (threads: {hardware[threads]}); {parameters:,} parameters.
+`manyturn train recipe.yaml` repeats the run, and `results.json` has the data fingerprints and library versions.
+{licence}
+{notes}
+## Limits
+
+{limits}
+"""
+
+
+def write_card(path: Path, name: str, task: Task, results: dict[str, Any]) -> None:
+    licence = results["data"]["license"]
+    card = _CARD.format(
+        metadata=_metadata(name, task, results).to_yaml(),
+        name=name,
+        description=inspect.getdoc(task),
+        pipeline=task.pipeline,
+        folder=json.dumps("/".join([name, *results.get("runs", [])[:1]])),
+        example=json.dumps(task.example_input),
+        scores="\n\n".join(_scores(split, scores) for split, scores in results["scores"].items()) or "Not scored.",
+        source=results["data"]["source"],
+        seconds=results["seconds"]["training"],
+        hardware=results["hardware"],
+        parameters=results["parameters"],
+        licence=f"The weights carry the licence of that data, {licence}." if licence else "",
+        notes="".join(f"\n{note}\n" for note in results["notes"]),
+        limits=task.limits,
+    )
+    write_text(path, card)
+
+
+def _figures(scores: dict[str, Any]) -> dict[str, float]:
+    return {name: round(value, 4) for name, value in scores.items() if isinstance(value, float)}
+
+
+def _scores(split: str, scores: dict[str, Any]) -> str:
+    spread = scores.get("std", {})
+    rows = [
+        (name, f"{value} ± {spread[name]:.4f}" if name in spread else value) for name, value in _figures(scores).items()
+    ]
+    scope = f"mean of {scores['runs']} runs" if "runs" in scores else f"{scores['rows']} rows"
+    table = tabulate(rows, ["Figure", "Value"], "github", disable_numparse=True)
+    return f"`{split}`, {scope}:\n\n{table}\n\nSignature: `{scores['signature']}`"
+
+
+def _metadata(name: str, task: Task, results: dict[str, Any]) -> ModelCardData:
+    dataset, _, config = results["data"]["source"].partition("/")
+    evaluations = [
+        EvalResult(task.pipeline, dataset, dataset, metric, value, dataset_config=config or None, dataset_split=split)
+        for split, scores in results["scores"].items()
+        for metric, value in _figures(scores).items()
+    ]
+    return ModelCardData(
+        model_name=name,
+        library_name="transformers",
+        license=results["data"]["license"],
+        base_model=getattr(task.recipe, "backbone", None) if _is_hub_id(task) else None,
+        tags=["manyturn", task.pipeline],
+        eval_results=evaluations or None,
+    )
+
+
+def _is_hub_id(task: Task) -> bool:
+    return not Path(getattr(task.recipe, "backbone", None) or ".").exists()

@@ -1,0 +1,45 @@
+"""Opening a run folder or a Hub repository, whatever its family."""
+
+from pathlib import Path
+from typing import Any
+
+from transformers import AutoTokenizer
+from transformers.utils import cached_file
+
+from manyturn import registry
+from manyturn.errors import ManyturnError
+from manyturn.files import read_json
+from manyturn.modeling.recipe import read_settings
+from manyturn.modeling.task import Checkpoint
+
+HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "subfolder")
+
+
+def checkpoint_file(name: str | Path, file: str, **options: Any) -> str | None:
+    """The local path of one of a checkpoint's files, or None if it has no such file."""
+    path = Path(name)
+    if not path.is_dir() and (len(path.parts) != 2 or path.parent.exists()):
+        raise ManyturnError(f"{name} is neither a folder nor a Hub id like owner/model")
+    hub_options = {key: options[key] for key in HUB_OPTIONS if options.get(key) is not None}
+    return cached_file(str(name), file, _raise_exceptions_for_missing_entries=False, **hub_options)
+
+
+def family_of(name: str | Path, **options: Any) -> str:
+    config = checkpoint_file(name, "config.json", **options)
+    if family := config and read_json(config).get("family"):
+        return family
+    inner = sorted(Path(name).glob("*/config.json"))
+    hint = f"; did you mean {inner[0].parent}?" if inner else ""
+    raise ManyturnError(f"{name} is not a finished manyturn checkpoint{hint}")
+
+
+def load_checkpoint(name: str | Path, **options: Any) -> Checkpoint:
+    model = registry.task_class(family_of(name)).load_model(str(name), **options)
+    return Checkpoint(model.eval(), AutoTokenizer.from_pretrained(name))
+
+
+def saved_settings(name: str | Path) -> dict[str, Any]:
+    """The recipe that made a checkpoint; only the family for one that was trained some other way."""
+    family = family_of(name)
+    recipe = checkpoint_file(name, "recipe.yaml")
+    return read_settings(recipe) if recipe else {"family": family}

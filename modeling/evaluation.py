@@ -1,0 +1,43 @@
+"""The one evaluation path."""
+
+import hashlib
+import json
+from typing import Any
+
+import torch
+
+from manyturn.errors import ManyturnError
+from manyturn.files import read_json
+from manyturn.modeling.checkpoint import checkpoint_file
+from manyturn.modeling.hardware import best_device, use_bf16
+from manyturn.modeling.run_folder import RESULTS
+from manyturn.modeling.task import Checkpoint, Row, Split, Task
+
+
+def predict_rows(task: Task, checkpoint: Checkpoint, rows: list[Row]) -> list[Any]:
+    device = best_device()
+    model = checkpoint.model.to(device).eval()
+    # Heads on a backbone are cheap, and keep their precision.
+    getattr(model, "backbone", model).to(torch.bfloat16 if use_bf16(task.recipe.bf16_eval, device) else torch.float32)
+    return task.predict(checkpoint, rows)
+
+
+def evaluate_split(task: Task, checkpoint: Checkpoint, split: Split) -> tuple[dict[str, Any], list[Any]]:
+    """The scores and the predictions behind them."""
+    predictions = predict_rows(task, checkpoint, split.rows)
+    return {**task.score(predictions, split.rows), "data": split.source, "rows": len(split.rows)}, predictions
+
+
+def check_same_training_rows(task: Task, name: str) -> None:
+    """A hold-out drawn afresh from an edited file could hold rows that the checkpoint was trained on."""
+    results = checkpoint_file(name, RESULTS)
+    if results and read_json(results)["data"]["fingerprints"]["train"] != fingerprint(task.load_split("train").rows):
+        raise ManyturnError("the training rows are not those of this run; name unseen rows with --references FILE")
+
+
+def fingerprint(rows: list[Row]) -> str:
+    """Depends on the rows' content alone, so it is the same on every machine."""
+    digest = hashlib.sha256()
+    for row in rows:
+        digest.update(json.dumps(row, sort_keys=True).encode())
+    return digest.hexdigest()[:16]

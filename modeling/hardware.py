@@ -1,0 +1,26 @@
+"""What the machine offers."""
+
+import platform
+from typing import Any
+
+import torch
+
+
+def best_device() -> torch.device:
+    return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def use_bf16(setting: bool | str, device: torch.device) -> bool:
+    """Emulated bf16 is slower than fp32, so for "auto" only native support counts."""
+    if setting != "auto":
+        return bool(setting)
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def describe(device: torch.device) -> dict[str, Any]:
+    processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+    name = torch.cuda.get_device_name(device) if device.type == "cuda" else processor
+    return {"device": device.type, "name": name, "threads": torch.get_num_threads()}

@@ -1,0 +1,29 @@
+"""Chat messages, the input of the `dialog-response` pipeline."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from manyturn.errors import ManyturnError, located, unknown, wrong_type
+
+ROLES = ("user", "assistant", "tool", "system")
+MAX_CHARACTERS = 1_000_000
+
+Message = dict[str, Any]
+
+
+def check_messages(messages: Any) -> list[Message]:
+    if not isinstance(messages, list | tuple) or not messages:
+        raise wrong_type("a list of messages like [{'role': 'user', 'content': 'hello'}]", messages)
+    checked = []
+    for index, message in enumerate(messages):
+        with located(f"message {index}"):
+            if not isinstance(message, Mapping) or not isinstance(message.get("content"), str):
+                raise wrong_type("a mapping with a role and text as its content", message)
+            if (role := str(message.get("role")).lower()) not in ROLES:
+                raise unknown("role", message.get("role"), ROLES)
+            checked.append({**message, "role": role})
+    if sum(len(message["content"]) for message in checked) > MAX_CHARACTERS:
+        raise ManyturnError(f"the conversation is longer than the limit of {MAX_CHARACTERS:,} characters")
+    if checked[-1]["role"] not in ("user", "tool"):
+        raise ManyturnError("the last message must be the user's or a tool's")
+    return checked

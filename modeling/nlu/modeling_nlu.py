@@ -1,0 +1,93 @@
+"""Intents and slots in one pass: label attention for the intents, a span CRF for the slots."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import nn
+from torch.nn import functional as F
+from transformers import AutoModel, PreTrainedModel
+from transformers.utils import ModelOutput
+
+from manyturn.modeling.nlu.backbone import BackboneModel
+from manyturn.modeling.nlu.configuration_nlu import NluConfig
+from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, by_span, log_partition
+
+_SPAN_PRIOR = -4.0  # most spans are no slot
+_BIAS_GAIN = 10.0  # lets the intents' biases keep up with the queries at one learning rate
+
+
+@dataclass
+class NluOutput(ModelOutput):
+    loss: torch.Tensor | None = None
+    intent_logits: torch.Tensor | None = None  # [batch, intents]
+    span_scores: torch.Tensor | None = None  # [batch, last token, length - 1, slots]
+
+
+class NluModel(BackboneModel):
+    config: NluConfig
+
+    def __init__(self, config: NluConfig, backbone: PreTrainedModel | None = None) -> None:
+        super().__init__(config, backbone)
+        width = self.backbone.config.hidden_size
+        self.queries = nn.Parameter(torch.randn(len(config.query_intents or ()), width))
+        self.intent_bias = nn.Parameter(torch.zeros(len(config.intent_names)))
+        # For a span's first token, last token and inside: one score that all slots share, then one each.
+        self.span_head = nn.Linear(width, 3 * (1 + len(config.slot_names)))
+        nn.init.zeros_(self.span_head.weight)
+        nn.init.zeros_(self.span_head.bias)
+        self.embedding_noise = 0.0
+        self.post_init()
+
+    def forward(
+        self,
+        input_ids: torch.Tensor,  # [batch, tokens]
+        attention_mask: torch.Tensor,
+        word_starts: torch.Tensor,  # [batch, tokens]: where a span may begin
+        word_ends: torch.Tensor,
+        labels: torch.Tensor | None = None,  # [batch, intents]
+        span_labels: torch.Tensor | None = None,  # [spans, 4]: row, last token, length - 1, slot
+    ) -> NluOutput:
+        embedded = self.backbone.get_input_embeddings()(input_ids)
+        if self.training and self.embedding_noise:
+            embedded = embedded + torch.randn_like(embedded) * self.embedding_noise * embedded.std()
+        hidden = self.backbone(inputs_embeds=embedded, attention_mask=attention_mask).last_hidden_state
+        with torch.autocast(hidden.device.type, enabled=False):
+            hidden = hidden.to(self.queries.dtype)
+            intent_logits = self._intent_logits(hidden, attention_mask).float()
+            span_scores = self._span_scores(hidden, word_starts, word_ends).float()
+        loss = None
+        if labels is not None:
+            loss = F.binary_cross_entropy_with_logits(intent_logits, labels, reduction="sum")
+            if span_labels is not None and self.config.slots:
+                loss = loss + log_partition(span_scores).sum() - span_scores[span_labels.unbind(dim=1)].sum()
+            loss = loss / len(labels)
+        intent_logits = intent_logits + intent_logits.new_tensor(self.config.intent_offsets or 0.0)
+        return NluOutput(loss=loss, intent_logits=intent_logits, span_scores=span_scores)
+
+    def _intent_logits(self, hidden: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
+        """An intent scores an utterance by the best match between any of its queries and any token."""
+        similarity = F.normalize(hidden, dim=-1) @ F.normalize(self.queries, dim=-1).T  # [batch, tokens, queries]
+        by_query = similarity.masked_fill(attention_mask[..., None] == 0, -1).amax(dim=1)
+        owners = torch.tensor(self.config.query_intents, dtype=torch.long, device=hidden.device).expand_as(by_query)
+        by_intent = by_query.new_full((len(hidden), len(self.intent_bias)), -1).scatter_reduce(
+            1, owners, by_query, "amax"
+        )
+        return self.config.similarity_scale * by_intent + _BIAS_GAIN * self.intent_bias
+
+    def _span_scores(self, hidden: torch.Tensor, starts: torch.Tensor, ends: torch.Tensor) -> torch.Tensor:
+        width = self.config.max_span_tokens
+        parts = self.span_head(F.layer_norm(hidden, hidden.shape[-1:]) / 2).unflatten(-1, (3, -1))
+        first, last, inside = (parts[..., :1] + parts[..., 1:]).unbind(dim=2)  # each [batch, tokens, slots]
+        inside = inside * starts[..., None]
+        so_far = inside.cumsum(dim=1)
+        scores = by_span(first + inside - so_far, width, 0) + (last + so_far)[:, :, None] + _SPAN_PRIOR
+        return scores.masked_fill(~(by_span(starts, width, False) & ends[..., None])[..., None], IMPOSSIBLE)
+
+    @torch.no_grad()
+    def start_from(self, queries: torch.Tensor, neutral_similarity: float) -> None:
+        """Set the queries, and the similarity at which an intent is as likely as not."""
+        self.queries.copy_(queries)
+        self.intent_bias.fill_(-self.config.similarity_scale * neutral_similarity / _BIAS_GAIN)
+
+
+AutoModel.register(NluConfig, NluModel)

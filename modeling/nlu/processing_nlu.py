@@ -1,0 +1,58 @@
+"""Turning utterances into the one-pass model's inputs, and its outputs into intents and spans."""
+
+from typing import Any
+
+import torch
+
+from manyturn.modeling.batching import pad
+from manyturn.modeling.nlu.configuration_nlu import NluConfig
+from manyturn.modeling.nlu.span_crf import best_spans
+from manyturn.modeling.nlu.tokens import PAD_MULTIPLE, Tokens, encoder_inputs, tokenize
+
+Found = tuple[list[float], list[tuple[str, int, int]]]  # each intent's probability; each slot's name, start and end
+
+
+class NluProcessor:
+    def __init__(self, config: NluConfig, tokenizer: Any) -> None:
+        self.config, self.tokenizer = config, tokenizer
+        self.intents, self.slots = config.intent_names, config.slot_names
+
+    def inputs(self, batch: list[Tokens]) -> dict[str, torch.Tensor]:
+        return {
+            **encoder_inputs(batch, self.tokenizer.pad_token_id),
+            "word_starts": pad([tokens.word_edges(0) for tokens in batch], False, PAD_MULTIPLE),
+            "word_ends": pad([tokens.word_edges(1) for tokens in batch], False, PAD_MULTIPLE),
+        }
+
+    def collate(self, rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
+        """The `Trainer`'s data collator, for rows with the columns of `nlupp`."""
+        batch = tokenize(self.tokenizer, [row["text"] for row in rows], self.config.max_tokens)
+        inputs, spans = self.inputs(batch), []
+        for index, (row, tokens) in enumerate(zip(rows, batch)):
+            free_from = 0
+            for slot in sorted(row["slots"], key=lambda slot: slot["start"]):
+                first, last = tokens.covering(slot["start"], slot["end"]) or (-1, -1)
+                if first >= free_from and last - first < self.config.max_span_tokens:
+                    inputs["word_starts"][index, first] = inputs["word_ends"][index, last] = True
+                    spans.append((index, last, last - first, self.slots.index(slot["slot"])))
+                    free_from = last + 1
+        return {
+            **inputs,
+            "labels": multi_hot(rows, self.intents),
+            "span_labels": torch.tensor(spans).long().view(-1, 4),
+        }
+
+    def decode(self, batch: list[Tokens], output: Any) -> list[Found]:
+        found = []
+        for tokens, intents, scores in zip(
+            batch, output.intent_logits.sigmoid().tolist(), output.span_scores.cpu().numpy()
+        ):
+            spans = best_spans(scores) if self.slots else []
+            found.append(
+                (intents, [(self.slots[slot], *tokens.characters(first, last)) for first, last, slot in spans])
+            )
+        return found
+
+
+def multi_hot(rows: list[dict[str, Any]], intents: list[str]) -> torch.Tensor:
+    return torch.tensor([[intent in row["intents"] for intent in intents] for row in rows], dtype=torch.float32)
