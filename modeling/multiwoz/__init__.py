@@ -1,0 +1,1 @@
+"""What the MultiWOZ models share."""

@@ -1,0 +1,123 @@
+"""Model-labelling the acts and bookings that dialogues lack, with a tagger trained on those that have them."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from manyturn import registry, sources
+from manyturn.errors import ManyturnError
+from manyturn.files import read_json, write_json, write_text
+from manyturn.modeling.checkpoint import load_checkpoint
+from manyturn.modeling.evaluation import fingerprint, predict_rows
+from manyturn.modeling.recipe import make_recipe
+from manyturn.modeling.run_folder import RunFolder
+from manyturn.modeling.task import Row
+from manyturn.modeling.training import train
+from manyturn.multiwoz.domains import track_domains
+from manyturn.multiwoz.ontology import DOMAINS, SEARCHABLE_DOMAINS
+from manyturn.multiwoz.state import read_state
+
+COLUMNS = {"acts": "system_delex", "user_acts": "user_delex"}  # and the text that each is read from
+TAGGER = {
+    "family": "nlu",
+    "lora_rank": 16,
+    "min_steps": 100,
+    "passes": 1.5,
+    "holdout": 0.05,
+    "threshold": 0.45,
+    "label_examples": 0,
+    "label_swaps": 0,
+    "rarity_boost": 0,
+    "embedding_noise": 0,
+    "head_learning_rate": 0.005,
+    "per_device_train_batch_size": 16,
+    "warmup_steps": 0.1,
+    "bf16": "auto",
+    "bf16_eval": "auto",
+}
+_FEWEST_EXAMPLES = 3
+
+
+def label_missing(
+    rows: list[Row], annotated: list[Row], columns: Sequence[str] = tuple(COLUMNS), **tagger_settings: Any
+) -> list[Row]:
+    """Copies of `rows` with missing `columns` and `booked` filled in; `model_labelled` lists what was.
+
+    Acts get the turn's domain and no values. Taggers and their labels are cached by content.
+    """
+    labelled = [{**row, "model_labelled": list(row.get("model_labelled", ()))} for row in rows]
+    for column in columns:
+        if not (lacking := [row for row in labelled if row[column] is None]):
+            continue
+        texts = sorted({_tagger_input(text) for row in lacking for text in row[COLUMNS[column]]})
+        tags = _tags(_examples(annotated, column), texts, TAGGER | tagger_settings)
+        for row in lacking:
+            turns = zip(row[COLUMNS[column]], row_domains(row))
+            row[column] = [[_act(tag, domain) for tag in tags[_tagger_input(text)]] for text, domain in turns]
+            row["model_labelled"].append(column)
+    for row in labelled:
+        if row["booked"] is None and row["acts"] is not None:
+            row["booked"] = _bookings(row)
+            row["model_labelled"].append("booked")
+    return labelled
+
+
+def row_domains(row: Row) -> list[str | None]:
+    return track_domains(row["user"], map(read_state, row["state"]), row.get("acts") or [None] * len(row["user"]))
+
+
+def _tagger_input(delexicalized: str) -> str:
+    """Placeholders become plain words, alike in both styles."""
+    return re.sub(r"\[(?:\w+_)?(\w+)\]", r"\1", delexicalized) or "..."
+
+
+def _tag(act: dict[str, str]) -> str:
+    return " ".join([*([] if act["domain"] in DOMAINS else [act["domain"]]), act["act"], act["slot"]]).replace(" ", "_")
+
+
+def _act(tag: str, domain: str | None) -> dict[str, str]:
+    *own_domain, act, slot = tag.split("_")
+    return {"domain": next(iter(own_domain), domain or "general"), "act": act, "slot": slot, "value": ""}
+
+
+def _examples(annotated: list[Row], column: str) -> list[Row]:
+    turns = [
+        (_tagger_input(text), sorted(set(map(_tag, acts))))
+        for row in annotated
+        for text, acts in zip(row[COLUMNS[column]], row[column] or ())
+        if acts
+    ]
+    if not turns:
+        raise ManyturnError(f"no dialogue has {column} to train a tagger on")
+    counts = Counter(tag for _, tags in turns for tag in tags)
+    return [
+        {"text": text, "intents": [tag for tag in tags if counts[tag] >= _FEWEST_EXAMPLES], "slots": []}
+        for text, tags in turns
+    ]
+
+
+def _tags(examples: list[Row], texts: list[str], settings: dict[str, Any]) -> dict[str, list[str]]:
+    folder = sources.cache_folder() / "taggers" / fingerprint([settings, *examples])
+    cached = folder / f"tags-{fingerprint([{'texts': texts}])}.json"
+    if not cached.exists():
+        recipe = make_recipe({**settings, "train_file": str(folder / "examples.jsonl")})
+        if not RunFolder(folder / "tagger").results():
+            write_text(folder / "examples.jsonl", "".join(json.dumps(example) + "\n" for example in examples))
+            train(recipe, folder / "tagger")
+        answers = predict_rows(
+            registry.task_class(recipe.family)(recipe),
+            load_checkpoint(folder / "tagger"),
+            [{"text": text} for text in texts],
+        )
+        write_json(cached, [sorted(intent["label"] for intent in answer["intents"]) for answer in answers])
+    return dict(zip(texts, read_json(cached), strict=True))
+
+
+def _bookings(row: Row) -> list[list[str]]:
+    booked: list[list[str]] = [[]]
+    for acts, domain in zip(row["acts"], row_domains(row)):
+        confirmed = domain in SEARCHABLE_DOMAINS and any(act["act"] in ("book", "offerbooked") for act in acts or ())
+        booked.append(sorted({*booked[-1], *([str(domain)] if confirmed else [])}))
+    return booked[1:]

@@ -1,0 +1,110 @@
+"""Making, saving and loading the language model. It is always a plain `transformers` one."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import torch
+from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, LlamaConfig, PreTrainedTokenizerFast
+
+from manyturn.modeling.checkpoint import HUB_OPTIONS, checkpoint_file
+from manyturn.modeling.simpletod.sequences import END_RESPONSE, KEY_PATTERN, TAGS
+from manyturn.modeling.task import Checkpoint
+
+_HEAD_SIZE = 64
+# A slot name, an act or a placeholder may become one token; a time is always an hour and its minutes.
+_PIECES = rf" ?(?:{KEY_PATTERN}|\[\w+\]|\p{{L}}+|\d\d?)|:\d\d|'\p{{L}}+| ?[^\s]|\s"
+
+
+def new_model(texts: Iterable[str], vocab_size: int, layers: int, hidden_size: int, max_tokens: int) -> Checkpoint:
+    """A small Llama with random weights, and a tokenizer trained on `texts`."""
+    bpe = Tokenizer(models.BPE())
+    as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
+    bpe.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Split(Regex(_PIECES), "isolated"), as_bytes])
+    bpe.decoder = decoders.ByteLevel()
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    bpe.train_from_iterator(
+        texts,
+        trainers.BpeTrainer(
+            vocab_size=vocab_size, special_tokens=list(TAGS), initial_alphabet=alphabet, show_progress=False
+        ),
+    )
+    tokenizer = PreTrainedTokenizerFast(tokenizer_object=bpe, eos_token=END_RESPONSE, pad_token=END_RESPONSE)
+    config = LlamaConfig(
+        vocab_size=len(tokenizer),
+        hidden_size=hidden_size,
+        intermediate_size=hidden_size * 5 // 2,
+        num_hidden_layers=layers,
+        num_attention_heads=max(1, hidden_size // _HEAD_SIZE),
+        max_position_embeddings=max_tokens,
+        tie_word_embeddings=True,
+        bos_token_id=None,
+        eos_token_id=tokenizer.eos_token_id,
+    )
+    return Checkpoint(AutoModelForCausalLM.from_config(config), tokenizer)
+
+
+def pretrained_model(backbone: str, lora_rank: int) -> Checkpoint:
+    """A Hub model that has learnt nothing of the tags yet. Under LoRA their embeddings are part of the adapter."""
+    tokenizer = AutoTokenizer.from_pretrained(backbone)
+    tokenizer.add_tokens(list(TAGS), special_tokens=True)
+    model = _base_model(backbone, len(tokenizer), dtype=torch.float32)
+    if lora_rank:
+        from peft import LoraConfig, get_peft_model
+
+        lora = LoraConfig(
+            task_type="CAUSAL_LM",
+            r=lora_rank,
+            lora_alpha=2 * lora_rank,
+            target_modules="all-linear",
+            trainable_token_indices=tokenizer.convert_tokens_to_ids(list(TAGS)),
+        )
+        # An output layer of its own would otherwise never learn to write a tag.
+        if not model.config.tie_word_embeddings:
+            names = {module: name for name, module in model.named_modules()}
+            tables = (model.get_input_embeddings(), model.get_output_embeddings())
+            lora.trainable_token_indices = {names[table]: lora.trainable_token_indices for table in tables}
+        model = get_peft_model(model, lora)
+    return Checkpoint(model, tokenizer)
+
+
+def save_model(checkpoint: Checkpoint, folder: Path, merge: bool) -> None:
+    model = checkpoint.model
+    model.config.use_cache = True
+    if not hasattr(model, "peft_config"):
+        model.save_pretrained(folder)
+    elif merge:
+        model.merge_and_unload().save_pretrained(folder)
+    else:
+        model.save_pretrained(folder, save_embedding_layers=False)
+        model.config.save_pretrained(folder)
+    checkpoint.tokenizer.save_pretrained(folder)
+
+
+def load_model(name: str, **options: Any) -> Any:
+    """An adapter comes back merged into its backbone, which decodes faster and can be saved as a plain model."""
+    if checkpoint_file(name, "adapter_config.json", **options) is None:
+        return AutoModelForCausalLM.from_pretrained(name, **options)
+    from peft import PeftConfig, PeftModel
+
+    hub = {key: options.pop(key) for key in HUB_OPTIONS if key in options}
+    saved = AutoConfig.from_pretrained(name, **hub)
+    backbone = PeftConfig.from_pretrained(name, **hub).base_model_name_or_path
+    base = _base_model(backbone, saved.vocab_size, **{"dtype": torch.float32, **options})
+    model = PeftModel.from_pretrained(base, name, **hub).merge_and_unload()
+    model.config.update({"family": saved.family, "simpletod": saved.simpletod})
+    model.name_or_path = name
+    return model
+
+
+def _base_model(backbone: str, vocab_size: int, **options: Any) -> Any:
+    model = AutoModelForCausalLM.from_pretrained(backbone, use_safetensors=True, **options)
+    known = model.get_input_embeddings().num_embeddings
+    if vocab_size > known:
+        model.resize_token_embeddings(vocab_size, mean_resizing=False)
+        with torch.no_grad():
+            for table in (model.get_input_embeddings(), model.get_output_embeddings()):
+                # Rows near the mean are unlikely outputs at first; copying known rows in keeps them distinct.
+                table.weight[known:] = 0.9 * table.weight[:known].mean(dim=0) + 0.1 * table.weight[: vocab_size - known]
+    return model
