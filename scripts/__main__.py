@@ -1,0 +1,3 @@
+from manyturn.scripts.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,41 @@
+"""Arguments that several subcommands take."""
+
+import argparse
+from pathlib import Path
+
+from manyturn.errors import ManyturnError
+
+
+def positive(text: str) -> int:
+    if not text.isdigit() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above zero")
+    return int(text)
+
+
+def add_settings(parser: argparse.ArgumentParser, meaning: str) -> None:
+    def setting(text: str) -> tuple[str, str]:
+        key, equals, value = text.partition("=")
+        if not key or not equals:
+            raise argparse.ArgumentTypeError(f"{text!r} is not key=value")
+        return key, value
+
+    parser.add_argument("settings", nargs="*", default=[], type=setting, metavar="key=value", help=meaning)
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object instead of a table")
+
+
+def add_references(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("references")
+    source = group.add_mutually_exclusive_group()
+    source.add_argument("--dataset", help="a benchmark other than the default one")
+    source.add_argument("--references", metavar="FILE", help="your own references instead of a benchmark")
+    group.add_argument("--config", help="the benchmark's config")
+    group.add_argument("--split", default="test", help="default: test")
+    group.add_argument("--data-dir", metavar="DIR", help="the folder with the benchmark's files")
+
+
+def refuse_overwriting(output: str | None, source: str | None) -> None:
+    if output and source and Path(output).resolve() == Path(source).resolve():
+        raise ManyturnError(f"{output} is the input file; choose another name for the output")

@@ -1,0 +1,59 @@
+"""`manyturn chat`."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from manyturn.errors import ManyturnError
+from manyturn.scripts import output
+from manyturn.scripts.model import add_model_arguments, open_pipeline
+
+_HELP = "/tool TEXT adds a search result, /state shows the belief, /reset starts again, /quit or Ctrl-D leaves."
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_model_arguments(parser)
+    parser.add_argument("--show-state", action="store_true", help="print the belief after every reply")
+    parser.epilog = _HELP
+
+
+def run(args: argparse.Namespace) -> None:
+    model = open_pipeline(args)
+    messages: list[dict[str, Any]] = []
+    reply: dict[str, Any] = {}
+    print(_HELP, file=sys.stderr)
+    for line in _lines():
+        command, _, rest = line.partition(" ")
+        if command == "/quit":
+            break
+        if command == "/reset":
+            messages, reply = [], {}
+        elif command == "/tool":
+            messages.append({"role": "tool", "content": rest})
+        elif command == "/state":
+            output.print_json(reply.get("state", {}))
+        elif command.startswith("/"):
+            print(_HELP, file=sys.stderr)
+        else:
+            asked = [*messages, {"role": "user", "content": line}]
+            try:
+                reply = model(asked if model.task == "dialog-response" else line)
+            except ManyturnError as error:
+                print(error, file=sys.stderr)
+                continue
+            if "response" not in reply:
+                output.print_json(reply)
+                continue
+            messages = [*asked, {"role": "assistant", "content": reply["response"]}]
+            print(f"bot: {reply['response']}", flush=True)
+            if args.show_state:
+                output.print_json(reply.get("state", {}))
+
+
+def _lines() -> Iterator[str]:
+    try:
+        while True:
+            yield input("you: " if sys.stdin.isatty() else "").strip()
+    except EOFError:
+        return

@@ -1,0 +1,45 @@
+"""`manyturn evaluate`."""
+
+import argparse
+from pathlib import Path
+
+from manyturn import registry
+from manyturn.scripts import arguments, output
+from manyturn.scripts.predictions import write_predictions
+
+_DATA_SETTINGS = ("config", "data_dir", "train_file", "eval_file", "ontology")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="a run folder or a Hub id")
+    arguments.add_settings(parser, "replaces a setting of the checkpoint's recipe")
+    parser.add_argument("--limit", type=arguments.positive, metavar="N", help="score only the first N rows")
+    parser.add_argument("--predictions", metavar="FILE", help="save the predictions, for score and compare")
+    arguments.add_references(parser)
+    arguments.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from manyturn.modeling.checkpoint import load_checkpoint, saved_settings
+    from manyturn.modeling.evaluation import check_same_training_rows, evaluate_split
+    from manyturn.modeling.recipe import make_recipe
+    from manyturn.modeling.task import Split
+
+    arguments.refuse_overwriting(args.predictions, args.references)
+    settings = saved_settings(args.model)
+    if args.dataset not in (None, settings.get("dataset")):
+        settings = {key: value for key, value in settings.items() if key not in _DATA_SETTINGS}
+    chosen = {name: value for name in ("dataset", "config", "data_dir") if (value := getattr(args, name))}
+    recipe = make_recipe(settings | chosen, dict(args.settings))
+    task = registry.task_class(recipe.family)(recipe)
+    if args.references:
+        split = Split(task.read_references(args.references), Path(args.references).name)
+    else:
+        split = task.load_split(args.split)
+        if recipe.dataset is None:
+            check_same_training_rows(task, args.model)
+    split = split.first(args.limit)
+    scores, predictions = evaluate_split(task, load_checkpoint(args.model), split)
+    (output.print_json if args.json else output.print_scores)(scores)
+    if args.predictions:
+        write_predictions(args.predictions, split.rows, predictions)

@@ -1,0 +1,60 @@
+"""The `manyturn` command. Only the subcommand that was asked for is imported."""
+
+import argparse
+import importlib
+import io
+import os
+import sys
+from typing import NoReturn
+
+from manyturn import __version__
+from manyturn.errors import ManyturnError
+
+COMMANDS = {
+    "train": "Train from a recipe, then evaluate. An interrupted run resumes.",
+    "evaluate": "Score a checkpoint, by default on the benchmark it was trained for.",
+    "predict": "Label or answer the utterances or conversations in a file.",
+    "score": "Score any system's predictions, with 95% intervals.",
+    "compare": "Test whether two systems' predictions differ, by paired bootstrap.",
+    "annotate": "Model-label the acts and bookings that MultiWOZ dialogues lack.",
+    "chat": "Talk to a checkpoint in the terminal.",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    overview = _Parser(
+        prog="manyturn",
+        description="Dialogue benchmarks, scorers and models.",
+        epilog="commands:\n" + "\n".join(f"  {name:10}{summary}" for name, summary in COMMANDS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    overview.add_argument("--version", action="version", version=__version__)
+    overview.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="each has its own --help")
+    name = overview.parse_args(argv[:1]).command
+    command = importlib.import_module(f"manyturn.scripts.{name}")
+    parser = _Parser(prog=f"manyturn {name}", description=COMMANDS[name], allow_abbrev=False)
+    command.add_arguments(parser)
+    arguments = parser.parse_intermixed_args(argv[1:])
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        command.run(arguments)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ManyturnError, OSError) as error:
+        print(f"manyturn {name}: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print(f"\nmanyturn {name}: interrupted", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,41 @@
+"""Prediction files: JSON Lines with an id and a `prediction`, or one JSON object keyed by id, as on leaderboards."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from manyturn.errors import ManyturnError
+from manyturn.files import read_records, write_text
+from manyturn.ids import ID, normalize_id
+
+
+def record_id(record: dict[str, Any]) -> Any:
+    return record.get(ID, record.get("id"))
+
+
+def read_predictions(path: str | Path) -> dict[str, Any]:
+    """Predictions by id. Records without ids are numbered from 0."""
+    records = read_records(path)
+    if len(records) == 1 and record_id(records[0][1]) is None and "prediction" not in records[0][1]:
+        return records[0][1]
+    predictions = {}
+    for index, (place, record) in enumerate(records):
+        if "prediction" not in record:
+            raise ManyturnError(f"{place}: no key 'prediction'; it has {', '.join(record)}")
+        if (record_id(record) is None) != (record_id(records[0][1]) is None):
+            raise ManyturnError(f"{place}: some records have an id and some have none")
+        name = normalize_id(index if record_id(record) is None else record_id(record))
+        if name in predictions:
+            raise ManyturnError(f"{place}: the id {name!r} appears twice")
+        predictions[name] = record["prediction"]
+    return predictions
+
+
+def write_predictions(path: str | Path, rows: list[dict[str, Any]], predictions: list[Any]) -> None:
+    """A name ending in `.json` gets the leaderboard's form, and any other JSON Lines."""
+    key = ID if ID in rows[0] else "id"
+    by_id = {row.get(ID, index): prediction for index, (row, prediction) in enumerate(zip(rows, predictions))}
+    records = (
+        [by_id] if Path(path).suffix == ".json" else [{key: name, "prediction": one} for name, one in by_id.items()]
+    )
+    write_text(path, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))

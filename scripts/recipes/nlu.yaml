@@ -1,0 +1,15 @@
+# The one-pass NLU model on your own utterances: train_file=FILE, and optionally eval_file=FILE and ontology=FILE.
+family: nlu
+backbone: sentence-transformers/all-mpnet-base-v2
+tuned_layers: 6
+lora_rank: 8
+lora_learning_rate: 0.003
+head_learning_rate: 0.003
+min_steps: 150
+passes: 6
+per_device_train_batch_size: 16
+learning_rate: 0.0001
+warmup_steps: 0.1
+save_steps: 200
+bf16: auto
+bf16_eval: auto

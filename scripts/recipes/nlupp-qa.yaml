@@ -1,0 +1,12 @@
+# Baseline: one question per label. A backbone that was tuned on SQuAD does best.
+family: nlu_qa
+dataset: nlupp
+backbone: distilbert/distilbert-base-cased-distilled-squad
+min_steps: 400
+passes: 10
+threshold: 0.7
+per_device_train_batch_size: 16
+learning_rate: 0.0001
+warmup_steps: 0.1
+bf16: auto
+bf16_eval: auto
