@@ -1,10 +1,10 @@
 """Finding a version's files in a folder, and reading them whether zipped or not."""
 
+import gc
 import io
 import json
 import re
 import zipfile
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -25,12 +25,12 @@ def version_in(name: str) -> str | None:
 def find_version(folder: Path, version: str, or_itself: bool) -> SplitFiles:
     """Look in a subfolder or zip named after the version and, with `or_itself`, among the folder's own files."""
     for path in sorted(folder.iterdir()):
-        if version_in(path.name) == version and (files := _find_splits(path) or find_nested(path, version)):
+        if version_in(path.name) == version and (files := _find_splits(path) or _find_nested(path, version)):
             return files
     return _find_splits(folder) if or_itself and version_in(folder.name) in (None, version) else {}
 
 
-def find_nested(path: Path, version: str) -> SplitFiles:
+def _find_nested(path: Path, version: str) -> SplitFiles:
     return find_version(path, version, or_itself=False) if path.is_dir() else {}
 
 
@@ -51,16 +51,14 @@ def _find_splits(place: Path) -> SplitFiles:
     return files
 
 
-def read_logs(split: str | None, files: tuple[Path, ...]) -> Iterator[tuple[str, Any]]:
+def read_logs(split: str | None, files: tuple[Path, ...]) -> list[tuple[str, Any]]:
     """Id and content of each dialogue of `split`, or of every one, in the structure of `data.json`."""
     content = read_content(files[0])
     if not isinstance(content, dict):
         raise ManyturnError(f"{files[0]}: {wrong_type('dialogues keyed by id (a list is version 2.2)', content)}")
     assigned = _split_lists(files) if split and not is_one_split(files[0]) else None
-    for name in list(content):
-        dialog = content.pop(name)
-        if assigned is None or assigned.get(normalize_id(name), "train") == split:
-            yield normalize_id(name), dialog
+    named = ((normalize_id(name), dialog) for name, dialog in content.items())
+    return [(name, dialog) for name, dialog in named if assigned is None or assigned.get(name, "train") == split]
 
 
 def is_one_split(path: Path) -> bool:
@@ -69,10 +67,16 @@ def is_one_split(path: Path) -> bool:
 
 def read_content(path: Path) -> Any:
     text = _read_member(path, "data") if path.suffix.lower() == ".zip" else read_text(path)
+    # Collecting garbage among millions of new objects, none of them garbage, would take most of the time.
+    was_collecting = gc.isenabled()
+    gc.disable()
     try:
         return json.loads(text or "")
     except json.JSONDecodeError as error:
         raise ManyturnError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _split_lists(files: tuple[Path, ...]) -> dict[str, str]:

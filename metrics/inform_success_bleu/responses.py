@@ -22,7 +22,7 @@ def placeholders_in(response: str) -> list[str]:
 def normalize_response(response: str) -> str:
     """Placeholders become their class, and spacing becomes that of a Moses tokenise-detokenise round trip.
 
-    >>> normalize_response("[hotel_name] has 4 star -s . It 's [value_pricerange]-ly priced [oops] .")
+    >>> normalize_response("[hotel_name] has 4 star -s . It's [value_pricerange]-ly priced [oops] .")
     "NAME has 4 star. it's PRICE priced."
     """
     text = _PLACEHOLDER.sub(lambda match: PLACEHOLDER_CLASSES.get(match[1], ""), response.lower())

@@ -9,6 +9,7 @@ from manyturn.multiwoz.database import Venue, match_key
 from manyturn.multiwoz.state import State
 
 _REFERENCE_LENGTH = 8
+_TABLE_HELD_FOR = "15 minutes"  # as in every restaurant booking of the corpus; a train has its own duration
 
 
 def fill_response(response: str, state: State, domain: str | None, history: list[str], database: Database) -> str:
@@ -25,6 +26,7 @@ def fill_response(response: str, state: State, domain: str | None, history: list
             values["car"] = f"{rng.choice(fleet['taxi_colors'])} {rng.choice(fleet['taxi_types'])}"
         values["phone"] = "07" + "".join(rng.choices(string.digits, k=9))
     elif domain:
+        values["duration"] = _TABLE_HELD_FOR
         # A name settles which venue is meant, whatever was asked for before it.
         named = database.query(domain, {"name": slots["name"]}) if slots.get("name", "dontcare") != "dontcare" else []
         venues = _mentioned_first(named or database.query(domain, slots), history)

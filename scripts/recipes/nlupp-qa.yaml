@@ -3,8 +3,9 @@ family: nlu_qa
 dataset: nlupp
 backbone: distilbert/distilbert-base-cased-distilled-squad
 min_steps: 400
-passes: 10
-threshold: 0.7
+# About three times through every pair of utterance and label.
+passes: 200
+threshold: 0.8
 per_device_train_batch_size: 16
 learning_rate: 0.0001
 warmup_steps: 0.1

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from manyturn.multiwoz.text import WORD
+from manyturn.multiwoz.text import WORD, lower_in_place
 
 
 class Span(NamedTuple):
@@ -39,14 +39,19 @@ def locate_words(text: str, first: int, last: int) -> tuple[int, int] | None:
 
 def locate_value(text: str, value: str, near_word: int) -> tuple[int, int] | None:
     """The occurrence of `value`, however it is spaced, nearest to a word index counted on tokenised text."""
-    kept = [index for index, character in enumerate(text) if not character.isspace()]
-    squeezed, wanted = "".join(text[index].lower()[0] for index in kept), "".join(value.lower().split())
+    squeezed, wanted = "".join(lower_in_place(text).split()), "".join(lower_in_place(value).split())
     found, position = [], squeezed.find(wanted) if wanted else -1
     while position >= 0:
-        start, end = kept[position], kept[position + len(wanted) - 1] + 1
+        start, end = _after_characters(text, position + 1) - 1, _after_characters(text, position + len(wanted))
         if not text[start - 1 : start].isalnum() and not text[end : end + 1].isalnum():
             found.append((start, end))
         position = squeezed.find(wanted, position + 1)
     if len(found) > 1:
         found.sort(key=lambda place: abs(len(WORD.findall(text, 0, place[0])) - near_word))
     return found[0] if found else None
+
+
+def _after_characters(text: str, count: int) -> int:
+    """The position just after `count` characters that are not white space."""
+    match = re.match(rf"(?:\s*\S){{{count}}}", text)
+    return match.end() if match else len(text)

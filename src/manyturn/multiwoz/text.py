@@ -24,6 +24,11 @@ def normalize_text(text: str) -> str:
     return _NEEDLESS_SPACE.sub("", _SPLIT_WORD.sub("", spaced))
 
 
+def lower_in_place(text: str) -> str:
+    """Lower case with every character where it was; "İ" alone would become two."""
+    return text.replace("İ", "i").lower()
+
+
 @functools.lru_cache(2**16)
 def _split_apart(chunk: str) -> str:
     return " ".join(WORD.findall(chunk))

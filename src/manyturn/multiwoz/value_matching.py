@@ -8,6 +8,7 @@ from manyturn.multiwoz.database import Database, clock_minutes, match_key
 from manyturn.multiwoz.ontology import TABLES, VENUE_DOMAINS
 from manyturn.multiwoz.spans import Span
 from manyturn.multiwoz.state import State
+from manyturn.multiwoz.text import lower_in_place
 
 IDENTIFIERS = frozenset({"name", "address", "phone", "postcode", "ref", "trainid"})
 
@@ -73,7 +74,7 @@ class ValueMatcher:
 
     def find(self, text: str, state: State, domain: str | None) -> list[Span]:
         """Possibly overlapping spans. `state` and `domain` settle what a time or a place stands for."""
-        lower = text.lower() if len(text.lower()) == len(text) else text
+        lower = lower_in_place(text)
         found = [Span(*match.span(), str(match.lastgroup)) for match in _PATTERNS.finditer(text)]
         found += [Span(*match.span(1), "ref") for match in _ANNOUNCED_REF.finditer(lower) if _is_code(match[1])]
         slots = state.get(domain or "", {})

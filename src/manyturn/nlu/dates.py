@@ -40,13 +40,14 @@ _HOLIDAYS = {
 _SEASONS = {"spring": (3, 20), "summer": (6, 21), "autumn": (9, 23), "fall": (9, 23), "winter": (12, 21)}
 _FREQUENCIES = {"daily": 1, "weekly": 7, "fortnightly": 14, "monthly": 30, "quarterly": 90, "yearly": 365}
 _BACK, _FORWARD = r"\b(?:last|past|previous)\b", r"\b(?:next|coming|following|upcoming)\b"
-AMOUNT = r"(\d+|\ban?\b|couple(?: of)?|few)"
+_MOVING = "|".join([*_NEARBY_DAYS, _BACK, _FORWARD, "this"])
+AMOUNT = r"(\d+(?:\.\d+)?|\ban?\b|couple(?: of)?|few)"
 
 Span = tuple[date, date]
 
 
-def amount_of(word: str) -> int:
-    return int(word) if word.isdigit() else {"c": 2, "f": 3}.get(word[0], 1)
+def amount_of(word: str) -> float:
+    return float(word) if word[0].isdigit() else {"c": 2, "f": 3}.get(word[0], 1)
 
 
 def direction_of(text: str) -> int:
@@ -70,6 +71,14 @@ def parse_date_period(text: str, now: datetime) -> dict[str, Any]:
         span = (today - length, today) if direction < 0 else (today + timedelta(1), today + length)
     elif length:
         return {"type": "relative", "days": length.years * 365 + length.months * 30 + length.days}
+    elif len(ends := re.split(r" (?:to|until|till|and|-) ", text)) == 2 and (last := _named_span(ends[1], today)):
+        # The start is the latest such day up to the end, so "5th to 9th of May" starts in May.
+        first = (
+            _named_span(f"last {ends[0]}", last[1] + timedelta(1))
+            if not re.search(_MOVING, ends[0])
+            else _named_span(ends[0], today)
+        )
+        span = (first[0], last[1]) if first else None
     elif (week := re.search(r"week of (.+)", text)) and (inner := _named_span(week[1], today)):
         span = _calendar_unit("week", inner[0])
     if span := span or _named_span(text, today):
@@ -83,7 +92,11 @@ def _fields(day: date) -> dict[str, int]:
 
 def _length(text: str) -> relativedelta | None:
     match = re.search(rf"{AMOUNT}(?: more| extra)?[ -]?({_UNIT})s?\b", text)
-    return _UNITS[match[2]] * amount_of(match[1]) if match else None
+    if not match:
+        return None
+    unit, amount = _UNITS[match[2]], amount_of(match[1])
+    months, part_of_month = divmod((12 * unit.years + unit.months) * amount, 1)
+    return relativedelta(months=int(months), days=round(unit.days * amount + 30 * part_of_month))
 
 
 def _shifted_day(text: str, today: date) -> Span | None:
@@ -118,7 +131,7 @@ def _named_span(text: str, today: date) -> Span | None:
     within = None
     if unit := re.search(r"\b(weekend|week|month|quarter|year)\b", text):
         within = _calendar_unit(unit[1], today + _UNITS[unit[1].removesuffix("end")] * direction)
-        within = within if direction or not re.search(r"of the month", text) else None
+        within = within if direction or not re.search(r"\d.* of the month", text) else None
     span = _calendar_match(text, today, direction, within)
     if span and (edge := re.search(r"\b(?:(end)|start|beginning)\b", text)):
         return span[bool(edge[1])], span[bool(edge[1])]
@@ -131,6 +144,8 @@ def _calendar_match(text: str, today: date, direction: int, within: Span | None)
         year_first = written[0][:4].isdigit()
         default = datetime(today.year, 1, 1)
         day = parser.parse(written[0], dayfirst=not year_first, yearfirst=year_first, default=default).date()
+        if written[0].count("/") == 1 and day < today and direction >= 0:
+            day += relativedelta(years=1)
         return day, day
     words = re.findall(r"[a-z]+|\d+", text)
     weekday = next((n for word in words if (n := _NAMES.weekday(word.removesuffix("s"))) is not None), None)

@@ -12,7 +12,7 @@ _CURRENCIES = {
     "USD": r"\$|usd|dollar|buck",
     "JPY": r"¥|jpy|yen",
 }
-_MULTIPLES = {"k": 1e3, "grand": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6}
+_MULTIPLES = {"k": 1e3, "grand": 1e3, "m": 1e6}
 _GROUP_SIZES = {r"none|no|nobody|without": 0, r"couple|pair|both|twins|parents": 2, r"half a dozen": 6, r"dozen": 12}
 
 
@@ -23,6 +23,7 @@ def with_digits(text: str) -> str:
     '25 past 9'
     """
     text = re.sub(r"\ba (?=hundred|thousand|million|grand)", "one ", " ".join(text.lower().replace("’", "'").split()))
+    text = re.sub(r"(?<=\d) (thousand|million)\b", lambda word: {"thousand": "k", "million": "m"}[word[1]], text)
     # "second" is left alone after a number, where it is a unit.
     return re.sub(r"(?<=\d )2nds?\b", "seconds", alpha2digit(text, "en", threshold=0))
 
@@ -33,7 +34,7 @@ def parse_count(text: str) -> int | None:
     phrase = re.sub(r"(?<=\d),(?=\d{3}\b)", "", with_digits(text))
     parts = [part for part in re.split(r",|&|\+|\b(?:and|with|plus)\b", phrase) if part.strip()]
     for part in parts:
-        if re.search(r"\d\.\d|\b(few|several|some|many|lots)\b", part):
+        if re.search(r"\d\.\d|\b(few|several|some|many|lots)\b|\d ?(or|to|-) ?\d", part):
             return None
         sizes = (size for words, size in _GROUP_SIZES.items() if re.search(rf"\b(?:{words})\b", part))
         total += int(digits[0]) if (digits := re.search(r"\d+", part)) else next(sizes, 1)
@@ -41,7 +42,8 @@ def parse_count(text: str) -> int | None:
 
 
 def parse_money(text: str) -> dict[str, Any] | None:
-    text = re.sub(r"(?<=\d)[, ](?=\d{3}\b)", "", with_digits(text))
+    # A full stop groups thousands only before a decimal comma, as in "1.234,50".
+    text = re.sub(r"(?<=\d)(?:[, ](?=\d{3}\b)|\.(?=[\d.]{3,},\d\d?\b))", "", with_digits(text))
     text = re.sub(r"(?<=\d),(?=\d\d?\b)", ".", re.sub(r"^an? (?=[a-z]+$)", "1 ", text))
     if not (match := re.search(rf"({NUMBER}) ?({'|'.join(_MULTIPLES)})?(?![a-z]*\d)(?(2)\b)", text)):
         return None

@@ -62,7 +62,7 @@ def _minutes(text: str) -> int | None:
     text = re.sub(r"(an? )?half (an )?hour", "30 min", re.sub(r"(a )?quarter of an hour", "15 min", text))
     text = re.sub(r"(last|past|next) (?=hour|min)", "1 ", text).replace("and a half", "30 min")
     parts = re.findall(rf"{AMOUNT}(?: more| extra)?[ -]?(hour|hr|min)", text)
-    return sum(amount_of(amount) * (1 if unit == "min" else 60) for amount, unit in parts) if parts else None
+    return round(sum(amount_of(amount) * (1 if unit == "min" else 60) for amount, unit in parts)) if parts else None
 
 
 def _in_half_of_day(hour: int, text: str) -> int:

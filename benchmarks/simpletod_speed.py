@@ -1,0 +1,83 @@
+"""Packed training against one sequence per turn, and our decoding against `generate` in batches of 32.
+
+Usage: simpletod_speed.py RUN_FOLDER [DIALOGUES]. Both sides use the same model and precision.
+"""
+
+import functools
+import sys
+import tempfile
+
+import torch
+from timing import seconds, side_by_side
+from transformers import Trainer
+
+from manyturn.modeling.batching import pad
+from manyturn.modeling.checkpoint import load_checkpoint, saved_settings
+from manyturn.modeling.recipe import make_recipe
+from manyturn.modeling.simpletod import sequences as text
+from manyturn.modeling.simpletod.processing_simpletod import IGNORED, Packed
+from manyturn.modeling.simpletod.task import SimpleTodTask, make_processor
+from manyturn.modeling.simpletod.tree_attention import TREE_ATTENTION
+from manyturn.modeling.training import training_arguments
+
+task = SimpleTodTask(make_recipe(saved_settings(sys.argv[1])))
+checkpoint = load_checkpoint(sys.argv[1])
+processor = make_processor(checkpoint, task.database)
+rows = task.load_split("test").rows[: int(sys.argv[2]) if sys.argv[2:] else None]
+tag, stops = processor.tag, list(processor.tag.values())
+
+
+def generate(prompts: list[list[int]], ends: list[str], limit: int) -> list[list[int]]:
+    """Prompts of like length share a batch, which is the best case for `generate`."""
+    outputs, order = {}, sorted(range(len(prompts)), key=lambda index: len(prompts[index]))
+    for batch in (order[first : first + 32] for first in range(0, len(order), 32)):
+        ids = pad([prompts[index][::-1] for index in batch], -1).flip(1)
+        ending = {"eos_token_id": [tag[end] for end in ends], "pad_token_id": stops[0], "max_new_tokens": limit}
+        new = checkpoint.model.generate(ids.clamp(min=0), attention_mask=ids >= 0, do_sample=False, **ending)
+        for index, tokens in zip(batch, new[:, ids.shape[1] :].tolist()):
+            outputs[index] = [token for token in tokens if token != stops[0]]
+    return [outputs[index] for index in range(len(prompts))]
+
+
+def decode_with_generate() -> None:
+    prompts = [
+        [*context, tag[text.BELIEF]] for row in rows for context in processor.contexts(row["user"], row["system"])
+    ]
+    for prompt, belief in zip(prompts, generate(prompts, [text.END_BELIEF], 200)):
+        prompt += [
+            *belief,
+            *processor.database_ids(text.parse_belief(processor.decode(belief[:-1]))[0]),
+            tag[text.ACTION],
+        ]
+    generate(prompts, [text.END_RESPONSE], 160)
+
+
+def one_sequence_per_turn(turns: list[tuple[Packed, int]]) -> dict[str, torch.Tensor]:
+    ids, learnt = [], []
+    for pack, index in turns:
+        branch = pack.branches[index]
+        ids.append(pack.context[: branch.context_length] + branch.ids)
+        learnt.append([False] * branch.context_length + branch.learnt)
+    padded = pad(ids, multiple=32)
+    return {"input_ids": padded, "labels": padded.masked_fill(~pad(learnt, False, 32), IGNORED)}
+
+
+def train(examples: list, collate: object, batch_size: int, accumulation: int, attention: str) -> None:
+    sizes = {"per_device_train_batch_size": batch_size, "gradient_accumulation_steps": accumulation}
+    recipe = task.recipe.model_copy(update={**sizes, "num_train_epochs": 1, "save_strategy": "no"})
+    model = task.load_model(sys.argv[1], attn_implementation=attention)
+    with tempfile.TemporaryDirectory() as folder:
+        Trainer(model, training_arguments(recipe, folder), collate, examples).train()
+
+
+ours = seconds(lambda: task.predict(checkpoint, rows))
+side_by_side(f"decoding {len(rows)} dialogues", ours, "generate", seconds(decode_with_generate))
+
+dialogs = [processor.pack(row) for row in task.load_split("validation").rows[:100]]
+turns = [(pack, index) for packs in dialogs for pack in packs for index in range(len(pack.branches))]
+packed = seconds(functools.partial(train, dialogs, processor.collate, 1, 8, TREE_ATTENTION))
+# The better of unpadded single sequences and ordinary batches, each with as many turns per optimizer step.
+plain = min(
+    seconds(functools.partial(train, turns, one_sequence_per_turn, size, 56 // size, "eager")) for size in (1, 8)
+)
+side_by_side(f"training on {len(dialogs)} dialogues", packed, "one sequence per turn", plain)
