@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, LlamaConfig, PreTrainedTokenizerFast
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast, Qwen3Config
 
 from manyturn.modeling.checkpoint import HUB_OPTIONS, checkpoint_file
 from manyturn.modeling.simpletod.sequences import END_RESPONSE, KEY_PATTERN, TAGS
@@ -18,7 +18,7 @@ _PIECES = rf" ?(?:{KEY_PATTERN}|\[\w+\]|\p{{L}}+|\d\d?)|:\d\d|'\p{{L}}+| ?[^\s]|
 
 
 def new_model(texts: Iterable[str], vocab_size: int, layers: int, hidden_size: int, max_tokens: int) -> Checkpoint:
-    """A small Llama with random weights, and a tokenizer trained on `texts`."""
+    """Random weights, and a tokenizer trained on `texts`. Qwen3's normalised queries and keys learn to copy sooner."""
     bpe = Tokenizer(models.BPE())
     as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     bpe.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Split(Regex(_PIECES), "isolated"), as_bytes])
@@ -31,12 +31,15 @@ def new_model(texts: Iterable[str], vocab_size: int, layers: int, hidden_size: i
         ),
     )
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=bpe, eos_token=END_RESPONSE, pad_token=END_RESPONSE)
-    config = LlamaConfig(
+    heads = max(1, hidden_size // _HEAD_SIZE)
+    config = Qwen3Config(
         vocab_size=len(tokenizer),
         hidden_size=hidden_size,
         intermediate_size=hidden_size * 5 // 2,
         num_hidden_layers=layers,
-        num_attention_heads=max(1, hidden_size // _HEAD_SIZE),
+        num_attention_heads=heads,
+        num_key_value_heads=heads,
+        head_dim=hidden_size // heads,
         max_position_embeddings=max_tokens,
         tie_word_embeddings=True,
         bos_token_id=None,
