@@ -12,7 +12,7 @@ from pathlib import Path
 
 from timing import seconds
 
-from manyturn.loaders.multiwoz.layout import read_content
+from manyturn.loaders.archives import read_content
 
 DIALOGS, MEGABYTES = 10_438, 374
 LOAD = """

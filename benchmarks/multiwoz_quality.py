@@ -10,8 +10,8 @@ from pathlib import Path
 
 import datasets
 
+from manyturn.loaders.archives import read_content
 from manyturn.loaders.multiwoz import log_format
-from manyturn.loaders.multiwoz.layout import read_content
 from manyturn.metrics.inform_success_bleu.scoring import InformSuccessBleuScorer
 from manyturn.multiwoz import Delexicalizer
 from manyturn.multiwoz.spans import is_tokenized

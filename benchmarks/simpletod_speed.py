@@ -13,8 +13,8 @@ from transformers import Trainer
 
 from manyturn.modeling.batching import pad
 from manyturn.modeling.checkpoint import load_checkpoint, saved_settings
+from manyturn.modeling.multiwoz import sequences as text
 from manyturn.modeling.recipe import make_recipe
-from manyturn.modeling.simpletod import sequences as text
 from manyturn.modeling.simpletod.processing_simpletod import IGNORED, Packed
 from manyturn.modeling.simpletod.task import SimpleTodTask, make_processor
 from manyturn.modeling.simpletod.tree_attention import TREE_ATTENTION

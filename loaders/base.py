@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,17 @@ from manyturn.errors import ManyturnError
 
 Row = dict[str, Any]
 SplitFiles = dict[str, tuple[Path, ...]]
+
+
+@contextmanager
+def well_formed(place: str) -> Iterator[None]:
+    """Report a record of the wrong structure as a fault of the file."""
+    try:
+        yield
+    except KeyError as error:
+        raise ManyturnError(f"{place}: no key {error}") from None
+    except (AttributeError, IndexError, TypeError) as error:
+        raise ManyturnError(f"{place}: unexpected structure ({error})") from None
 
 
 @dataclass
@@ -57,9 +69,13 @@ class BenchmarkBuilder(datasets.GeneratorBasedBuilder, ABC):
     FEATURES: dict[str, Any]
     LICENSE: str
     HOMEPAGE: str
+    SPLITS_MAY_BE_EMPTY = False
 
     @abstractmethod
     def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]: ...
+
+    def split_files(self) -> SplitFiles:
+        return self.config.local_files() or self.config.download_files()
 
     def _generate_examples(self, split: str, files: tuple[Path, ...]) -> Iterator[tuple[int, Row]]:
         return enumerate(self.read(split, files))
@@ -73,7 +89,9 @@ class BenchmarkBuilder(datasets.GeneratorBasedBuilder, ABC):
         )
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
-        files = self.config.local_files() or self.config.download_files()
+        files = self.split_files()
+        if self.SPLITS_MAY_BE_EMPTY:  # which the library would refuse
+            files = {split: paths for split, paths in files.items() if next(self.read(split, paths), None)}
         return [datasets.SplitGenerator(split, {"split": split, "files": paths}) for split, paths in files.items()]
 
     def download_and_prepare(self, *args: Any, **kwargs: Any) -> None:

@@ -22,6 +22,10 @@ def _tokenizer() -> Any:
     return Tokenizer13a()
 
 
+def tokenize(text: str) -> list[str]:
+    return [token for word in text.split() for token in _tokens(word)]
+
+
 def number_tokens(sentences: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
     """For the concatenated sentences: each token's number, and the sentence that it belongs to."""
     tokens = list(itertools.chain.from_iterable(sentences))
@@ -32,9 +36,19 @@ def number_tokens(sentences: list[list[str]]) -> tuple[np.ndarray, np.ndarray]:
 
 def sentence_counts(hypotheses: list[str], references: list[str]) -> np.ndarray:
     """[sentences, 10]: both lengths, then the matched and the total n-grams of each order."""
+    return token_counts(list(map(tokenize, hypotheses)), [[tokenize(text)] for text in references])
+
+
+def token_counts(hypotheses: list[list[str]], references: list[list[list[str]]]) -> np.ndarray:
+    """The same from tokens, with one reference or several for each sentence."""
+    if any(len(several) > 1 for several in references):
+        from sacrebleu.metrics import BLEU
+
+        score = BLEU(tokenize="none", effective_order=True).sentence_score
+        scores = [score(" ".join(own), [*map(" ".join, several)]) for own, several in zip(hypotheses, references)]
+        return np.array([(one.sys_len, one.ref_len, *one.counts, *one.totals) for one in scores])
     size = len(hypotheses)
-    sentences = [[token for word in text.split() for token in _tokens(word)] for text in (*hypotheses, *references)]
-    tokens, owners = number_tokens(sentences)
+    tokens, owners = number_tokens([*hypotheses, *(only for (only,) in references)])
     lengths = np.bincount(owners, minlength=2 * size).reshape(2, size)
     counts = np.zeros((size, 2 + 2 * ORDER), dtype=np.int64)
     counts[:, :2] = lengths.T

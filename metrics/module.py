@@ -28,7 +28,7 @@ class ScorerModule(evaluate.Metric, ABC):
         super().__init__(*args, **kwargs)
 
     def _info(self) -> evaluate.MetricInfo:
-        card = Path(str(sys.modules[type(self).__module__].__file__)).with_name("README.md")
+        card = Path(str(sys.modules[self.scorer.__module__].__file__)).with_name("README.md")
         return evaluate.MetricInfo(
             description=self.scorer.__doc__,
             citation="",
@@ -43,7 +43,8 @@ class ScorerModule(evaluate.Metric, ABC):
     def add_batch(self, *, predictions: Any = None, references: Any = None) -> None:
         """Add several rows, to be scored by `compute`."""
         pairs = pair(predictions, references, self.scorer.columns)
-        rows = [dict(zip(pairs.columns, values)) for values in zip(*pairs.columns.values())]
+        rows: list[Any] = [dict(zip(pairs.columns, values)) for values in zip(*pairs.columns.values())]
+        rows = rows if self.scorer.columns else [None] * len(pairs.predictions)
         if rows:
             evaluate.Metric.add_batch(self, predictions=_dump(pairs.predictions), references=_dump(rows))
 

@@ -38,6 +38,13 @@ def as_list(value: Any, expected: str) -> list[Any]:
 
 def pair(predictions: Any, references: Any, names: tuple[str, ...]) -> Pairs:
     """`references` is a dataset, a list of its rows, or its column `names[0]`."""
+    if not names:
+        if references is not None and any(one is not None for one in as_list(references, "no references")):
+            raise ManyturnError("this metric takes no references")
+        if isinstance(predictions, Mapping):
+            by_id = _by_id(predictions.items(), "predictions")
+            return Pairs([by_id[name] for name in sorted(by_id)], {ID: sorted(by_id)})
+        return Pairs(_whole(predictions, "predictions to be a list with one item per row"), {})
     columns = _columns(references, names)
     size = len(columns[names[0]])
     if isinstance(predictions, Mapping):

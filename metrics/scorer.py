@@ -34,7 +34,7 @@ class Scorer(ABC):
     """A subclass's fields are the metric's options."""
 
     name: ClassVar[str]
-    columns: ClassVar[tuple[str, ...]]  # those it reads; the first alone can serve as `references`
+    columns: ClassVar[tuple[str, ...]]  # those it reads; the first alone can serve as `references`. Empty for none
     benchmark: ClassVar[str]
 
     def __post_init__(self) -> None:
@@ -64,7 +64,11 @@ class Scorer(ABC):
         """Fewer than `columns` where the options make a costly one needless."""
         return self.columns
 
-    def tally(self, predictions: Any, references: Any) -> Tally:
+    def read_own_format(self, path: str) -> dict[str, Any] | None:
+        """Predictions by id, if the file is in a format of this metric's own."""
+        return None
+
+    def tally(self, predictions: Any, references: Any = None) -> Tally:
         pairs = pair(predictions, references, self.needed_columns())
         if all(prediction is None for prediction in pairs.predictions):
             raise ManyturnError("there is nothing to score")
@@ -76,7 +80,7 @@ class Scorer(ABC):
         signature = "|".join([self.name, *(f"{name}:{value}" for name, value in words.items())])
         return {**tally.figures(tally.counts.sum(axis=0)), **tally.details, "signature": signature}
 
-    def score(self, predictions: Any, references: Any) -> dict[str, Any]:
+    def score(self, predictions: Any, references: Any = None) -> dict[str, Any]:
         return self.report(self.tally(predictions, references))
 
     def each_row(self, pairs: Pairs, read: Callable[..., T]) -> list[T]:

@@ -1,7 +1,9 @@
 """Padding and batching."""
 
+import math
 import random
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +12,20 @@ from tqdm.auto import tqdm
 
 T = TypeVar("T")
 U = TypeVar("U")
+
+
+@dataclass
+class LazyExamples:
+    """Examples that are made, each from its item and its place in the order, only when they are asked for."""
+
+    items: list[Any]
+    make: Callable[[Any, int], Any]
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.make(self.items[index], index)
 
 
 def pad(arrays: Sequence[Any], value: int = 0, multiple: int = 1) -> torch.Tensor:
@@ -25,6 +41,12 @@ def pad(arrays: Sequence[Any], value: int = 0, multiple: int = 1) -> torch.Tenso
 
 def to_device(batch: dict[str, torch.Tensor], device: torch.device) -> dict[str, torch.Tensor]:
     return {name: tensor.to(device) for name, tensor in batch.items()}
+
+
+def shuffled_passes(items: list[T], passes: float, seed: int) -> list[T]:
+    rng = random.Random(seed)
+    order = [item for _ in range(math.ceil(passes)) for item in rng.sample(items, len(items))]
+    return order[: math.ceil(passes * len(items))]
 
 
 def in_length_groups(items: list[T], size: Callable[[T], int], batch_size: int, seed: int, pool: int = 6) -> list[T]:

@@ -35,6 +35,8 @@ print(model({example}))
 
 {scores}
 
+{plots}
+
 ## Training
 
 Trained on `{source}` for {seconds:.0f} s on {hardware[name]} (threads: {hardware[threads]}); {parameters:,} parameters.
@@ -47,7 +49,7 @@ Trained on `{source}` for {seconds:.0f} s on {hardware[name]} (threads: {hardwar
 """
 
 
-def write_card(path: Path, name: str, task: Task, results: dict[str, Any]) -> None:
+def write_card(folder: Path, name: str, task: Task, results: dict[str, Any], plots: list[str]) -> None:
     licence = results["data"]["license"]
     card = _CARD.format(
         metadata=_metadata(name, task, results).to_yaml(),
@@ -57,15 +59,18 @@ def write_card(path: Path, name: str, task: Task, results: dict[str, Any]) -> No
         folder=json.dumps("/".join([name, *results.get("runs", [])[:1]])),
         example=json.dumps(task.example_input),
         scores="\n\n".join(_scores(split, scores) for split, scores in results["scores"].items()) or "Not scored.",
+        plots="\n".join(f"![{Path(plot).stem}]({plot})" for plot in plots),
         source=results["data"]["source"],
         seconds=results["seconds"]["training"],
         hardware=results["hardware"],
         parameters=results["parameters"],
-        licence=f"The weights carry the licence of that data, {licence}." if licence else "",
+        licence=f"The weights carry the licence of that data, {licence}."
+        if licence
+        else "The data's licence is not recorded.",
         notes="".join(f"\n{note}\n" for note in results["notes"]),
         limits=task.limits,
     )
-    write_text(path, card)
+    write_text(folder / "README.md", card)
 
 
 def _figures(scores: dict[str, Any]) -> dict[str, float]:

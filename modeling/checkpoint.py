@@ -33,6 +33,12 @@ def family_of(name: str | Path, **options: Any) -> str:
     raise ManyturnError(f"{name} is not a finished manyturn checkpoint{hint}")
 
 
+def is_foreign(name: str | Path) -> bool:
+    """Whether it is a model, but of none of our families."""
+    config = checkpoint_file(name, "config.json")
+    return config is not None and "family" not in read_json(config)
+
+
 def load_checkpoint(name: str | Path, **options: Any) -> Checkpoint:
     model = registry.task_class(family_of(name)).load_model(str(name), **options)
     return Checkpoint(model.eval(), AutoTokenizer.from_pretrained(name))

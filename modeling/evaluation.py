@@ -1,5 +1,6 @@
 """The one evaluation path."""
 
+import functools
 import hashlib
 import json
 from typing import Any
@@ -10,16 +11,18 @@ from manyturn.errors import ManyturnError
 from manyturn.files import read_json
 from manyturn.modeling.checkpoint import checkpoint_file
 from manyturn.modeling.hardware import best_device, use_bf16
+from manyturn.modeling.processes import join_processes, shared_out
 from manyturn.modeling.run_folder import RESULTS
 from manyturn.modeling.task import Checkpoint, Row, Split, Task
 
 
 def predict_rows(task: Task, checkpoint: Checkpoint, rows: list[Row]) -> list[Any]:
+    join_processes()
     device = best_device()
     model = checkpoint.model.to(device).eval()
     # Heads on a backbone are cheap, and keep their precision.
     getattr(model, "backbone", model).to(torch.bfloat16 if use_bf16(task.recipe.bf16_eval, device) else torch.float32)
-    return task.predict(checkpoint, rows)
+    return shared_out(functools.partial(task.predict, checkpoint), rows)
 
 
 def evaluate_split(task: Task, checkpoint: Checkpoint, split: Split) -> tuple[dict[str, Any], list[Any]]:

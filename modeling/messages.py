@@ -1,5 +1,6 @@
 """Chat messages, the input of the `dialog-response` pipeline."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,21 @@ Message = dict[str, Any]
 
 
 def check_messages(messages: Any) -> list[Message]:
+    """A conversation that awaits a reply."""
+    checked = read_messages(messages)
+    if checked[-1]["role"] not in ("user", "tool"):
+        raise ManyturnError("the last message must be the user's or a tool's")
+    return checked
+
+
+def spoken_turns(messages: list[Message]) -> list[str]:
+    """What the user and the assistant said. Messages in a row from one of them are one turn."""
+    spoken = (message for message in messages if message["role"] in ("user", "assistant"))
+    runs = itertools.groupby(spoken, key=lambda message: message["role"])
+    return [" ".join(message["content"].strip() for message in run) for _, run in runs]
+
+
+def read_messages(messages: Any) -> list[Message]:
     if not isinstance(messages, list | tuple) or not messages:
         raise wrong_type("a list of messages like [{'role': 'user', 'content': 'hello'}]", messages)
     checked = []
@@ -24,6 +40,4 @@ def check_messages(messages: Any) -> list[Message]:
             checked.append({**message, "role": role})
     if sum(len(message["content"]) for message in checked) > MAX_CHARACTERS:
         raise ManyturnError(f"the conversation is longer than the limit of {MAX_CHARACTERS:,} characters")
-    if checked[-1]["role"] not in ("user", "tool"):
-        raise ManyturnError("the last message must be the user's or a tool's")
     return checked

@@ -1,4 +1,4 @@
-"""Muon for a transformer's matrices and AdamW for the rest, as the single optimizer that `Trainer` needs."""
+"""Muon for a network's inner matrices and AdamW for the rest, as the single optimizer that `Trainer` needs."""
 
 from typing import Any
 
@@ -7,7 +7,8 @@ import torch
 
 class MuonWithAdamW(torch.optim.Optimizer):
     def __init__(self, model: Any, learning_rate: float, weight_decay: float) -> None:
-        tables = {model.get_input_embeddings().weight, model.get_output_embeddings().weight}
+        embeddings = [module for module in model.modules() if isinstance(module, torch.nn.Embedding)]
+        tables = {table.weight for table in (*embeddings, model.get_output_embeddings()) if table is not None}
         trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
         matrices = dict.fromkeys(parameter for parameter in trained if parameter.ndim == 2 and parameter not in tables)
         rest = [parameter for parameter in trained if parameter not in matrices]

@@ -11,8 +11,15 @@ from manyturn import registry
 from manyturn.errors import ManyturnError, located, unknown, wrong_type
 from manyturn.files import read_text
 
-# The run folder and `manyturn train` decide these.
-_RESERVED = {"output_dir", "resume_from_checkpoint", "remove_unused_columns", "push_to_hub", "eval_strategy"}
+# The run folder and the commands decide these. A token would be saved with the recipe.
+_RESERVED = {
+    "output_dir",
+    "resume_from_checkpoint",
+    "remove_unused_columns",
+    "eval_strategy",
+    "push_to_hub",
+    "hub_token",
+}
 
 
 class Recipe(BaseModel):
@@ -28,12 +35,13 @@ class Recipe(BaseModel):
     train_limit: PositiveInt | None = None
     eval_limit: PositiveInt | None = None
     seed: int = 0
+    seeds: list[int] = []
     bf16: Literal["auto"] | bool = False
     bf16_eval: Literal["auto"] | bool = False
 
     def parts(self) -> dict[str, "Recipe"]:
         """The runs, by folder name, of a recipe that stands for several. Empty for a single run."""
-        return {}
+        return {f"seed-{seed}": self.model_copy(update={"seed": seed, "seeds": []}) for seed in self.seeds}
 
     def dataset_config(self) -> str | None:
         return self.config
@@ -68,13 +76,13 @@ def make_recipe(settings: dict[str, Any], overrides: dict[str, str] | None = Non
             settings[key] = text
         else:
             with located(key):
-                settings[key] = _parse_yaml(f"[{text.strip('[]')}]" if kind == list[str] else text)
+                settings[key] = _parse_yaml(f"[{text.strip('[]')}]" if kind in (list[str], list[int]) else text)
     trainer_types = _trainer_types()
     for key in [key for key in settings if key not in fields]:
         if key not in trainer_types:
             raise unknown("recipe key", key, [*fields, *trainer_types])
-        settings[key] = _validated(TypeAdapter(trainer_types[key]).validate_python, settings[key], key)
-    return _validated(recipe_class.model_validate, settings, "recipe")
+        settings[key] = validated(TypeAdapter(trainer_types[key]).validate_python, settings[key], key)
+    return validated(recipe_class.model_validate, settings, "recipe")
 
 
 def _trainer_types() -> dict[str, Any]:
@@ -88,7 +96,7 @@ def _trainer_types() -> dict[str, Any]:
     }
 
 
-def _validated(validate: Any, value: Any, key: str) -> Any:
+def validated(validate: Any, value: Any, key: str) -> Any:
     try:
         return validate(value)
     except ValidationError as error:

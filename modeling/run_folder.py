@@ -9,6 +9,7 @@ from transformers import TrainerCallback
 
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json, write_json
+from manyturn.modeling.processes import once
 
 RESULTS = "results.json"
 FORMAT = 1
@@ -82,4 +83,5 @@ class MarkWholeCheckpoints(TrainerCallback):
         return time.perf_counter() - self.origin
 
     def on_save(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        write_json(Path(args.output_dir, f"checkpoint-{state.global_step}", _WHOLE), {"seconds": self.seconds})
+        mark = Path(args.output_dir, f"checkpoint-{state.global_step}", _WHOLE)
+        once(lambda: write_json(mark, {"seconds": self.seconds}))

@@ -16,6 +16,8 @@ from manyturn.modeling import hardware
 from manyturn.modeling.card import write_card
 from manyturn.modeling.checkpoint import load_checkpoint
 from manyturn.modeling.evaluation import evaluate_split, fingerprint
+from manyturn.modeling.plots import write_plots
+from manyturn.modeling.processes import join_processes, once
 from manyturn.modeling.recipe import Recipe
 from manyturn.modeling.run_folder import FORMAT, MarkWholeCheckpoints, RunFolder
 from manyturn.modeling.task import Checkpoint, Row, Task
@@ -26,15 +28,21 @@ _LIBRARIES = ("manyturn", "torch", "transformers", "datasets", "accelerate", "pe
 def train(recipe: Recipe, output_dir: str | Path, overwrite: bool = False) -> dict[str, Any]:
     """Run a recipe, or resume it, and return the content of `results.json`."""
     folder = RunFolder(output_dir)
-    folder.check(overwrite)
+    once(lambda: folder.check(overwrite))
     task = registry.task_class(recipe.family)(recipe)
     parts = recipe.parts()
     results = _train_parts(parts, recipe, folder, overwrite) if parts else _train_one(task, folder, overwrite)
     results = {"format": FORMAT, "family": recipe.family, **results}
     results["versions"] = {name: version(name) for name in _LIBRARIES}
-    write_text(folder.staging / "recipe.yaml", recipe.to_yaml())
-    write_card(folder.staging / "README.md", folder.path.resolve().name, task, results)
-    folder.finish(results, [folder.work / name for name in parts])
+    return once(lambda: _finish(task, folder, results))
+
+
+def _finish(task: Task, folder: RunFolder, results: dict[str, Any]) -> dict[str, Any]:
+    parts = [folder.work / name for name in results.get("runs", ())]
+    curves = [(RunFolder(part).results() or {})["loss"] for part in parts] or [results["loss"]]
+    write_text(folder.staging / "recipe.yaml", task.recipe.to_yaml())
+    write_card(folder.staging, folder.path.resolve().name, task, results, write_plots(folder.staging, results, curves))
+    folder.finish(results, parts)
     return results
 
 
@@ -81,7 +89,7 @@ def _train_one(task: Task, folder: RunFolder, overwrite: bool) -> dict[str, Any]
     checkpoint = task.build(training.rows)
     trainer = make_trainer(task, checkpoint, training.rows, arguments)
 
-    folder.start({**recipe.model_dump(mode="json"), "training data": prints["train"]}, overwrite)
+    once(lambda: folder.start({**recipe.model_dump(mode="json"), "training data": prints["train"]}, overwrite))
     resume_from, seconds_before = folder.last_checkpoint()
     if resume_from:
         print(f"Resuming from {resume_from}", file=sys.stderr)
@@ -89,7 +97,7 @@ def _train_one(task: Task, folder: RunFolder, overwrite: bool) -> dict[str, Any]
     trainer.add_callback(clock)
     trainer.train(resume_from_checkpoint=resume_from)
     training_seconds = clock.seconds
-    task.save(checkpoint, folder.staging)
+    once(lambda: task.save(checkpoint, folder.staging))
 
     # Scoring the saved files, not the model in memory, makes the recorded scores those that users will get.
     saved, started = load_checkpoint(folder.staging), time.perf_counter()
@@ -105,7 +113,7 @@ def _train_one(task: Task, folder: RunFolder, overwrite: bool) -> dict[str, Any]
         "notes": task.notes(training.rows),
         "parameters": sum(parameter.numel() for parameter in saved.model.parameters()),
         "loss": {entry["step"]: round(entry["loss"], 5) for entry in trainer.state.log_history if "loss" in entry},
-        "hardware": {**hardware.describe(arguments.device), "bf16": arguments.bf16},
+        "hardware": {**hardware.describe(arguments.device), "processes": join_processes(), "bf16": arguments.bf16},
         "seconds": {"training": round(training_seconds, 1), "scoring": round(time.perf_counter() - started, 1)},
     }
 
@@ -113,7 +121,7 @@ def _train_one(task: Task, folder: RunFolder, overwrite: bool) -> dict[str, Any]
 def _train_parts(parts: dict[str, Recipe], recipe: Recipe, folder: RunFolder, overwrite: bool) -> dict[str, Any]:
     task_class = registry.task_class(recipe.family)
     data = [fingerprint(task_class(part).load_split("train").rows) for part in parts.values()]
-    folder.start({**recipe.model_dump(mode="json"), "training data": data}, overwrite)
+    once(lambda: folder.start({**recipe.model_dump(mode="json"), "training data": data}, overwrite))
     runs: dict[str, dict[str, Any]] = {}
     for name, part in parts.items():
         print(f"{name} ({len(runs) + 1} of {len(parts)})", file=sys.stderr)
@@ -135,6 +143,15 @@ def _summary(scores: list[dict[str, Any]]) -> dict[str, Any]:
     return {
         **{name: statistics.fmean(values) for name, values in figures.items()},
         "std": {name: statistics.stdev(values) for name, values in figures.items() if len(values) > 1},
+        **({"per_label": _mean_by_label(scores)} if "per_label" in scores[0] else {}),
         "runs": len(scores),
         "signature": scores[0]["signature"],
+    }
+
+
+def _mean_by_label(scores: list[dict[str, Any]]) -> dict[str, dict[str, float]]:
+    tables = [score["per_label"] for score in scores]
+    return {
+        label: {"f1": statistics.fmean(table[label]["f1"] for table in tables if label in table)}
+        for label in sorted({label for table in tables for label in table})
     }

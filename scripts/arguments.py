@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from manyturn.errors import ManyturnError
 
@@ -34,6 +35,13 @@ def add_references(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--config", help="the benchmark's config")
     group.add_argument("--split", default="test", help="default: test")
     group.add_argument("--data-dir", metavar="DIR", help="the folder with the benchmark's files")
+
+
+def dataset_options(args: argparse.Namespace) -> dict[str, Any]:
+    return {
+        "data_dir": args.data_dir,
+        **{key: int(value) if value.isdecimal() else value for key, value in args.settings},
+    }
 
 
 def refuse_overwriting(output: str | None, source: str | None) -> None:

@@ -7,19 +7,20 @@ from typing import Any
 
 from manyturn.errors import ManyturnError
 from manyturn.scripts import output
-from manyturn.scripts.model import add_model_arguments, open_pipeline
+from manyturn.scripts.model import add_model_options, open_pipeline
 
 _HELP = "/tool TEXT adds a search result, /state shows the belief, /reset starts again, /quit or Ctrl-D leaves."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_arguments(parser)
+    parser.add_argument("model", help="a run folder or a Hub id")
+    add_model_options(parser)
     parser.add_argument("--show-state", action="store_true", help="print the belief after every reply")
     parser.epilog = _HELP
 
 
 def run(args: argparse.Namespace) -> None:
-    model = open_pipeline(args)
+    model = open_pipeline(args.model, args)
     messages: list[dict[str, Any]] = []
     reply: dict[str, Any] = {}
     print(_HELP, file=sys.stderr)

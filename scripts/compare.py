@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    scorer, (first, second) = scoring.tally_files(args, args.file_a, args.file_b)
+    scorer, _, (first, second) = scoring.tally_files(args, [args.file_a, args.file_b])
     comparison = bootstrap.compare(first, second, args.resamples)
     signature = " versus ".join(dict.fromkeys(scorer.report(tally)["signature"] for tally in (first, second)))
     if args.json:

@@ -2,8 +2,10 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from manyturn import registry
+from manyturn.errors import ManyturnError
 from manyturn.scripts import arguments, output
 from manyturn.scripts.predictions import write_predictions
 
@@ -11,8 +13,8 @@ _DATA_SETTINGS = ("config", "data_dir", "train_file", "eval_file", "ontology")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a run folder or a Hub id")
-    arguments.add_settings(parser, "replaces a setting of the checkpoint's recipe")
+    parser.add_argument("model", help="a run folder, or the Hub id of a checkpoint or of any chat model")
+    arguments.add_settings(parser, "replaces a setting of the checkpoint's recipe; for a chat model, such as shots=5")
     parser.add_argument("--limit", type=arguments.positive, metavar="N", help="score only the first N rows")
     parser.add_argument("--predictions", metavar="FILE", help="save the predictions, for score and compare")
     arguments.add_references(parser)
@@ -20,12 +22,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from manyturn.modeling.checkpoint import is_foreign
+
+    arguments.refuse_overwriting(args.predictions, args.references)
+    scores, rows, predictions = (_chat_model if is_foreign(args.model) else _checkpoint)(args)
+    (output.print_json if args.json else output.print_scores)(scores)
+    if args.predictions:
+        write_predictions(args.predictions, rows, predictions)
+
+
+def _chat_model(args: argparse.Namespace) -> tuple[dict[str, Any], list[Any], list[Any]]:
+    if not args.dataset:
+        raise ManyturnError(f"{args.model} is not a manyturn checkpoint; to prompt it, name a benchmark with --dataset")
+    from manyturn.modeling.prompted.evaluation import predict_and_score
+
+    chosen = {name: getattr(args, name) for name in ("dataset", "config", "split", "limit", "data_dir")}
+    return predict_and_score(args.model, **chosen | dict(args.settings))
+
+
+def _checkpoint(args: argparse.Namespace) -> tuple[dict[str, Any], list[Any], list[Any]]:
     from manyturn.modeling.checkpoint import load_checkpoint, saved_settings
     from manyturn.modeling.evaluation import check_same_training_rows, evaluate_split
     from manyturn.modeling.recipe import make_recipe
     from manyturn.modeling.task import Split
 
-    arguments.refuse_overwriting(args.predictions, args.references)
     settings = saved_settings(args.model)
     if args.dataset not in (None, settings.get("dataset")):
         settings = {key: value for key, value in settings.items() if key not in _DATA_SETTINGS}
@@ -40,6 +60,4 @@ def run(args: argparse.Namespace) -> None:
             check_same_training_rows(task, args.model)
     split = split.first(args.limit)
     scores, predictions = evaluate_split(task, load_checkpoint(args.model), split)
-    (output.print_json if args.json else output.print_scores)(scores)
-    if args.predictions:
-        write_predictions(args.predictions, split.rows, predictions)
+    return scores, split.rows, predictions

@@ -12,12 +12,16 @@ from manyturn.errors import ManyturnError
 
 COMMANDS = {
     "train": "Train from a recipe, then evaluate. An interrupted run resumes.",
-    "evaluate": "Score a checkpoint, by default on the benchmark it was trained for.",
+    "evaluate": "Score a checkpoint, by default on the benchmark it was trained for, or any chat model.",
     "predict": "Label or answer the utterances or conversations in a file.",
     "score": "Score any system's predictions, with 95% intervals.",
     "compare": "Test whether two systems' predictions differ, by paired bootstrap.",
     "annotate": "Model-label the acts and bookings that MultiWOZ dialogues lack.",
     "chat": "Talk to a checkpoint in the terminal.",
+    "demo": "Try checkpoints, and browse failed dialogues, in the browser.",
+    "sheet": "Write replies to a sheet for people to rate.",
+    "export": "Write a benchmark as Parquet with a dataset card.",
+    "publish": "Upload a run folder, an export or a metric to the Hub.",
 }
 
 
@@ -47,6 +51,8 @@ def main(argv: list[str] | None = None) -> int:
         os.environ.setdefault("HF_DATASETS_DISABLE_PROGRESS_BARS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    if os.environ.get("RANK", "0") != "0" and "WORLD_SIZE" in os.environ:  # the first process prints the results
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     try:
         command.run(arguments)
     except BrokenPipeError:

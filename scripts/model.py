@@ -7,22 +7,31 @@ from typing import Any
 from manyturn import registry
 from manyturn.errors import ManyturnError
 
+_OPTIONS = {
+    "reference_time": "an NLU model's 'now', like 2022-03-15T09:00",
+    "db_dir": "the folder with a MultiWOZ model's database",
+    "data_dir": "the folder with a memory network's benchmark",
+}
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", help="a run folder or a Hub id")
-    parser.add_argument("--reference-time", metavar="TIME", help="an NLU model's 'now', like 2022-03-15T09:00")
-    parser.add_argument("--db-dir", metavar="DIR", help="a MultiWOZ model's database")
+
+def add_model_options(parser: argparse.ArgumentParser, skip: tuple[str, ...] = ()) -> None:
+    for name, summary in _OPTIONS.items():
+        if name not in skip:
+            parser.add_argument(f"--{name.replace('_', '-')}", help=summary)
     parser.add_argument("--bf16", action="store_true", help="faster on hardware that has it; moves scores slightly")
 
 
-def open_pipeline(args: argparse.Namespace) -> Any:
+def open_pipeline(model: str, args: argparse.Namespace, strict: bool = True) -> Any:
+    """With `strict`, an option that the model has no use for is an error."""
     from transformers import pipeline
 
     from manyturn.modeling.checkpoint import family_of, load_checkpoint
 
-    task = registry.task_class(family_of(args.model))
-    options = {name: value for name in ("reference_time", "db_dir") if (value := getattr(args, name))}
+    task = registry.task_class(family_of(model))
+    options = {name: value for name in _OPTIONS if (value := getattr(args, name))}
     for name in options.keys() - inspect.signature(task.answer).parameters.keys():
-        raise ManyturnError(f"--{name.replace('_', '-')} does not apply to this model")
-    checkpoint = load_checkpoint(args.model, **({"dtype": "bfloat16"} if args.bf16 else {}))
+        if strict:
+            raise ManyturnError(f"--{name.replace('_', '-')} does not apply to this model")
+        del options[name]
+    checkpoint = load_checkpoint(model, **({"dtype": "bfloat16"} if args.bf16 else {}))
     return pipeline(task.pipeline, checkpoint.model, tokenizer=checkpoint.tokenizer, **options)

@@ -31,7 +31,8 @@ def print_scores(scores: dict[str, Any]) -> None:
 def breakdown(title: str, entries: dict[str, Any]) -> str:
     first = next(iter(entries.values()))
     if isinstance(first, dict):
-        return table([[name, *entry.values()] for name, entry in entries.items()], [title, *first])
+        columns = list(dict.fromkeys(key for entry in entries.values() for key in entry))
+        return table([[name, *map(entry.get, columns)] for name, entry in entries.items()], [title, *columns])
     return table([list(entry) for entry in entries.items()], [title, ""])
 
 

@@ -9,11 +9,12 @@ from typing import Any
 from manyturn.errors import ManyturnError, located
 from manyturn.files import numbered_lines, read_records, read_text, write_text
 from manyturn.scripts import arguments
-from manyturn.scripts.model import add_model_arguments, open_pipeline
+from manyturn.scripts.model import add_model_options, open_pipeline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_model_arguments(parser)
+    parser.add_argument("model", help="a run folder or a Hub id")
+    add_model_options(parser)
     parser.add_argument(
         "file", help="JSON Lines with `text` or `messages`, a CSV with a text column, or one text a line"
     )
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     arguments.refuse_overwriting(args.output, args.file)
     records = _read(args.file)
-    model = open_pipeline(args)
+    model = open_pipeline(args.model, args)
     is_chat = model.task == "dialog-response"
     inputs = []
     for place, record in records:

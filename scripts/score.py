@@ -11,6 +11,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    scorer, (tally,) = scoring.tally_files(args, args.file)
+    scorer, _, (tally,) = scoring.tally_files(args, [args.file])
     scores = {**scorer.report(tally), "intervals": bootstrap.intervals(tally, args.resamples)}
     (output.print_json if args.json else output.print_scores)(scores)

@@ -160,3 +160,44 @@ def assert_every_parameter_moves(task, rows, folder):
     assert before
     assert [name for name, start in before.items() if start.equal(after[name].cpu())] == []
     return checkpoint
+
+
+CHATS = [
+    ["Is it raining?", "Yes, take an umbrella.", "I lost mine.", "Borrow the blue one."],
+    ["What is for dinner?", "Soup and bread."],
+    ["The train is late again.", "Shall we walk?", "It is too far."],
+    ["Did you sleep well?", "Not a wink, the neighbours had a party until dawn and sang every song they knew."],
+    ["Where are my keys?", "Under the newspaper."],
+]
+
+
+def write_chats(path, chats=CHATS):
+    roles = ("user", "assistant")
+    return write_lines(
+        path, [{"messages": [{"role": roles[n % 2], "content": text} for n, text in enumerate(said)]} for said in chats]
+    )
+
+
+def tiny_recipes(folder, town, encoder):
+    """For each family, settings that train in a moment."""
+    import manyturn.registry
+
+    multiwoz = {"data_dir": str(town), "held_out": None, "vocab_size": 400, "hidden_size": 32, "passes": 4}
+    babi = {"config": "generated", "train_limit": 60, "eval_limit": 7, "hidden_size": 8}
+    nlu = {"train_file": str(ROOT / "docs/examples/cafe.csv"), "backbone": str(encoder), "max_steps": 4}
+    layers = dict.fromkeys(("utterance_layers", "context_layers", "decoder_layers"), 1)
+    recipes = {
+        "pointer": babi | {"max_steps": 4},
+        "memn2n": babi | {"mask": True, "passes": 2},
+        **dict.fromkeys(("nlu", "nlu_mlp", "nlu_qa"), nlu),
+        "simpletod": multiwoz | {"layers": 1, "max_tokens": 128},
+        "damd": multiwoz,
+        "dialogbert": {
+            "train_file": str(write_chats(folder / "chats.jsonl")),
+            "hidden_size": 16,
+            "passes": 4,
+            **layers,
+        },
+    }
+    assert recipes.keys() == manyturn.registry.FAMILIES.keys()
+    return {name: {"family": name, "per_device_train_batch_size": 2, **own} for name, own in recipes.items()}

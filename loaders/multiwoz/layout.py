@@ -1,16 +1,14 @@
 """Finding a version's files in a folder, and reading them whether zipped or not."""
 
-import gc
-import io
-import json
 import re
 import zipfile
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from manyturn.errors import ManyturnError, located, wrong_type
-from manyturn.files import MAX_FILE_BYTES, read_text
+from manyturn.errors import ManyturnError, wrong_type
+from manyturn.files import read_text
 from manyturn.ids import normalize_id
+from manyturn.loaders.archives import read_content, read_member
 from manyturn.loaders.base import SplitFiles
 
 SPLIT_NAMES = {"train": ("train",), "validation": ("val", "dev", "valid", "validation"), "test": ("test",)}
@@ -65,48 +63,12 @@ def is_one_split(path: Path) -> bool:
     return any(path.name.lower().partition(".")[0] in names for names in SPLIT_NAMES.values())
 
 
-def read_content(path: Path) -> Any:
-    text = _read_member(path, "data") if path.suffix.lower() == ".zip" else read_text(path)
-    # Collecting garbage among millions of new objects, none of them garbage, would take most of the time.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return json.loads(text or "")
-    except json.JSONDecodeError as error:
-        raise ManyturnError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
-    finally:
-        if was_collecting:
-            gc.enable()
-
-
 def _split_lists(files: tuple[Path, ...]) -> dict[str, str]:
     assigned: dict[str, str] = {}
     for split, stem in _LISTS.items():
         beside = [path for path in files if path.name.lower().partition(".")[0] == stem]
-        text = (
-            read_text(beside[0]) if beside else _read_member(files[0], stem) if zipfile.is_zipfile(files[0]) else None
-        )
+        text = read_text(beside[0]) if beside else read_member(files[0], stem) if zipfile.is_zipfile(files[0]) else None
         if text is None:
             raise ManyturnError(f"{files[0]} needs valListFile and testListFile beside it to be split")
         assigned |= dict.fromkeys(map(normalize_id, text.split()), split)
     return assigned
-
-
-def _read_member(path: Path, stem: str) -> str | None:
-    """The zip's file of that name; for `data`, failing that, its only JSON file."""
-    with located(path):
-        try:
-            with zipfile.ZipFile(path) as archive:
-                members = [one for one in archive.infolist() if not PurePosixPath(one.filename).name.startswith(".")]
-                named = [
-                    one for one in members if PurePosixPath(one.filename).stem.lower() == stem and not one.is_dir()
-                ]
-                if stem == "data":
-                    named = named or [one for one in members if one.filename.lower().endswith(".json")]
-                    if len(named) != 1:
-                        raise ManyturnError(f"expected one JSON file or a data.json inside, found {len(named)}")
-                if named and named[0].file_size > MAX_FILE_BYTES:
-                    raise ManyturnError(f"unpacks to more than the limit of {MAX_FILE_BYTES >> 20} MB")
-                return io.TextIOWrapper(archive.open(named[0]), encoding="utf-8-sig").read() if named else None
-        except (zipfile.BadZipFile, UnicodeDecodeError) as error:
-            raise ManyturnError(f"cannot be read ({error})") from None

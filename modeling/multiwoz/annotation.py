@@ -37,6 +37,7 @@ TAGGER = {
     "bf16": "auto",
     "bf16_eval": "auto",
 }
+BOOKING_ACTS = ("book", "offerbooked")
 _FEWEST_EXAMPLES = 3
 
 
@@ -118,6 +119,6 @@ def _tags(examples: list[Row], texts: list[str], settings: dict[str, Any]) -> di
 def _bookings(row: Row) -> list[list[str]]:
     booked: list[list[str]] = [[]]
     for acts, domain in zip(row["acts"], row_domains(row)):
-        confirmed = domain in SEARCHABLE_DOMAINS and any(act["act"] in ("book", "offerbooked") for act in acts or ())
+        confirmed = domain in SEARCHABLE_DOMAINS and any(act["act"] in BOOKING_ACTS for act in acts or ())
         booked.append(sorted({*booked[-1], *([str(domain)] if confirmed else [])}))
     return booked[1:]

@@ -1,15 +1,34 @@
-"""Turning a delexicalised response into a reply that a person can read."""
+"""Chatting: messages into a history, and a predicted turn into a reply that a person can read."""
 
 import random
 import string
 from typing import Any
 
-from manyturn.multiwoz import Database, lexicalize
+from manyturn.errors import ManyturnError
+from manyturn.modeling.messages import Message, spoken_turns
+from manyturn.multiwoz import Database, lexicalize, normalize_text
 from manyturn.multiwoz.database import Venue, match_key
+from manyturn.multiwoz.domains import domain_of_turn
+from manyturn.multiwoz.ontology import DOMAINS
 from manyturn.multiwoz.state import State
 
 _REFERENCE_LENGTH = 8
 _TABLE_HELD_FOR = "15 minutes"  # as in every restaurant booking of the corpus; a train has its own duration
+
+
+def chat_history(messages: list[Message]) -> list[str]:
+    """Normalised utterances that alternate from the user's first to the user's last."""
+    if any(message["role"] == "tool" for message in messages):
+        raise ManyturnError("this model queries its own database and takes no tool messages")
+    return list(map(normalize_text, spoken_turns([{"role": "user", "content": ""}, *messages])))
+
+
+def chat_reply(turn: dict[str, Any], history: list[str], database: Database | None) -> dict[str, Any]:
+    state, response, acts = turn["state"], turn.get("response", ""), turn.get("acts", [])
+    domain = next((act["domain"] for act in acts if act["domain"] in DOMAINS), None)
+    domain = domain or domain_of_turn(history[-1], state, state, next(reversed(state), None))
+    filled = fill_response(response, state, domain, history, database) if database else ""
+    return {**turn, "response": filled, "state": state, "acts": acts, "response_delex": response}
 
 
 def fill_response(response: str, state: State, domain: str | None, history: list[str], database: Database) -> str:

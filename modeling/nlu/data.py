@@ -53,7 +53,9 @@ class UtteranceRecipe(Recipe):
 
     def parts(self) -> dict[str, Recipe]:
         if self.dataset is None or isinstance(self.fold, int):
-            return {}
+            return super().parts()
+        if self.seeds:
+            raise ManyturnError("a run may cover several folds or several seeds, but not both")
         folds = self.fold if isinstance(self.fold, list) else range(fold_count(self.domain, self.regime))
         return {f"fold-{fold}": self.model_copy(update={"fold": fold}) for fold in folds}
 

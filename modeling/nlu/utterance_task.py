@@ -13,12 +13,11 @@ from transformers import AutoConfig, AutoTokenizer
 
 from manyturn.errors import ManyturnError, unknown, wrong_type
 from manyturn.loaders.nlupp import load_ontology
-from manyturn.metrics.multilabel_f1.scoring import MultiLabelScorer
-from manyturn.metrics.slot_f1.scoring import SlotScorer
 from manyturn.modeling.batching import map_batches, to_device
 from manyturn.modeling.nlu.backbone import BackboneModel
 from manyturn.modeling.nlu.data import UtteranceRecipe, own_splits
 from manyturn.modeling.nlu.processing_nlu import Found
+from manyturn.modeling.nlu.scores import intent_and_slot_scores
 from manyturn.modeling.nlu.tokens import Tokens, encoder_inputs, tokenize
 from manyturn.modeling.task import Checkpoint, Row, Split, Task
 from manyturn.nlu.ontology import Ontology
@@ -103,19 +102,12 @@ class UtteranceTask(Task[R]):
         if "file" not in rows[0]:  # the user's own references, which may spell a label their own way
             named = [[one["label"] for one in p["intents"]] + [one["slot"] for one in p["slots"]] for p in predictions]
             rows = unify_spelling(rows, itertools.chain(*named))
-        scores = self._figures(predictions, rows)
+        scores = intent_and_slot_scores(predictions, rows, self.finds_slots)
         untuned = [index for index, row in enumerate(rows) if row.get("file", 0) >= _FIRST_UNTUNED_FILE]
         if untuned:
-            figures = self._figures([predictions[index] for index in untuned], [rows[index] for index in untuned])
+            sides = ([side[index] for index in untuned] for side in (predictions, rows))
+            figures = intent_and_slot_scores(*sides, with_slots=self.finds_slots)
             scores |= {f"{name}_files_4_to_19": figures[name] for name in ("f1", "slot_f1") if name in figures}
-        return scores
-
-    def _figures(self, predictions: list[Any], rows: list[Row]) -> dict[str, Any]:
-        scores = MultiLabelScorer().score(predictions, rows)
-        if self.finds_slots and any(row["slots"] for row in rows):
-            slots = SlotScorer().score(predictions, rows)
-            scores |= {f"slot_{name}": slots[name] for name in ("f1", "precision", "recall")}
-            scores |= {"per_slot": slots["per_slot"], "signature": f"{scores['signature']} {slots['signature']}"}
         return scores
 
     @classmethod

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import torch
 from torch import nn
-from transformers import AutoModel, PreTrainedModel
+from transformers import AutoModel
 from transformers.utils import ModelOutput
 
+from manyturn.modeling.babi import PAD
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
-from manyturn.modeling.pointer.processing_pointer import FEATURES, PAD
+from manyturn.modeling.pointer.processing_pointer import FEATURES
+from manyturn.modeling.small_network import SmallNetwork
 
 IMPOSSIBLE = -1e4
 _SPEAKERS = 3
@@ -22,7 +24,7 @@ class PointerOutput(ModelOutput):
     pointer_logits: torch.Tensor | None = None  # [batch, turns, gaps, mentions]
 
 
-class PointerModel(PreTrainedModel):
+class PointerModel(SmallNetwork):
     config: PointerConfig
     base_model_prefix = "pointer"
 
@@ -39,12 +41,6 @@ class PointerModel(PreTrainedModel):
         self.template_head = nn.Linear(2 * width, max(1, len(self.gap_ranges)))
         self.gap_queries = nn.Linear(2 * width, self.gap_count * (width + FEATURES))
         self.post_init()
-
-    def _init_weights(self, module: nn.Module) -> None:
-        # The library's default, made for deep transformers, is too small for this network to learn quickly.
-        parameters = list(module.parameters(recurse=False))
-        if parameters and not any(getattr(parameter, "_is_hf_initialized", False) for parameter in parameters):
-            module.reset_parameters()
 
     def forward(
         self,

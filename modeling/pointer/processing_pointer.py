@@ -5,27 +5,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
-from transformers import PreTrainedTokenizerFast
 
-from manyturn.errors import ManyturnError
+from manyturn.modeling.babi import BOT, ENTITY, USER, dialog_lines, plain
 from manyturn.modeling.batching import pad
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
-from manyturn.modeling.pointer.templates import plain
 
-PAD, ENTITY = 0, 1
-USER, BOT, FACT = range(3)
 FEATURES = 7
-MAX_TURNS, MAX_WORDS, MAX_LINE_WORDS = 500, 20_000, 500
 _TURNS_PER_UNIT = 4
-
-
-def make_tokenizer(words: list[str]) -> PreTrainedTokenizerFast:
-    vocabulary = {word: index for index, word in enumerate(["<PAD>", "<ENTITY>", *words])}
-    tokenizer = Tokenizer(models.WordLevel(vocabulary, unk_token="<ENTITY>"))
-    tokenizer.normalizer = normalizers.Lowercase()
-    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<PAD>", unk_token="<ENTITY>")
 
 
 @dataclass
@@ -44,13 +30,7 @@ class PointerProcessor:
 
     def encode(self, row: dict[str, Any], with_labels: bool = True) -> Encoded:
         """Each turn sees the first answer of the turns before it, and nothing of its own or later answers."""
-        lines = []  # (the first turn that sees it, speaker, words)
-        for turn, (user, facts) in enumerate(zip(row["user"], row["facts"])):
-            if turn:
-                lines.append((turn, BOT, row["answers"][turn - 1][0].split()))
-            lines += [(turn, FACT, fact.split()) for fact in facts]
-            lines.append((turn, USER, user.split()))
-        _check_size(len(row["user"]), [len(words) for _, _, words in lines])
+        lines = dialog_lines(row)
         ids = [[self.vocabulary.get(plain(word), ENTITY) for word in words] or [ENTITY] for _, _, words in lines]
         places = [(i, j) for i, (_, _, words) in enumerate(lines) for j in range(len(words)) if ids[i][j] == ENTITY]
         mentions = [lines[i][2][j].strip(".,!?;:") or lines[i][2][j] for i, j in places]
@@ -94,13 +74,6 @@ class PointerProcessor:
                         targets[turn, choice, : len(gaps)] = np.array(gaps).reshape(len(gaps), len(names))
                         break
         return {"labels": labels, "gap_targets": targets}
-
-
-def _check_size(turns: int, line_lengths: list[int]) -> None:
-    sizes = {"turns": (turns, MAX_TURNS), "words": (sum(line_lengths), MAX_WORDS)}
-    for what, (size, limit) in {**sizes, "words in one line": (max(line_lengths), MAX_LINE_WORDS)}.items():
-        if size > limit:
-            raise ManyturnError(f"a dialogue has {size} {what}; the pointer model takes {limit}")
 
 
 def _features(turn_count: int, names: np.ndarray, inputs: dict[str, np.ndarray]) -> np.ndarray:

@@ -1,19 +1,17 @@
 """How the pointer model is trained, scored and talked to."""
 
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field, PositiveInt
 
-from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
-from manyturn.modeling.babi import conversation_row, read_rows
+from manyturn.modeling.babi import BabiTask, conversation_row, word_tokenizer
 from manyturn.modeling.batching import map_batches, to_device
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
 from manyturn.modeling.pointer.modeling_pointer import PointerModel
-from manyturn.modeling.pointer.processing_pointer import Encoded, PointerProcessor, make_tokenizer
+from manyturn.modeling.pointer.processing_pointer import Encoded, PointerProcessor
 from manyturn.modeling.pointer.templates import learn_templates, learn_vocabulary
 from manyturn.modeling.recipe import Recipe
-from manyturn.modeling.task import Checkpoint, Row, Task, TrainingData
+from manyturn.modeling.task import Checkpoint, Row, TrainingData
 
 _WORDS_PER_BATCH = 50_000
 
@@ -24,7 +22,7 @@ class PointerRecipe(Recipe):
     min_word_share: float = Field(0.05, ge=0, le=1)
 
 
-class PointerTask(Task[PointerRecipe]):
+class PointerTask(BabiTask[PointerRecipe]):
     """A pointer model for dialogues with several valid replies.
 
     It learns reply templates from its training dialogues and fills their gaps by pointing at words in the
@@ -32,20 +30,14 @@ class PointerTask(Task[PointerRecipe]):
     """
 
     recipe_class = PointerRecipe
-    pipeline = "dialog-response"
-    datasets = ("permuted_babi", "dialog_babi")
-    example_input = [{"role": "user", "content": "hello"}]
     limits = (
         "It can say only what its templates say, and understands only the wording of its training dialogues. "
         "A gap holds one word. It has no database: search results reach it as `tool` messages, one fact a line."
     )
 
-    def read_references(self, path: str | Path) -> list[Row]:
-        return read_rows(path)
-
     def build(self, rows: list[Row]) -> Checkpoint:
         templates, fillers = learn_templates(rows)
-        tokenizer = make_tokenizer(learn_vocabulary(rows, fillers, self.recipe.min_word_share))
+        tokenizer = word_tokenizer(learn_vocabulary(rows, fillers, self.recipe.min_word_share))
         config = PointerConfig(vocab_size=len(tokenizer), hidden_size=self.recipe.hidden_size, templates=templates)
         return Checkpoint(PointerModel(config), tokenizer)
 
@@ -55,9 +47,6 @@ class PointerTask(Task[PointerRecipe]):
 
     def predict(self, checkpoint: Checkpoint, rows: list[Row]) -> list[list[str]]:
         return _replies(checkpoint, rows)
-
-    def score(self, predictions: list[Any], rows: list[Row]) -> dict[str, Any]:
-        return MultiAnswerScorer().score(predictions, rows)
 
     @classmethod
     def answer(cls, checkpoint: Checkpoint, inputs: list[Any]) -> list[dict[str, Any]]:  # type: ignore[override]

@@ -4,15 +4,11 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from manyturn.errors import ManyturnError
+from manyturn.modeling.babi import plain
 
 Template = list[str | None]
 MAX_TEMPLATES = 2000
 _COPIED_SHARE = 0.98
-
-
-def plain(word: str) -> str:
-    """The form in which words are compared."""
-    return word.strip(".,!?;:").lower() or word
 
 
 def learn_templates(rows: list[dict[str, Any]]) -> tuple[list[Template], set[str]]:

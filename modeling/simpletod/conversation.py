@@ -6,10 +6,10 @@ from typing import Any, Literal
 import torch
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
-from manyturn.modeling.simpletod import sequences as text
-from manyturn.modeling.simpletod.decoding import Conversation, Request, Sampling
+from manyturn.modeling.multiwoz import sequences as text
+from manyturn.modeling.multiwoz.sequences import Turn
 from manyturn.modeling.simpletod.processing_simpletod import SimpleTodProcessor
-from manyturn.modeling.simpletod.sequences import Turn
+from manyturn.modeling.stream_decoding import Conversation, Request, Sampling
 
 _MAX_NEW_TOKENS = {"belief": 200, "action": 60, "response": 100}
 
@@ -81,7 +81,7 @@ def converse(
             response = yield from write("response", text.END_RESPONSE, sampling=sampling)
             prediction |= {
                 "response": processor.decode(response).strip(),
-                "acts": [dict(zip(("domain", "act", "slot"), act)) for act in acts],
+                "acts": text.act_records(acts),
             }
         predictions.append(prediction | ({"malformed": sorted(malformed)} if malformed else {}))
     return predictions

@@ -5,32 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedTokenizerFast, Qwen3Config
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 
 from manyturn.modeling.checkpoint import HUB_OPTIONS, checkpoint_file
-from manyturn.modeling.simpletod.sequences import END_RESPONSE, KEY_PATTERN, TAGS
+from manyturn.modeling.multiwoz.sequences import TAGS
+from manyturn.modeling.multiwoz.tokenization import train_tokenizer
 from manyturn.modeling.task import Checkpoint
 
 _HEAD_SIZE = 64
-# A slot name, an act or a placeholder may become one token; a time is always an hour and its minutes.
-_PIECES = rf" ?(?:{KEY_PATTERN}|\[\w+\]|\p{{L}}+|\d\d?)|:\d\d|'\p{{L}}+| ?[^\s]|\s"
 
 
 def new_model(texts: Iterable[str], vocab_size: int, layers: int, hidden_size: int, max_tokens: int) -> Checkpoint:
     """Random weights, and a tokenizer trained on `texts`. Qwen3's normalised queries and keys learn to copy sooner."""
-    bpe = Tokenizer(models.BPE())
-    as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-    bpe.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Split(Regex(_PIECES), "isolated"), as_bytes])
-    bpe.decoder = decoders.ByteLevel()
-    alphabet = pre_tokenizers.ByteLevel.alphabet()
-    bpe.train_from_iterator(
-        texts,
-        trainers.BpeTrainer(
-            vocab_size=vocab_size, special_tokens=list(TAGS), initial_alphabet=alphabet, show_progress=False
-        ),
-    )
-    tokenizer = PreTrainedTokenizerFast(tokenizer_object=bpe, eos_token=END_RESPONSE, pad_token=END_RESPONSE)
+    tokenizer = train_tokenizer(texts, vocab_size)
     heads = max(1, hidden_size // _HEAD_SIZE)
     config = Qwen3Config(
         vocab_size=len(tokenizer),

@@ -1,22 +1,33 @@
 """Dialogues as token ids: prompts for decoding, and packed examples for training."""
 
-import functools
 import itertools
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 
 from manyturn.modeling.batching import pad
-from manyturn.modeling.simpletod import sequences as text
-from manyturn.modeling.simpletod.sequences import Format, Turn
+from manyturn.modeling.multiwoz import sequences as text
+from manyturn.modeling.multiwoz.sequences import Turn
+from manyturn.modeling.multiwoz.tokenization import TextCodec
 from manyturn.modeling.simpletod.tree_attention import GRAIN, visible_blocks
 from manyturn.modeling.task import Row
 from manyturn.multiwoz import Database
 
 IGNORED = -100
 _GENERATED_SHARE = 0.3  # of the model's window, kept free for a turn's targets
+
+
+@dataclass
+class Format:
+    """How a checkpoint was trained to read and write; kept in its config as `simpletod`."""
+
+    mode: Literal["end_to_end", "state_tracking"]
+    delex: str
+    database: bool
+    actions: bool
+    max_tokens: int
 
 
 @dataclass
@@ -39,19 +50,11 @@ class Packed:
         return len(self.context) + sum(len(branch.ids) for branch in self.branches)
 
 
-class SimpleTodProcessor:
+class SimpleTodProcessor(TextCodec):
     def __init__(self, format: Format, tokenizer: Any, database: Database | None) -> None:
-        self.format, self.tokenizer, self.database = format, tokenizer, database
-        self.tag = dict(zip(text.TAGS, tokenizer.convert_tokens_to_ids(list(text.TAGS))))
+        super().__init__(tokenizer)
+        self.format, self.database = format, database
         self.room = int(_GENERATED_SHARE * format.max_tokens)
-        self.encode = functools.lru_cache(2**16)(self._encode)
-
-    def _encode(self, words: str) -> list[int]:
-        # A tag that a user types stays text.
-        return self.tokenizer.encode(words, add_special_tokens=False, split_special_tokens=True, verbose=False)
-
-    def decode(self, ids: list[int]) -> str:
-        return self.tokenizer.decode(ids, clean_up_tokenization_spaces=False)
 
     def contexts(self, user: list[str], system: list[str]) -> list[list[int]]:
         """Each turn's history. A long one drops its oldest turns, and then the start of a lone utterance."""
@@ -85,11 +88,13 @@ class SimpleTodProcessor:
                 packs.append(Packed([], []))
             packs[-1] = replace(packs[-1], context=context)
             packs[-1].branches.append(self._branch(len(context), turn, asked))
+            for acts in turn.other_acts if self.format.actions else ():
+                packs[-1].branches.append(self._branch(len(context), replace(turn, acts=acts), asked, only_action=True))
         return packs
 
-    def _branch(self, context_length: int, turn: Turn, asked: Turn) -> Branch:
+    def _branch(self, context_length: int, turn: Turn, asked: Turn, only_action: bool = False) -> Branch:
         tag = self.tag
-        parts = [([tag[text.BELIEF]], False), ([*self.belief_ids(turn.state), tag[text.END_BELIEF]], True)]
+        parts = [([tag[text.BELIEF]], False), ([*self.belief_ids(turn.state), tag[text.END_BELIEF]], not only_action)]
         if self.format.mode == "end_to_end":
             parts.append((self.database_ids(asked.state), False))
             if self.format.actions and turn.acts is not None:
@@ -99,7 +104,8 @@ class SimpleTodProcessor:
                 ]
             else:
                 parts.append(([tag[text.RESPONSE]], False))
-            parts.append(([*self.encode(" " + turn.response), tag[text.END_RESPONSE]], True))
+            if not only_action:
+                parts.append(([*self.encode(" " + turn.response), tag[text.END_RESPONSE]], True))
         fits = self.format.max_tokens - context_length
         ids, learnt = ([token for part, _ in parts for token in part], [flag for part, flag in parts for _ in part])
         return Branch(context_length, ids[:fits], learnt[:fits])

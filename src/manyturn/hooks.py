@@ -63,9 +63,9 @@ def _register_metrics(module: ModuleType) -> None:
     _answer_for(registry.METRICS, module, "evaluation_module_factory", answer)
 
 
-def _register_configurations(_: ModuleType) -> None:
+def _import_from_families(pattern: str, _: ModuleType) -> None:
     for package in {entry.rpartition(".task:")[0] for entry in registry.FAMILIES.values()}:
-        for path in Path(importlib.import_module(package).__path__[0]).glob("configuration_*.py"):
+        for path in Path(importlib.import_module(package).__path__[0]).glob(pattern):
             importlib.import_module(f"{package}.{path.stem}")
 
 
@@ -73,7 +73,8 @@ _HOOKS: dict[str, Callable[[ModuleType], object]] = {
     "datasets.load": _register_datasets,
     "datasets.inspect": _register_datasets,
     "evaluate.loading": _register_metrics,
-    "transformers.models.auto.configuration_auto": _register_configurations,
+    "transformers.models.auto.configuration_auto": functools.partial(_import_from_families, "configuration_*.py"),
+    "transformers.models.auto.tokenization_auto": functools.partial(_import_from_families, "tokenization_*.py"),
     "transformers.pipelines": lambda _: importlib.import_module("manyturn.modeling.pipelines"),
 }
 

@@ -11,6 +11,10 @@ DATASETS = (
     "dialog_babi",
     "nlupp",
     "multiwoz",
+    "dailydialog",
+    "korean_chatbot",
+    "aihub_emotion",
+    "aihub_sns",
 )
 
 # `manyturn.metrics.<name>.<name>` holds the `evaluate` module; the entry names its scorer.
@@ -20,15 +24,20 @@ METRICS = {
     "slot_f1": "manyturn.metrics.slot_f1.scoring:SlotScorer",
     "joint_goal_accuracy": "manyturn.metrics.joint_goal_accuracy.scoring:JointGoalScorer",
     "inform_success_bleu": "manyturn.metrics.inform_success_bleu.scoring:InformSuccessBleuScorer",
+    "response_quality": "manyturn.metrics.response_quality.scoring:ResponseQualityScorer",
+    "ssa": "manyturn.metrics.ssa.scoring:SsaScorer",
 }
 
 # The `task.py` of each family sits beside the `configuration_*.py` that registers it with the Auto classes.
 FAMILIES = {
     "pointer": "manyturn.modeling.pointer.task:PointerTask",
+    "memn2n": "manyturn.modeling.memn2n.task:MemN2NTask",
     "nlu": "manyturn.modeling.nlu.task:NluTask",
     "nlu_mlp": "manyturn.modeling.nlu_mlp.task:MlpTask",
     "nlu_qa": "manyturn.modeling.nlu_qa.task:QaTask",
     "simpletod": "manyturn.modeling.simpletod.task:SimpleTodTask",
+    "damd": "manyturn.modeling.damd.task:DamdTask",
+    "dialogbert": "manyturn.modeling.dialogbert.task:DialogBertTask",
 }
 
 

@@ -1,4 +1,4 @@
-"""The text that the language model reads and writes. One turn is
+"""The text that the MultiWOZ models read and write. For SimpleTOD, one turn is
 
     <|user|> ...<|system|> ...<|user|> ...<|belief|> hotel-area north hotel-bookday friday<|endofbelief|> hotel=3
     <|action|> hotel-inform-name hotel-request-stars<|response|> [value_name] is nice.<|endofresponse|>
@@ -7,8 +7,9 @@ Each segment is tokenised on its own, so a prompt's tokens are always a prefix o
 """
 
 import re
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
 from manyturn.modeling.multiwoz.annotation import row_domains
 from manyturn.modeling.task import Row
@@ -34,23 +35,13 @@ _MOST_MATCHES_COUNTED = 3
 
 
 @dataclass
-class Format:
-    """How a checkpoint was trained to read and write; kept in its config as `simpletod`."""
-
-    mode: Literal["end_to_end", "state_tracking"]
-    delex: str
-    database: bool
-    actions: bool
-    max_tokens: int
-
-
-@dataclass
 class Turn:
     """A turn's gold targets. None marks a segment that is not annotated."""
 
     state: State
     acts: list[Act] | None
     response: str
+    other_acts: list[list[Act]] = field(default_factory=list)  # equally valid, from multi-action augmentation
 
 
 def utterance_text(normalized: str) -> str:
@@ -67,8 +58,20 @@ def gold_turns(row: Row) -> list[Turn]:
         order |= dict.fromkeys(name for name in state if name in SLOTS)
         annotated = row["acts"] and row["acts"][index]
         acts = None if annotated is None else sorted({_act(act, domain) for act in annotated}, key=_act_order)
-        turns.append(Turn({name: state[name] for name in order if name in state}, acts, row["system_delex"][index]))
+        others = row["other_acts"][index] if row.get("other_acts") else []
+        ordered = {name: state[name] for name in order if name in state}
+        turns.append(Turn(ordered, acts, row["system_delex"][index], others))
     return turns
+
+
+def tokenizer_texts(rows: list[Row], state_only: bool, database: Database | None) -> Iterator[str]:
+    for row in rows:
+        yield from map(utterance_text, (*row["user"], *row["system"]))
+        for turn in gold_turns(row):
+            yield belief_text(turn.state, with_unmentioned=state_only)
+            if not state_only:
+                yield (database_text(turn.state, database) if database else "") + action_text(turn.acts or [])
+                yield " " + turn.response
 
 
 def belief_pairs(state: State, with_unmentioned: bool) -> list[tuple[str, str, str]]:
@@ -114,6 +117,10 @@ def parse_action(text: str) -> tuple[list[Act], bool]:
     words = text.split()
     parts = [[*word.split("-"), "none"] for word in words if "=" not in word and re.fullmatch(KEY_PATTERN, word)]
     return [(domain, act, slot) for domain, act, slot, *_ in parts], len(parts) == len(words)
+
+
+def act_records(acts: list[Act]) -> list[dict[str, str]]:
+    return [dict(zip(("domain", "act", "slot"), act)) for act in acts]
 
 
 def _act(act: dict[str, Any], turn_domain: str | None) -> Act:

@@ -116,6 +116,20 @@ def _stream_attention(
 AttentionInterface.register(_ATTENTION, _stream_attention)
 
 
+def can_stream(model: Any) -> bool:
+    """Only attention may mix tokens, or the dialogues that share a row would leak into each other."""
+    kinds = set(getattr(model.config, "layer_types", None) or ())
+    is_plain = kinds <= {"full_attention", "sliding_attention"} and not getattr(model, "_is_stateful", False)
+    return is_plain and model._supports_attention_backend and not model.config.is_encoder_decoder
+
+
+def attention_window(config: Any, wanted: int) -> int:
+    """At most `wanted` tokens, and no more than every layer sees at once."""
+    return min(
+        [wanted, *filter(None, (getattr(config, name, None) for name in ("max_position_embeddings", "sliding_window")))]
+    )
+
+
 def decode(model: Any, conversations: Iterable[Conversation[T]], batch_size: int) -> Iterator[tuple[int, T]]:
     """Yield each conversation's number and result as it ends. A new one then takes its place in the batch."""
     waiting = (_Stream(*numbered) for numbered in enumerate(conversations))

@@ -1,0 +1,8 @@
+"""The `evaluate` module of `response_quality`."""
+
+from manyturn.metrics.module import ScorerModule
+from manyturn.metrics.response_quality.scoring import ResponseQualityScorer
+
+
+class ResponseQuality(ScorerModule):
+    scorer = ResponseQualityScorer

@@ -1,0 +1,102 @@
+"""Overlap with references, and variety, of open-domain replies."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from manyturn import korean
+from manyturn.errors import ManyturnError, unknown, wrong_type
+from manyturn.ids import ID
+from manyturn.metrics import bleu
+from manyturn.metrics.pairing import Pairs, as_list
+from manyturn.metrics.response_quality import nist
+from manyturn.metrics.scorer import Scorer, Tally, option, predicted_turns, ratio
+
+_HANGUL = re.compile("[가-힣ㄱ-ㅣ]")
+_SPLITTERS = {
+    "13a+syllables": lambda text: _HANGUL.sub(r" \g<0> ", text),
+    "13a+morphemes": lambda text: korean.mark_morphemes(text, " "),
+    "13a": lambda text: text,
+}
+_BLEU_END = 2 + 2 * bleu.ORDER
+
+
+@dataclass(frozen=True)
+class ResponseQualityScorer(Scorer):
+    """BLEU, NIST and the share of distinct words and word pairs."""
+
+    name = "response_quality"
+    columns = ("utterances", "reference", ID)
+    benchmark = "dailydialog"
+
+    tokenize: str = option("13a+syllables", f"how Korean is split: {', '.join(_SPLITTERS)}")
+    lowercase: bool = option(False, "ignore case")
+
+    def protocol(self) -> dict[str, Any]:
+        return {"tokenize": self.tokenize, "lowercase": self.lowercase, "nist_order": nist.ORDER}
+
+    def count(self, pairs: Pairs) -> Tally:
+        if self.tokenize not in _SPLITTERS:
+            raise unknown("tokenisation", self.tokenize, _SPLITTERS)
+        rows = self.each_row(pairs, _read_row)
+        hypotheses = [self._words(reply) for row in rows for reply, _ in row]
+        references = [list(map(self._words, several)) for row in rows for _, several in row]
+        if not hypotheses:
+            raise ManyturnError("there is nothing to score")
+        sentences = np.column_stack(
+            [
+                bleu.token_counts(hypotheses, references),
+                nist.sentence_counts(hypotheses, references),
+                *(_distinct_counts(hypotheses, order) for order in (1, 2)),
+            ]
+        )
+        counts = np.zeros((len(rows), sentences.shape[1]))
+        np.add.at(counts, np.repeat(np.arange(len(rows)), list(map(len, rows))), sentences)
+        return Tally(counts, _figures, settings={"references": max(map(len, references))})
+
+    def _words(self, text: str) -> list[str]:
+        return bleu.tokenize(_SPLITTERS[self.tokenize](text.lower() if self.lowercase else text))
+
+
+def _read_row(prediction: Any, utterances: Any, reference: Any, dialog_id: Any) -> list[tuple[str, list[str]]]:
+    """Replies with their references. A whole dialogue has a reply for each utterance after its first."""
+    if reference is None and (dialog_id is not None or not isinstance(prediction, str | None)):
+        said = _texts(as_list(utterances, "a list of utterances, since the prediction is not a string"))
+        return [(reply, [text]) for reply, text in zip(dialog_replies(prediction, said), said[1:])]
+    reference = utterances if reference is None else reference
+    several = [reference] if isinstance(reference, str) else as_list(reference, "a reference or a list of them")
+    if not several:
+        raise ManyturnError("it has no reference")
+    return [(_texts([prediction])[0], _texts(several))]
+
+
+def dialog_replies(prediction: Any, utterances: list[str]) -> list[str]:
+    turns = predicted_turns(prediction, max(len(utterances) - 1, 0))
+    return _texts([turn.get("response") if isinstance(turn, Mapping) else turn for turn in turns])
+
+
+def _texts(items: list[Any]) -> list[str]:
+    for item in items:
+        if not isinstance(item, str):
+            raise wrong_type("a string", item)
+    return items
+
+
+def _distinct_counts(sentences: list[list[str]], order: int) -> np.ndarray:
+    """An n-gram's one count is shared among its occurrences, so that the sentences' counts add up."""
+    grams = [list(zip(*(words[start:] for start in range(order)))) for words in sentences]
+    seen = Counter(gram for own in grams for gram in own)
+    return np.array([(sum(1 / seen[gram] for gram in own), len(own)) for own in grams])
+
+
+def _figures(sums: np.ndarray) -> dict[str, float]:
+    return {
+        "bleu": bleu.corpus_bleu(sums[:_BLEU_END]),
+        "nist": nist.corpus_nist(sums[_BLEU_END:-4]),
+        "distinct_1": round(ratio(*sums[-4:-2]), 12),
+        "distinct_2": round(ratio(*sums[-2:]), 12),
+    }

@@ -1,0 +1,8 @@
+"""The `evaluate` module of `ssa`."""
+
+from manyturn.metrics.module import ScorerModule
+from manyturn.metrics.ssa.scoring import SsaScorer
+
+
+class Ssa(ScorerModule):
+    scorer = SsaScorer

@@ -1,0 +1,146 @@
+"""DAMD (Zhang, Ou and Yu, 2020): a GRU encoder, and GRU decoders with attention and copying that run in turn."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import nn
+from transformers import AutoModel
+from transformers.utils import ModelOutput
+
+from manyturn.modeling.damd.configuration_damd import DamdConfig
+from manyturn.modeling.small_network import SmallNetwork
+
+PADDING = -1
+_HIDDEN = -1e4
+
+
+class Encoding(NamedTuple):
+    ids: torch.Tensor  # [turns, tokens]
+    states: torch.Tensor  # [turns, tokens, hidden]
+
+    def rows(self, rows: torch.Tensor) -> "Encoding":
+        return Encoding(self.ids.index_select(0, rows), self.states.index_select(0, rows))
+
+
+@dataclass
+class DamdOutput(ModelOutput):
+    loss: torch.Tensor | None = None
+    losses: dict[str, torch.Tensor] | None = None
+
+
+class CopyDecoder(nn.Module):
+    """Attention follows the GRU and does not feed it, so that training runs it over all steps at once."""
+
+    def __init__(self, config: DamdConfig, sources: int, reads_database: bool) -> None:
+        super().__init__()
+        width, self.sources = config.hidden_size, sources
+        self.start = nn.Linear(sources * width + config.situation_size, width)
+        self.gru = nn.GRU(config.embedding_size, width, batch_first=True)
+        self.queries = nn.Linear(width, sources * width, bias=False)
+        self.mix = nn.Linear((sources + 1) * width, width)
+        self.situation = nn.Linear(config.situation_size, width, bias=False) if reads_database else None
+        self.word_query = nn.Linear(width, config.embedding_size)
+        self.copy_query = nn.Linear(width, width)
+
+    def first_state(self, sources: list[Encoding], situation: torch.Tensor) -> torch.Tensor:
+        """[turns, hidden], from the mean of each source."""
+        weights = [nn.functional.normalize((one.ids != PADDING).to(one.states.dtype), p=1) for one in sources]
+        means = [(weight[:, None] @ one.states)[:, 0] for weight, one in zip(weights, sources)]
+        return self.start(torch.cat([*means, situation], dim=-1)).tanh()
+
+    def forward(
+        self, words: torch.Tensor, state: torch.Tensor, sources: list[Encoding], situation: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """For each step: the GRU's state, the query for generating a word, and the scores for copying one."""
+        states = self.gru(words, state[None].to(words.dtype).contiguous())[0]  # [turns, steps, hidden]
+        hidden = [torch.where(one.ids == PADDING, _HIDDEN, 0.0).to(one.states.dtype)[:, None] for one in sources]
+        read = [
+            torch.baddbmm(mask, query, one.states.mT).softmax(dim=-1) @ one.states
+            for query, one, mask in zip(self.queries(states).chunk(self.sources, dim=-1), sources, hidden)
+        ]
+        mixed = self.mix(torch.cat([states, *read], dim=-1))
+        mixed = nn.functional.gelu(mixed + self.situation(situation)[:, None] if self.situation else mixed)
+        query = self.copy_query(mixed)
+        copy_scores = torch.cat([torch.baddbmm(mask, query, one.states.mT) for one, mask in zip(sources, hidden)], -1)
+        return states, self.word_query(mixed), copy_scores
+
+
+class DamdModel(SmallNetwork):
+    config: DamdConfig
+    base_model_prefix = "damd"
+    main_input_name = "user"
+
+    def __init__(self, config: DamdConfig) -> None:
+        super().__init__(config)
+        self.words = nn.Embedding(config.vocab_size, config.embedding_size)
+        self.word_bias = nn.Embedding(config.vocab_size, 1)
+        self.forward_gru, self.backward_gru = (
+            nn.GRU(config.embedding_size, config.hidden_size // 2, batch_first=True) for _ in range(2)
+        )
+        # Every encoded token also holds its own word, which is what makes copying quick to learn.
+        self.word_skip = nn.Linear(config.embedding_size, config.hidden_size, bias=False)
+        self.decoders = nn.ModuleDict({name: CopyDecoder(config, len(own), name != "belief") for name, own in config.decoders.items()})
+        self.post_init()
+
+    def embed(self, ids: torch.Tensor) -> torch.Tensor:
+        return self.words(ids.clamp(min=0))
+
+    def encode(self, ids: torch.Tensor) -> Encoding:
+        """Two plain GRUs over padded rows train faster on a CPU than one bidirectional GRU over packed ones."""
+        places, lengths = torch.arange(ids.shape[1], device=ids.device), (ids != PADDING).sum(dim=1, keepdim=True)
+        mirror = torch.where(places < lengths, lengths - 1 - places, places)
+        words, backward = self.embed(ids), self.backward_gru(self.embed(ids.gather(1, mirror)))[0]
+        both = [self.forward_gru(words)[0], backward.gather(1, mirror[..., None].expand_as(backward))]
+        return Encoding(ids, torch.cat(both, dim=-1) + self.word_skip(words))
+
+    def word_logits(self, queries: torch.Tensor) -> torch.Tensor:
+        return nn.functional.linear(
+            queries * self.config.embedding_size**-0.5, self.words.weight, self.word_bias.weight[:, 0]
+        )
+
+    def forward(
+        self,
+        user: torch.Tensor,  # [turns, tokens], like every other sequence; each starts with its tag
+        previous_response: torch.Tensor,
+        previous_belief: torch.Tensor,
+        situation: torch.Tensor,  # [turns, situation_size]: the domain, its database matches and booking status
+        belief: torch.Tensor,
+        action: torch.Tensor,  # the tag alone where a turn has no annotated action
+        labels: torch.Tensor,  # the response
+        other_actions: torch.Tensor | None = None,
+        other_action_turns: torch.Tensor | None = None,  # [other actions]
+    ) -> DamdOutput:
+        inputs = {"user": user, "previous_response": previous_response, "previous_belief": previous_belief}
+        read = {source for sources in self.config.decoders.values() for source in sources}
+        encodings = {name: self.encode(ids) for name, ids in inputs.items() if name in read}
+        targets, losses = {"belief": belief, "action": action, "response": labels}, {}
+        for name, own in self.config.decoders.items():
+            sources = [encodings[source] for source in own]
+            # The database is asked only once there is a belief.
+            known = situation * (name != "belief")
+            encodings[name], losses[name] = self._teach(name, targets[name], sources, known)
+            if name == "action" and other_actions is not None and other_action_turns is not None:
+                repeated = [source.rows(other_action_turns) for source in sources]
+                losses["other_actions"] = self._teach(name, other_actions, repeated, known[other_action_turns])[1]
+        return DamdOutput(loss=sum(losses.values()) / (labels[:, 1:] != PADDING).sum(), losses=losses)
+
+    def _teach(
+        self, name: str, target: torch.Tensor, sources: list[Encoding], situation: torch.Tensor
+    ) -> tuple[Encoding, torch.Tensor]:
+        """The target's encoding and summed loss. Generating a word and copying it share one softmax."""
+        decoder = self.decoders[name]
+        first = decoder.first_state(sources, situation)
+        states, queries, copy_scores = decoder(self.embed(target), first, sources, situation)
+        turns, steps = (target[:, 1:] != PADDING).nonzero(as_tuple=True)
+        wanted = target[turns, steps + 1, None]
+        generated, copied = self.word_logits(queries[turns, steps]).float(), copy_scores[turns, steps].float()
+        own = generated.gather(1, wanted)
+        # The library's fused loss gives the normaliser faster than `logsumexp`.
+        all_generated = own + nn.functional.cross_entropy(generated, wanted[:, 0], reduction="none")[:, None]
+        is_wanted = torch.cat([source.ids for source in sources], dim=1)[turns] == wanted
+        right = torch.cat([own, copied.masked_fill(~is_wanted, _HIDDEN)], dim=1).logsumexp(dim=1)
+        return Encoding(target, states), (torch.cat([all_generated, copied], dim=1).logsumexp(dim=1) - right).sum()
+
+
+AutoModel.register(DamdConfig, DamdModel)

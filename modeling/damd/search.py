@@ -1,0 +1,89 @@
+"""Decoding one of DAMD's spans, once or in several different ways."""
+
+from collections.abc import Callable
+
+import torch
+from transformers import TopKLogitsWarper, TopPLogitsWarper
+
+from manyturn.modeling.damd.modeling_damd import PADDING, DamdModel, Encoding
+
+
+class Search:
+    """One decoder's pass over a batch of turns. Its methods return each turn's tokens, end tag included."""
+
+    def __init__(
+        self,
+        model: DamdModel,
+        name: str,
+        sources: list[Encoding],
+        situation: torch.Tensor,
+        bounds: list[int],
+        limit: int,
+    ) -> None:
+        self.model, self.decoder, self.sources, self.situation = model, model.decoders[name], sources, situation
+        (self.start, self.end), self.limit = bounds, limit
+        self.state = self.decoder.first_state(sources, situation)
+
+    def greedy(self) -> list[list[int]]:
+        return self._run(lambda probabilities, _rows, _step: probabilities.argmax(dim=-1))
+
+    def sample(self, draws: torch.Tensor, top_k: int | None, top_p: float) -> list[list[list[int]]]:
+        """`draws` are uniform, [turns, samples, limit], so that no turn's samples depend on its batch."""
+        turns, samples, _ = draws.shape
+        self._keep(torch.arange(turns, device=draws.device).repeat_interleave(samples))
+        warper = TopKLogitsWarper(top_k) if top_k else TopPLogitsWarper(top_p)
+
+        def draw(probabilities: torch.Tensor, rows: torch.Tensor, step: int) -> torch.Tensor:
+            cumulative = warper(None, probabilities.log()).softmax(dim=-1).cumsum(dim=-1)
+            return (cumulative < draws.flatten(0, 1)[rows, step, None] * cumulative[:, -1:]).sum(dim=-1)
+
+        sequences = self._run(draw)
+        return [sequences[first : first + samples] for first in range(0, len(sequences), samples)]
+
+    def beam(self, width: int, penalty: float) -> list[list[list[int]]]:
+        """The nth best continuation of a hypothesis loses n times `penalty` (Li et al., 2016). Best first."""
+        turns, device = len(self.state), self.state.device
+        self._keep(torch.arange(turns, device=device).repeat_interleave(width))
+        tokens = torch.full((turns * width, 1), self.start, device=device)
+        scores = torch.full((turns, width), -torch.inf, device=device).index_fill(1, tokens.new_zeros(1), 0).view(-1, 1)
+        ranks, first_rows = torch.arange(width, device=device), width * torch.arange(turns, device=device)[:, None]
+        for _ in range(self.limit):
+            if (ended := (tokens == self.end).any(dim=1, keepdim=True)).all():
+                break
+            gains, words = self._step(tokens[:, -1]).log().topk(width)
+            gains = torch.where(ended, torch.where(ranks == 0, 0.0, -torch.inf), gains - penalty * ranks)
+            scores, best = (scores + gains).view(turns, -1).topk(width)
+            scores, parents = scores.view(-1, 1), (first_rows + best // width).flatten()
+            chosen = words.masked_fill(ended, PADDING).view(turns, -1).gather(1, best).view(-1, 1)
+            tokens, self.state = torch.cat([tokens[parents], chosen], dim=1), self.state[parents]
+        return [list(map(_unpadded, turn)) for turn in tokens[:, 1:].view(turns, width, -1).tolist()]
+
+    def _run(self, choose: Callable[[torch.Tensor, torch.Tensor, int], torch.Tensor]) -> list[list[int]]:
+        rows = torch.arange(len(self.state), device=self.state.device)
+        written, tokens = rows.new_full((len(rows), self.limit), PADDING), torch.full_like(rows, self.start)
+        for step in range(self.limit):
+            written[rows, step] = tokens = choose(self._step(tokens), rows, step)
+            live = (tokens != self.end).nonzero()[:, 0]
+            if not len(live):
+                break
+            if len(live) < len(rows):
+                rows, tokens = rows[live], tokens[live]
+                self._keep(live)
+        return list(map(_unpadded, written.tolist()))
+
+    def _keep(self, rows: torch.Tensor) -> None:
+        self.state, self.situation = self.state[rows], self.situation[rows]
+        self.sources = [source.rows(rows) for source in self.sources]
+
+    def _step(self, tokens: torch.Tensor) -> torch.Tensor:
+        """[rows, vocabulary]: the probability of generating each word, plus that of copying it."""
+        words = self.model.embed(tokens[:, None])
+        states, queries, copy_scores = self.decoder(words, self.state, self.sources, self.situation)
+        self.state, size = states[:, 0], self.model.config.vocab_size
+        both = torch.cat([self.model.word_logits(queries), copy_scores], dim=-1)[:, 0].float().softmax(dim=-1)
+        source_ids = torch.cat([source.ids for source in self.sources], dim=1).clamp(min=0)
+        return both[:, :size].scatter_add(1, source_ids, both[:, size:])
+
+
+def _unpadded(tokens: list[int]) -> list[int]:
+    return [token for token in tokens if token != PADDING]

@@ -1,0 +1,3 @@
+from manyturn.modeling.prompted.evaluation import evaluate_chat
+
+__all__ = ["evaluate_chat"]

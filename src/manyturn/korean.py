@@ -1,0 +1,30 @@
+"""Korean morphemes, from MeCab-ko."""
+
+import functools
+from typing import Any
+
+from manyturn.errors import ManyturnError
+
+
+def morpheme_starts(text: str) -> list[int]:
+    """Where a morpheme starts inside a word. The text is found again by search, so no character is ever lost."""
+    starts, end = [], 0
+    for morpheme in _analyzer().morphs(text):
+        if (start := text.find(morpheme, end)) >= 0:
+            starts += [start] if start and not text[start - 1].isspace() else []
+            end = start + len(morpheme)
+    return starts
+
+
+def mark_morphemes(text: str, mark: str) -> str:
+    starts = morpheme_starts(text)
+    return mark.join(text[start:end] for start, end in zip([0, *starts], [*starts, len(text)]))
+
+
+@functools.cache
+def _analyzer() -> Any:
+    try:
+        from mecab import MeCab
+    except ImportError:
+        raise ManyturnError("splitting morphemes needs MeCab-ko; install manyturn's `korean` extra") from None
+    return MeCab()

@@ -1,0 +1,125 @@
+import copy
+
+import pytest
+import torch
+from support import assert_every_parameter_moves
+from transformers import pipeline
+
+from manyturn import ManyturnError
+from manyturn.modeling.checkpoint import load_checkpoint
+from manyturn.modeling.damd.processing_damd import DamdProcessor
+from manyturn.modeling.damd.search import Search
+from manyturn.modeling.damd.task import DamdTask
+from manyturn.modeling.multiwoz.action_augmentation import augment_actions
+from manyturn.modeling.recipe import make_recipe
+from manyturn.modeling.simpletod.task import SimpleTodTask, make_processor
+from manyturn.modeling.training import train
+
+
+@pytest.fixture(scope="module")
+def settings(town):
+    sizes = {"hidden_size": 32, "embedding_size": 16, "vocab_size": 500, "per_device_train_batch_size": 3}
+    return {"family": "damd", "data_dir": str(town), "held_out": None, "value_swaps": 0, **sizes}
+
+
+@pytest.fixture(scope="module")
+def task(settings):
+    return DamdTask(make_recipe(settings))
+
+
+@pytest.fixture(scope="module")
+def rows(task):
+    return task.load_split("test").rows
+
+
+@pytest.fixture(scope="module")
+def trained(settings, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("damd")
+    results = train(make_recipe(settings | {"passes": 120, "learning_rate": 0.02}), folder)
+    return folder, results["scores"]["test"]
+
+
+def with_first_acts(row, *acts):
+    first = [{"domain": "restaurant", "act": act, "slot": slot, "value": ""} for act, slot in acts]
+    return row | {"acts": [first, *row["acts"][1:]]}
+
+
+@pytest.mark.parametrize("ablation", ["none", "no_action", "no_spans"])
+def test_each_ablation_trains_and_predicts(settings, rows, ablation, tmp_path):
+    task = DamdTask(
+        make_recipe(settings | {"ablation": ablation, "oracle_belief": ablation == "no_spans", "passes": 2})
+    )
+    checkpoint = assert_every_parameter_moves(task, rows, tmp_path)
+    assert f"ablation:{ablation}" in task.score(task.predict(checkpoint, rows), rows)["setting"]
+
+
+def test_it_learns_every_span(trained, town):
+    folder, scores = trained
+    assert (scores["joint_goal_accuracy"], scores["success"], scores["malformed_turns"]) == (1, 100, 0)
+    bot = pipeline("dialog-response", model=str(folder), db_dir=str(town / "db"))
+    reply = bot([{"role": "user", "content": "I'm after cheap thai food, please."}], num_actions=3)
+    assert reply["response"] == reply["alternatives"][0]["response"] == "try The Copper Ladle, on 01223000001."
+    with pytest.raises(ManyturnError, match="no gold belief"):
+        bot([{"role": "user", "content": "hi"}], oracle_belief=True)
+
+
+def test_end_to_end_reads_no_annotation_and_ignores_its_batch(trained, task, rows):
+    checkpoint = load_checkpoint(trained[0])
+    alone = [task.predict(checkpoint, [{"user": row["user"], "system": row["system"]}])[0] for row in rows]
+    assert task.predict(checkpoint, rows) == alone
+
+
+@pytest.mark.parametrize("decoding", ["beam", "top_k", "nucleus"])
+def test_several_actions_differ(settings, rows, decoding):
+    task = DamdTask(make_recipe(settings | {"num_actions": 4, "decoding": decoding}))
+    checkpoint = task.build(rows)
+    predictions = task.predict(checkpoint, rows)
+    assert {len(turn["alternatives"]) for dialog in predictions for turn in dialog} == {4}
+    assert task.predict(checkpoint, rows[2:]) == predictions[2:]
+    assert {"act_diversity", "slot_diversity"} <= task.score(predictions, rows).keys()
+
+
+@torch.no_grad()
+def test_search_follows_the_training_loss(task, rows):
+    checkpoint = task.build(rows)
+    model, processor = checkpoint.model, DamdProcessor(checkpoint.tokenizer, task.database)
+    batch = processor.collate([processor.encode_dialog(rows[2])])
+    sources = [model.encode(batch[name]) for name in model.config.decoders["belief"]]
+    belief, situation = batch["belief"], batch["situation"] * 0
+
+    def search():
+        return Search(model, "belief", sources, situation, belief[0, [0, -1]].tolist(), 6)
+
+    stepwise = search()
+    loss = -sum(stepwise._step(belief[:, step])[0, belief[0, step + 1]].log() for step in range(belief.shape[1] - 1))
+    assert loss.item() == pytest.approx(model(**batch).losses["belief"].item(), rel=1e-4)
+    (beam,) = search().beam(4, penalty=0.2)
+    assert len(set(map(tuple, beam))) == 4
+    assert (
+        search().beam(3, penalty=100)[0][0] == search().greedy()[0] == search().sample(torch.rand(1, 1, 6), 1, 1)[0][0]
+    )
+
+
+def test_augmentation_offers_the_other_kinds_of_action_under_the_same_state(task, rows):
+    slots = ("area", "food", "name", "pricerange")
+    requests = [with_first_acts(rows[0], ("request", slot)) for slot in slots]
+    given = [rows[0], *requests, rows[2], rows[0] | {"user_acts": None}]
+    before = copy.deepcopy(given)
+    informing, requesting, *_, train_row, unlabelled = augment_actions(given, task.database)
+    assert given == before
+    assert [[act for _, act, _ in action] for action in informing["other_acts"][0]] == [["request"]] * 3
+    assert requesting["other_acts"] == [[[("restaurant", "inform", "name"), ("restaurant", "inform", "phone")]], []]
+    assert not any([*train_row["other_acts"], *unlabelled["other_acts"]])
+
+
+def test_both_families_train_on_other_actions(settings, rows):
+    rows = [rows[0], with_first_acts(rows[0], ("request", "area"))]
+    damd = DamdTask(make_recipe(settings | {"other_actions": 1}))
+    data = damd.encode(checkpoint := damd.build(rows), rows)
+    assert checkpoint.model(**data.collate([data.examples[0]])).losses["other_actions"] > 0
+    shared = {key: settings[key] for key in ("data_dir", "vocab_size", "hidden_size")}
+    simpletod = SimpleTodTask(make_recipe(shared | {"family": "simpletod", "other_actions": 1}))
+    (pack,) = simpletod.encode(checkpoint := simpletod.build(rows), rows).examples[0]
+    extra = [token for token, learnt in zip(pack.branches[1].ids, pack.branches[1].learnt) if learnt]
+    assert len(pack.branches) == 3
+    assert make_processor(checkpoint, None).decode(extra).endswith(("area<|response|>", "phone<|response|>"))

@@ -1,0 +1,102 @@
+import json
+
+import datasets
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import LlamaConfig, LlamaForCausalLM, set_seed
+
+from manyturn import ManyturnError
+from manyturn.modeling.dialogbert.tokenization_dialogbert import train_tokenizer
+from manyturn.modeling.prompted import evaluate_chat, hub_model
+from manyturn.modeling.prompted.prompts import NluPrompts, StatePrompts
+from manyturn.nlu.ontology import Ontology
+
+UTTERANCE = {
+    "text": "Book Friday",
+    "intents": ["book"],
+    "slots": [{"slot": "date", "text": "Friday", "start": 5, "end": 11}],
+}
+
+
+@pytest.fixture(scope="module")
+def chat_model(tmp_path_factory):
+    folder, tokenizer = tmp_path_factory.mktemp("chat"), train_tokenizer([StatePrompts.instruction], 600)
+    tokenizer.chat_template = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}assistant:"
+    tokenizer.eos_token = tokenizer.sep_token
+    set_seed(0)
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+    LlamaForCausalLM(LlamaConfig(vocab_size=len(tokenizer), initializer_range=0.5, **sizes)).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+def test_a_callable_sees_the_history_and_shots_but_not_the_answer():
+    rows = datasets.load_dataset("permuted_babi", "generated", split="test").to_list()[:3]
+    answers, seen = iter([valid[-1] for row in rows for valid in row["answers"]]), []
+
+    def oracle(messages):
+        seen.append(messages)
+        return f" {next(answers)}\nuser: thanks"
+
+    scores = evaluate_chat(oracle, "permuted_babi", config="generated", limit=3, shots=2)
+    assert (scores["per_dialog"], scores["unparsed_replies"], scores["replies"]) == (1, 0, len(seen))
+    assert seen[0][0]["content"].count("An example") == 2
+    assert [message["content"] for message in seen[1][1:]] == [rows[0]["answers"][0][0], rows[0]["user"][1]]
+
+
+def test_states_are_read_from_chatty_replies(in_town):
+    reply = 'Sure!\n```json\n{"restaurant": {"food": "Thai", "pricerange": "cheap"}, "hotel-area": null}\n```'
+    scores = evaluate_chat(lambda _: reply, "multiwoz", limit=1, shots=1)
+    assert (scores["joint_goal_accuracy"], scores["unparsed_replies"]) == (0.5, 0)
+    assert evaluate_chat(lambda _: "no idea", "multiwoz")["unparsed_replies"] == 5
+
+
+def test_an_unparsed_reply_is_wrong_even_where_nothing_is_right():
+    nlu, states = NluPrompts(Ontology()), StatePrompts()
+    assert nlu.score([nlu.wrong], [{"intents": [], "slots": []}])["exact_match"] == 0
+    assert states.score([[states.wrong]], [{"state": [[]]}])["joint_goal_accuracy"] == 0
+
+
+def test_slots_must_be_words_of_the_utterance():
+    prompts = NluPrompts(Ontology())
+    found = prompts.read(json.dumps({"intents": ["Book"], "slots": {"date": "friday", "time": "noon"}}), UTTERANCE)
+    scores = prompts.score([found], [UTTERANCE])
+    assert (scores["f1"], scores["slot_recall"], scores["slot_precision"]) == (1, 1, 0.5)
+
+
+KEYS = st.sampled_from(["intents", "slots", "hotel", "hotel-area", "state", "response", "", "Friday"])
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | KEYS, lambda one: st.lists(one) | st.dictionaries(KEYS, one)
+)
+
+
+@given(st.text() | st.dictionaries(KEYS, JSON).map(json.dumps))
+def test_any_reply_is_either_scored_or_counted_as_unparsed(reply):
+    for prompts, row in [(NluPrompts(Ontology()), UTTERANCE), (StatePrompts(), {"state": [[]]})]:
+        try:
+            read = prompts.read(reply, row)
+        except ValueError:
+            read = prompts.wrong
+        assert "signature" in prompts.score([prompts.prediction([read])], [row])
+
+
+def test_shared_caches_give_the_replies_of_generate(chat_model, monkeypatch):
+    chats = [[{"role": "user", "content": "Track the slots " + "hotel " * number}] for number in range(10)]
+    model = hub_model.HubModel(str(chat_model), 5, bf16=False)
+    streamed = model(chats)
+    monkeypatch.setattr(hub_model, "can_stream", lambda _: False)
+    assert model(chats) == streamed
+    assert len(set(streamed)) > 1
+    with pytest.raises(ManyturnError, match="the model takes 2048"):
+        model([[{"role": "user", "content": "hotel " * 3000}]])
+
+
+def test_the_command(run, chat_model, in_town, tmp_path):
+    assert "--dataset" in run("evaluate", chat_model).complaint
+    saved = tmp_path / "p.jsonl"
+    scores = run(
+        "evaluate", chat_model, "shots=1", "max_new_tokens=3", "--dataset", "multiwoz", "--predictions", saved, "--json"
+    ).json
+    assert scores["unparsed_replies"] == scores["replies"] == 5
+    assert run("score", "joint_goal_accuracy", saved, "--json").json["slot_accuracy"] == scores["slot_accuracy"]

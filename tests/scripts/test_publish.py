@@ -1,0 +1,133 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import datasets
+import loopback_hub
+import pytest
+import yaml
+from huggingface_hub import ModelCard, snapshot_download
+from support import ROOT, python, tiny_recipes
+
+from manyturn.modeling.recipe import make_recipe
+from manyturn.modeling.training import train
+from manyturn.scripts.repository import gather
+
+RELEASED = sorted({path.parent for path in ROOT.glob("model_cards/*/*.safetensors")})
+ROUND_TRIP = """
+import contextlib, io, re, sys
+from huggingface_hub import ModelCard
+from manyturn.scripts.main import main
+
+def output(card):
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        exec(re.search("```python(.*?)```", card.text, re.DOTALL)[1], {})
+    return printed.getvalue()
+
+for name in NAMES:
+    assert main(["publish", name, f"team/{name}"]) == 0
+    published = ModelCard.load(f"team/{name}")
+    assert f'model="team/{name}"' in published.text
+    assert output(published) == output(ModelCard.load(f"{name}/README.md")) != "", name
+"""
+
+
+@pytest.fixture
+def hub(tmp_path):
+    """The client reads its settings on import, so it runs in another process."""
+    with loopback_hub.serve() as server:
+        settings = {"HF_ENDPOINT": server.url, "HF_TOKEN": "hf_dummy", "HF_HUB_DISABLE_XET": "1"}
+        caches = {name: str(tmp_path / name) for name in ("HF_HUB_CACHE", "HF_MODULES_CACHE", "HF_EVALUATE_CACHE")}
+        server.environment = os.environ | settings | caches | {"HF_EVALUATE_OFFLINE": "0", "NO_PROXY": "127.0.0.1"}
+        yield server
+
+
+def test_released_models_give_the_same_outputs_by_repository_id(real_data, hub):
+    for folder in RELEASED:
+        if backbone := yaml.safe_load((folder / "recipe.yaml").read_text()).get("backbone"):
+            copy = Path(snapshot_download(backbone, allow_patterns=["config.json", "model.safetensors"]))
+            files = {name: (copy / name).read_bytes() for name in ("config.json", "model.safetensors")}
+            hub.repos[backbone] = {"private": False, "files": files}
+    names = [folder.name for folder in RELEASED]
+    python(
+        ROUND_TRIP.replace("NAMES", repr(names)),
+        cwd=ROOT / "model_cards",
+        env=hub.environment | {"MANYTURN_DATA": str(real_data)},
+    )
+    assert [hub.repos[f"team/{name}"]["private"] for name in names] == [True] * 6
+
+
+def test_exports_metrics_and_visibility(run, hub, tmp_path):
+    assert run("export", "permuted_babi", tmp_path / "copy", "num_dialogs=3", "--config", "generated").status == 0
+    code = """
+import evaluate
+from manyturn.scripts.main import main
+assert main("publish ssa team/rated --dry-run".split()) == 0
+assert main("publish copy team/dialogs".split()) == 0
+assert main("publish multi_answer_acc team/my-accuracy --public".split()) == 0
+assert main("publish multi_answer_acc team/my-accuracy --public".split()) == 0
+assert main("publish ssa team/my-accuracy".split()) == 1
+print(evaluate.load("team/my-accuracy").compute(predictions=[["a", "b"]], references=[[["a"], ["c"]]])["per_turn"])
+"""
+    printed = python(code, cwd=tmp_path, env=hub.environment)
+    assert "rated.py" in printed
+    assert printed.endswith("0.5")
+    summary = {name: (repo["kind"], repo["private"], len(repo["files"])) for name, repo in hub.repos.items()}
+    assert summary == {"team/dialogs": ("dataset", True, 5), "team/my-accuracy": ("space", False, 2)}
+
+
+@pytest.mark.parametrize("family", ["nlu", "simpletod", "dialogbert"])
+def test_nothing_of_this_machine_is_uploaded(family, town, tiny_encoder, tmp_path):
+    train(make_recipe(tiny_recipes(tmp_path, town, tiny_encoder)[family]), tmp_path / "run")
+    for stray in ("optimizer.pt", ".env"):
+        (tmp_path / "run" / stray).write_text("secret")
+    files = gather(str(tmp_path / "run"), "team/model").files
+    contents = b"".join(one if isinstance(one, bytes) else one.read_bytes() for one in files.values())
+    assert not any(text.encode() in contents for text in (str(tmp_path.parent), str(ROOT), '"secret"'))
+    assert not files.keys() & {"optimizer.pt", ".env"}
+    assert ModelCard(files["README.md"].decode()).data.eval_results
+
+
+def test_what_cannot_be_published(run, tmp_path):
+    assert "not a finished run folder" in run("publish", tmp_path, "team/model", "--dry-run").complaint
+    assert "no owner" in run("publish", "ssa", "model", "--dry-run").complaint
+    assert "hub_token" in run("train", "babi-pointer", "hub_token=hf_secret").complaint
+    config = shutil.copytree(ROOT / "model_cards/nlupp-hotels", tmp_path / "run") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"backbone": str(tmp_path)}))
+    assert "needs the local backbone" in run("publish", tmp_path / "run", "team/model", "--dry-run").complaint
+
+
+def test_an_export_loads_without_the_package(run, in_town, tmp_path):
+    outcome = run("export", "multiwoz", tmp_path / "copy", "delex=classical")
+    assert "Leaving out the config 2.2" in outcome.err
+    code = """
+import json, sys, datasets
+print(json.dumps({split: rows.to_list() for split, rows in datasets.load_dataset("copy", "2.1").items()}))
+assert "manyturn" not in sys.modules
+"""
+    original = datasets.load_dataset("multiwoz", delex="classical")
+    assert json.loads(python(code, cwd=tmp_path)) == {split: rows.to_list() for split, rows in original.items()}
+    assert "not empty" in run("export", "multiwoz", tmp_path / "copy").complaint
+
+
+def test_an_export_keeps_every_config(run, real_data, tmp_path):
+    assert (
+        run(
+            "export",
+            "nlupp",
+            tmp_path / "copy",
+            "--data-dir",
+            real_data / "nlupp",
+            "--config",
+            "hotels",
+            "--config",
+            "all",
+        ).status
+        == 0
+    )
+    assert datasets.get_dataset_config_names(str(tmp_path / "copy")) == ["hotels", "all"]
+    assert (
+        datasets.load_dataset(str(tmp_path / "copy"))["test"].to_list()
+        == datasets.load_dataset("nlupp", "hotels")["test"].to_list()
+    )
