@@ -4,6 +4,7 @@ Each step sends the pending tokens of every live dialogue through the model as o
 alone is per dialogue, over a cache that lasts from turn to turn.
 """
 
+import itertools
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -41,6 +42,7 @@ class Request:
     max_new_tokens: int
     draft: list[int] = field(default_factory=list)
     sampling: Sampling | None = None
+    bonus: tuple[list[int], float] | None = None  # tokens, and what is added to their logits
 
 
 Conversation = Generator[Request, list[int], T]  # is sent each request's new tokens, and returns its result
@@ -173,12 +175,15 @@ def _step(model: Any, streams: list[_Stream]) -> list[list[int]]:
         use_cache=False,
         streams=(streams, sizes),
     ).logits[0]
-    best, chosen, start = logits.argmax(dim=-1).tolist(), [], 0
-    for stream in streams:
-        sampling, end = stream.request.sampling, start + 1 + len(stream.guess)
-        chosen.append([sampling.draw(logits[start])] if sampling else best[start:end])
-        start = end
-    return chosen
+    spans = list(itertools.pairwise([0, *itertools.accumulate(1 + len(stream.guess) for stream in streams)]))
+    for stream, (start, end) in zip(streams, spans):
+        if bonus := stream.request.bonus:
+            logits[start:end, bonus[0]] += bonus[1]
+    best = logits.argmax(dim=-1).tolist()
+    return [
+        [stream.request.sampling.draw(logits[start])] if stream.request.sampling else best[start:end]
+        for stream, (start, end) in zip(streams, spans)
+    ]
 
 
 @contextmanager

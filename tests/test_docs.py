@@ -1,35 +1,97 @@
-"""The Python in the README, the docs and the cards runs, and their links lead somewhere."""
+"""The Python and the commands in the README, the docs and the cards run, and their links lead somewhere."""
 
+import io
 import re
+import shlex
 
 import datasets
 import pytest
-from support import ROOT
+from support import CHATS, ROOT
 
 PAGES = sorted(path for pattern in ("*.md", "docs/*.md", "*/*/README.md") for path in ROOT.glob(pattern))
-PAGES = [page for page in PAGES if page.relative_to(ROOT).parts[0] != "runs"]
-SNIPPETS = [
-    pytest.param(page, code, id=f"{page.relative_to(ROOT)}:{number}")
-    for page in PAGES
-    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
-]
+PAGES = {str(page.relative_to(ROOT)): page for page in PAGES if page.relative_to(ROOT).parts[0] != "runs"}
+UNRELEASED = "model_cards/dialogbert-dailydialog/README.md"  # its snippet needs the weights that its recipe trains
 
 
-@pytest.mark.parametrize(("page", "code"), SNIPPETS)
-def test_snippet(page, code, request, tmp_path, monkeypatch, capsys):
-    if re.search(r"multiwoz|dialog_babi|nlupp", code):
+def blocks(name, language):
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[name].read_text(encoding="utf-8"), re.DOTALL)
+
+
+def commands(name):
+    """A launcher's line counts as the command that it launches."""
+    found = re.findall(r"^(?:manyturn|.* -m manyturn\.scripts) (.*)", "".join(blocks(name, "sh")), re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in found]
+
+
+@pytest.fixture
+def in_a_clone(tmp_path, monkeypatch):
+    for folder in ("model_cards", "docs"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="module")
+def small_data(data_root, town, tmp_path_factory):
+    """The real data, but for the corpora that take long to train on."""
+    root = tmp_path_factory.mktemp("small")
+    for folder in (town, *(data_root / name for name in ("permuted_babi", "dialog_babi", "nlupp", "korean_chatbot"))):
+        (root / folder.name).symlink_to(folder)
+    (root / "dailydialog").mkdir()
+    for split, chats in {"train": CHATS[:3], "test": CHATS[3:]}.items():
+        text = "".join(" __eou__ ".join([*said, "\n"]) for said in chats)
+        (root / f"dailydialog/dialogues_{split}.txt").write_text(text)
+    return root
+
+
+def shortened(command, encoder):
+    """What to add so that a command ends in a moment, and uploads nothing."""
+    verb, target = command[:2]
+    if verb == "train":
+        family = {
+            "nlu": [f"backbone={encoder}"],
+            "sim": ["backbone=null", "layers=1", "hidden_size=32", "max_tokens=128", "held_out=1"],
+            "dam": ["held_out=1"],
+            "dia": ["hidden_size=16", "max_new_tokens=3"],
+        }
+        folds = ["fold=[0,1]"] if "fold=all" in command else []
+        return ["max_steps=2", "train_limit=50", "eval_limit=5", *family.get(target[:3], []), *folds]
+    if verb == "evaluate" and "--limit" in command:
+        return ["max_new_tokens=2", "--limit", "1"]
+    return ["--dry-run"] if verb == "publish" else []
+
+
+@pytest.mark.parametrize(
+    ("name", "number"), [(name, n) for name in PAGES if name != UNRELEASED for n in range(len(blocks(name, "python")))]
+)
+def test_snippet(name, number, in_a_clone, request, monkeypatch, capsys):
+    code = blocks(name, "python")[number]
+    if re.search(r"multiwoz|dialog_babi|nlupp|simpletod|damd|memn2n", code):
         request.getfixturevalue("real_data")
     if 'load_dataset("multiwoz", split="test")' in code:
         test = request.getfixturevalue("real_multiwoz_test")
         monkeypatch.setattr(datasets, "load_dataset", lambda name, split: test)
-    (tmp_path / "model_cards").symlink_to(ROOT / "model_cards")
-    monkeypatch.chdir(tmp_path / "model_cards" if "model_cards" in page.parts else tmp_path)
+    if name.startswith("model_cards"):
+        monkeypatch.chdir("model_cards")
     exec(code, {})
     assert "assert " in code or capsys.readouterr().out.strip()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links(page):
-    prose = re.sub(r"```.*?```|`\[[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+@pytest.mark.parametrize("name", filter(commands, PAGES))
+def test_commands(name, in_a_clone, small_data, tiny_encoder, run, monkeypatch):
+    monkeypatch.setenv("MANYTURN_DATA", str(small_data))
+    monkeypatch.setattr("gradio.Blocks.launch", lambda *_, **__: None)
+    for command in commands(name):
+        monkeypatch.setattr("sys.stdin", io.StringIO("hello\n"))
+        if command[:2] == ["score", "ssa"]:  # here the raters have done their part
+            for sheet in in_a_clone.glob(f"{command[2]}/*.csv"):
+                sheet.write_text(sheet.read_text("utf-8").replace('"",""\n', "yes,no\n"), "utf-8")
+        outcome = run(*command, *shortened(command, tiny_encoder))
+        assert outcome.status == 0, (command, outcome.complaint)
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links(name):
+    prose = re.sub(r"```.*?```|`\[[^`]*`", "", PAGES[name].read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!http)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []

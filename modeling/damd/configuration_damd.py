@@ -22,6 +22,7 @@ class DamdConfig(FamilyConfig):
     hidden_size: int = 128
     situation_size: int = 15
     ablation: str = "none"
+    offer_bonus: float = 0.0
     delex: str = "adaptive"
 
     @property

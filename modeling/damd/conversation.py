@@ -27,6 +27,7 @@ class Setting(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     oracle_belief: bool = False
+    offer_bonus: float = Field(0, ge=0, le=20)
     num_actions: int = Field(1, ge=1, le=50)
     decoding: Literal["beam", "top_k", "nucleus"] = "beam"
     diversity_penalty: NonNegativeFloat = 0.2
@@ -139,7 +140,8 @@ class _Step:
     def _search(self, name: str) -> Search:
         sources = [self.encodings[source] for source in self.model.config.decoders[name]]
         bounds = [self.processor.tag[tag] for tag in BOUNDS[name]]
-        return Search(self.model, name, sources, self.situation, bounds, MAX_TOKENS[name])
+        bonus = dict.fromkeys(self.processor.offer_tokens, self.setting.offer_bonus) if name == "action" else None
+        return Search(self.model, name, sources, self.situation, bounds, MAX_TOKENS[name], bonus)
 
     def _read_back(self, name: str, spans: list[list[int]]) -> None:
         """Later decoders attend to a span through its own decoder's states."""

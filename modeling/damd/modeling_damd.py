@@ -80,7 +80,9 @@ class DamdModel(SmallNetwork):
         )
         # Every encoded token also holds its own word, which is what makes copying quick to learn.
         self.word_skip = nn.Linear(config.embedding_size, config.hidden_size, bias=False)
-        self.decoders = nn.ModuleDict({name: CopyDecoder(config, len(own), name != "belief") for name, own in config.decoders.items()})
+        self.decoders = nn.ModuleDict(
+            {name: CopyDecoder(config, len(own), name != "belief") for name, own in config.decoders.items()}
+        )
         self.post_init()
 
     def embed(self, ids: torch.Tensor) -> torch.Tensor:

@@ -19,10 +19,15 @@ class Search:
         situation: torch.Tensor,
         bounds: list[int],
         limit: int,
+        bonus: dict[int, float] | None = None,
     ) -> None:
         self.model, self.decoder, self.sources, self.situation = model, model.decoders[name], sources, situation
         (self.start, self.end), self.limit = bounds, limit
         self.state = self.decoder.first_state(sources, situation)
+        self.weights = None
+        if bonus:
+            self.weights = torch.ones(model.config.vocab_size, device=model.device)
+            self.weights[list(bonus)] = torch.tensor(list(bonus.values()), device=model.device).exp()
 
     def greedy(self) -> list[list[int]]:
         return self._run(lambda probabilities, _rows, _step: probabilities.argmax(dim=-1))
@@ -82,7 +87,8 @@ class Search:
         self.state, size = states[:, 0], self.model.config.vocab_size
         both = torch.cat([self.model.word_logits(queries), copy_scores], dim=-1)[:, 0].float().softmax(dim=-1)
         source_ids = torch.cat([source.ids for source in self.sources], dim=1).clamp(min=0)
-        return both[:, :size].scatter_add(1, source_ids, both[:, size:])
+        chances = both[:, :size].scatter_add(1, source_ids, both[:, size:])
+        return chances if self.weights is None else torch.nn.functional.normalize(chances * self.weights, p=1)
 
 
 def _unpadded(tokens: list[int]) -> list[int]:

@@ -50,7 +50,7 @@ class DamdTask(MultiwozTask[DamdRecipe]):
 
     def build(self, rows: list[Row]) -> Checkpoint:
         tokenizer = train_tokenizer(tokenizer_texts(rows, False, None), self.recipe.vocab_size)
-        settings = self.recipe.model_dump(include={"embedding_size", "hidden_size", "ablation", "delex"})
+        settings = self.recipe.model_dump(include={"embedding_size", "hidden_size", "ablation", "delex", "offer_bonus"})
         config = DamdConfig(vocab_size=len(tokenizer), situation_size=SITUATION_SIZE, **settings)
         return Checkpoint(DamdModel(config), tokenizer)
 
@@ -76,6 +76,7 @@ class DamdTask(MultiwozTask[DamdRecipe]):
     def answer(
         cls, checkpoint: Checkpoint, inputs: list[Any], db_dir: str | None = None, **options: Any
     ) -> list[dict[str, Any]]:
+        options = {"offer_bonus": checkpoint.model.config.offer_bonus, **options}
         setting, database = validated(Setting.model_validate, options, "options"), Database.load(db_dir)
         if setting.oracle_belief or checkpoint.model.config.ablation == "no_spans":
             raise ManyturnError("a conversation has no gold belief, which this setting needs")

@@ -38,6 +38,7 @@ class MultiwozRecipe(Recipe):
     passes: PositiveFloat = 1
     value_swaps: float = Field(0.5, ge=0, le=1)
     other_actions: NonNegativeInt = 0
+    offer_bonus: float = 0
     muon: bool = False
 
     def dataset_options(self) -> dict[str, Any]:
@@ -128,7 +129,7 @@ class MultiwozTask(Task[R]):
             scores |= {**end_to_end, "per_domain": domains, "signature": signature}
         return {
             **scores,
-            "setting": "|".join(self.setting()),
+            "setting": "|".join([*self.setting(), f"offer_bonus:{recipe.offer_bonus:g}"]),
             "malformed_turns": sum("malformed" in turn for turn in turns),
             "malformed_segments": dict(Counter(segment for turn in turns for segment in turn.get("malformed", ()))),
         }

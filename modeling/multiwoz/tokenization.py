@@ -11,6 +11,7 @@ from manyturn.modeling.multiwoz.sequences import END_RESPONSE, KEY_PATTERN, TAGS
 
 # A slot name, an act or a placeholder may become one token; a time is always an hour and its minutes.
 _PIECES = rf" ?(?:{KEY_PATTERN}|\[\w+\]|\p{{L}}+|\d\d?)|:\d\d|'\p{{L}}+| ?[^\s]|\s"
+_OFFERS = ("inform-name", "recommend-name")
 
 
 def train_tokenizer(texts: Iterable[str], vocab_size: int) -> PreTrainedTokenizerFast:
@@ -33,6 +34,11 @@ class TextCodec:
         self.tokenizer = tokenizer
         self.tag = dict(zip(TAGS, tokenizer.convert_tokens_to_ids(list(TAGS))))
         self.encode = functools.lru_cache(2**18)(self._encode)
+
+    @functools.cached_property
+    def offer_tokens(self) -> list[int]:
+        """The acts that name a venue, where such an act is one token. The likeliest action too rarely has one."""
+        return [number for token, number in self.tokenizer.get_vocab().items() if token.endswith(_OFFERS)]
 
     def _encode(self, words: str) -> list[int]:
         # A tag that a user types stays text.

@@ -22,6 +22,7 @@ class Setting(BaseModel):
     database: Literal["dynamic", "oracle", "absent"] = "dynamic"
     oracle_belief: bool = False
     oracle_action: bool = False
+    offer_bonus: float = Field(0, ge=0, le=20)
     decoding: Literal["greedy", "nucleus"] = "greedy"
     top_p: float = Field(0.9, gt=0, le=1)
     temperature: PositiveFloat = 1.0
@@ -40,6 +41,7 @@ def converse(
     stops = frozenset(tag.values())
     generator = torch.Generator().manual_seed(setting.seed + sum(contexts[0]))
     sampling = Sampling(setting.top_p, setting.temperature, generator) if setting.decoding == "nucleus" else None
+    bonus = (processor.offer_tokens, setting.offer_bonus) if setting.offer_bonus else None
     predictions = []
     belief: list[int] = []
 
@@ -75,7 +77,7 @@ def converse(
                 prompt += [*processor.encode(text.action_text(acts)), tag[text.RESPONSE]]
             elif format.actions:
                 acts, is_sound = text.parse_action(
-                    processor.decode((yield from write("action", text.RESPONSE, sampling=sampling)))
+                    processor.decode((yield from write("action", text.RESPONSE, sampling=sampling, bonus=bonus)))
                 )
                 malformed |= set() if is_sound else {"action"}
             response = yield from write("response", text.END_RESPONSE, sampling=sampling)

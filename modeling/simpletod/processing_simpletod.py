@@ -28,6 +28,7 @@ class Format:
     database: bool
     actions: bool
     max_tokens: int
+    offer_bonus: float = 0.0  # the pipeline's default
 
 
 @dataclass

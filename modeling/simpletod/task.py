@@ -74,6 +74,7 @@ class SimpleTodTask(MultiwozTask[SimpleTodRecipe]):
             recipe.database != "absent",
             actions,
             attention_window(config, recipe.max_tokens),
+            recipe.offer_bonus,
         )
         config.update({"family": "simpletod", "simpletod": dataclasses.asdict(format)})
         return checkpoint
@@ -117,6 +118,7 @@ class SimpleTodTask(MultiwozTask[SimpleTodRecipe]):
     def answer(
         cls, checkpoint: Checkpoint, inputs: list[Any], db_dir: str | None = None, **options: Any
     ) -> list[dict[str, Any]]:
+        options = {"offer_bonus": Format(**checkpoint.model.config.simpletod).offer_bonus, **options}
         setting = validated(Setting.model_validate, options, "options")
         if setting.needs_gold:
             raise ManyturnError("a conversation has no gold annotation for an oracle setting")

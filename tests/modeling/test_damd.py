@@ -123,3 +123,13 @@ def test_both_families_train_on_other_actions(settings, rows):
     extra = [token for token, learnt in zip(pack.branches[1].ids, pack.branches[1].learnt) if learnt]
     assert len(pack.branches) == 3
     assert make_processor(checkpoint, None).decode(extra).endswith(("area<|response|>", "phone<|response|>"))
+
+
+@pytest.mark.parametrize("family", [DamdTask, SimpleTodTask])
+def test_the_offer_bonus_favours_naming_a_venue(settings, rows, family):
+    shared = {key: settings[key] for key in ("data_dir", "hidden_size")} | {"vocab_size": 900, "max_tokens": 128}
+    shared = {key: value for key, value in shared.items() if key in family.recipe_class.model_fields}
+    plain, eager = (family(family.recipe_class(family="any", offer_bonus=bonus, **shared)) for bonus in (0, 20))
+    checkpoint = plain.build(rows)
+    offer = {"domain": "restaurant", "act": "inform", "slot": "name"}
+    assert [offer in task.predict(checkpoint, rows[2:])[0][0]["acts"] for task in (plain, eager)] == [False, True]
