@@ -1,0 +1,19 @@
+family: pointer
+dataset: permuted_babi
+config: task5
+data_dir: null
+eval_splits:
+- test
+- test_oov
+train_limit: null
+eval_limit: null
+seed: 0
+seeds: []
+bf16: false
+bf16_eval: false
+hidden_size: 64
+min_word_share: 0.05
+max_steps: 1000
+per_device_train_batch_size: 16
+learning_rate: 0.004
+warmup_steps: 0.05
