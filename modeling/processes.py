@@ -1,5 +1,6 @@
 """Working in several processes, under `torchrun` or `accelerate launch`. With one, each of these is a plain call."""
 
+import atexit
 import os
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ def join_processes() -> int:
         from accelerate import PartialState
 
         PartialState(cpu=best_device().type == "cpu")
+        atexit.register(dist.destroy_process_group)  # its threads would otherwise abort the process as it ends
     return dist.get_world_size() if dist.is_available() and dist.is_initialized() else 1
 
 

@@ -77,7 +77,7 @@ def test_snippet(name, number, in_a_clone, request, monkeypatch, capsys):
     assert "assert " in code or capsys.readouterr().out.strip()
 
 
-@pytest.mark.parametrize("name", filter(commands, PAGES))
+@pytest.mark.parametrize("name", [name for name in PAGES if commands(name)])
 def test_commands(name, in_a_clone, small_data, tiny_encoder, run, monkeypatch):
     monkeypatch.setenv("MANYTURN_DATA", str(small_data))
     monkeypatch.setattr("gradio.Blocks.launch", lambda *_, **__: None)

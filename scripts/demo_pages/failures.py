@@ -52,4 +52,6 @@ def add(args: argparse.Namespace) -> None:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, dict) and "response" in value:
+        return f"{value['response']}\n{_cell(value.get('state'))}"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) if value else ""

@@ -11,6 +11,5 @@ def table(title: str, headers: Iterable[str], rows: Iterable[Iterable[Any]]) -> 
 
 
 def _row(tag: str, cells: Iterable[Any]) -> str:
-    return (
-        "<tr>" + "".join(f'<{tag} style="text-align:left">{html.escape(str(cell))}</{tag}>' for cell in cells) + "</tr>"
-    )
+    style = "text-align:left;white-space:pre-line"
+    return "<tr>" + "".join(f'<{tag} style="{style}">{html.escape(str(cell))}</{tag}>' for cell in cells) + "</tr>"

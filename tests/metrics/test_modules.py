@@ -29,6 +29,8 @@ def examples(in_town):
         "slot_f1": ([[SLOT], []], [[SLOT], [SLOT]]),
         "joint_goal_accuracy": (replies, dialogs),
         "inform_success_bleu": (replies, dialogs),
+        "response_quality": (["see you at ten then", "007"], ["see you at ten sharp", "no"]),
+        "ssa": ([[{"sensible": True, "specific": bool(n)}] * 3 for n in range(2)], [None, None]),
     }
 
 

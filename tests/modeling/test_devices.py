@@ -62,9 +62,8 @@ def test_two_processes_score_as_one_does(two_processes, family, run):
     folder = two_processes[0] / family
     results = json.loads((folder / "results.json").read_text())
     assert results["hardware"]["processes"] == 2
-    assert figures(run("evaluate", folder, "--json").json) == pytest.approx(
-        figures(results["scores"]["test"]), rel=1e-4, abs=1e-6
-    )
+    alone = run("evaluate", folder, "--limit", 7, "--json").json
+    assert figures(alone) == pytest.approx(figures(results["scores"]["test"]), rel=1e-4, abs=1e-6)
 
 
 def test_results_are_printed_once_even_with_more_processes_than_rows(two_processes):

@@ -47,6 +47,7 @@ def trained(request, settings, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     options = {
         "max_steps": 200,
+        "seed": 1,  # on a random encoder, some starts leave two intents attending to one word
         "lora_rank": request.param,
         "lora_learning_rate": 0.01,
         "head_learning_rate": 0.01,

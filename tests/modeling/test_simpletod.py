@@ -162,7 +162,7 @@ def test_an_overfitted_model_emits_every_segment_and_reproduces_its_score(overfi
     folder, results = overfitted
     scores = results["scores"]["test"]
     assert (scores["joint_goal_accuracy"], round(scores["combined"]), scores["malformed_turns"]) == (1, 200, 0)
-    assert scores["setting"] == "end_to_end|belief:generated|action:generated|database:dynamic|greedy"
+    assert scores["setting"] == "end_to_end|belief:generated|action:generated|database:dynamic|greedy|offer_bonus:0"
     assert run("evaluate", folder, "--json", "--predictions", tmp_path / "p.json").json == scores
     assert json.loads((tmp_path / "p.json").read_text())["test0"][1]["acts"] == [
         {"domain": "restaurant", "act": "book", "slot": "ref"}

@@ -70,30 +70,30 @@ def assert_shown_as_text(page, where):
 def test_two_visitors_have_their_own_conversations(visit):
     first, second = visit("damd"), visit("damd")
     enter(first, "Your message", "I am looking for a cheap restaurant in the north.")
-    expect(first.locator(".belief")).to_contain_text("Royal Spice", ignore_case=True)
-    expect(first.locator(".belief")).to_contain_text("pricerange")
+    expect(first.locator(".block.belief")).to_contain_text("Royal Spice", ignore_case=True)
+    expect(first.locator(".block.belief")).to_contain_text("pricerange")
     enter(second, "Your message", ATTACK)
-    assert_shown_as_text(second, ".transcript")
+    assert_shown_as_text(second, ".block.transcript")
     enter(first, "Your message", "What is their phone number?")
-    expect(first.locator(".transcript .assistant")).to_have_count(2)
-    expect(first.locator(".transcript")).not_to_contain_text("hacked")
-    expect(second.locator(".transcript .user")).to_have_count(1)
+    expect(first.locator(".block.transcript .assistant")).to_have_count(2)
+    expect(first.locator(".block.transcript")).not_to_contain_text("hacked")
+    expect(second.locator(".block.transcript .user")).to_have_count(1)
 
 
 def test_intents_and_highlighted_slots(visit):
     page = visit("nlupp-hotels")
     enter(page, "Utterance", "Cancel my spa booking for Friday")
-    expect(page.locator(".labels mark")).to_have_text("Friday")
-    expect(page.locator(".labels table").first).to_contain_text("cancel")
+    expect(page.locator(".block.labels mark")).to_have_text("Friday")
+    expect(page.locator(".block.labels table").first).to_contain_text("cancel")
     enter(page, "Utterance", ATTACK)
-    assert_shown_as_text(page, ".labels")
+    assert_shown_as_text(page, ".block.labels")
 
 
 def test_failed_dialogues(visit):
     page = visit("failed dialogues")
     expect(page.get_by_text("3 of 3 dialogues failed")).to_be_visible()
-    expect(page.locator(".failure")).to_contain_text("miss the goal")
+    expect(page.locator(".block.failure")).to_contain_text("miss the goal")
     page.get_by_role("combobox", name="Dialogue").click()
     page.get_by_role("option", name="test2").click()
-    expect(page.locator(".failure")).to_contain_text("a train to ely")
-    assert_shown_as_text(page, ".failure")
+    expect(page.locator(".block.failure")).to_contain_text("a train to ely")
+    assert_shown_as_text(page, ".block.failure")
