@@ -1,6 +1,5 @@
 """Reading a large JSON file, zipped or not."""
 
-import gc
 import io
 import json
 import zipfile
@@ -9,20 +8,16 @@ from typing import Any
 
 from manyturn.errors import ManyturnError, located
 from manyturn.files import MAX_FILE_BYTES, read_text
+from manyturn.garbage import collection_paused
 
 
 def read_content(path: Path, stem: str = "data") -> Any:
     text = read_member(path, stem, required=True) if path.suffix.lower() == ".zip" else read_text(path)
-    # Collecting garbage among millions of new objects, none of them garbage, would take most of the time.
-    was_collecting = gc.isenabled()
-    gc.disable()
     try:
-        return json.loads(text or "")
+        with collection_paused():
+            return json.loads(text or "")
     except json.JSONDecodeError as error:
         raise ManyturnError(f"{path}, line {error.lineno}: not valid JSON ({error.msg})") from None
-    finally:
-        if was_collecting:
-            gc.enable()
 
 
 def read_member(path: Path, stem: str, required: bool = False) -> str | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from manyturn import __version__
 from manyturn.errors import ManyturnError, unknown, wrong_type
+from manyturn.garbage import collection_paused
 from manyturn.metrics.pairing import Pairs, as_list, pair
 
 T = TypeVar("T")
@@ -68,6 +69,7 @@ class Scorer(ABC):
         """Predictions by id, if the file is in a format of this metric's own."""
         return None
 
+    @collection_paused()
     def tally(self, predictions: Any, references: Any = None) -> Tally:
         pairs = pair(predictions, references, self.needed_columns())
         if all(prediction is None for prediction in pairs.predictions):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 # SVG with its text left as text shows labels in any script, whatever fonts are installed here.
-_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "manyturn", "text.parse_math": False}
+_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "manyturn", "text.parse_math": False}
 _BREAKDOWNS = {"per_label": ("f1",), "per_domain": ("inform", "success", "joint_goal_accuracy")}
 _MOST_BARS = 60
 

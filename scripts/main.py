@@ -9,6 +9,7 @@ from typing import NoReturn
 
 from manyturn import __version__
 from manyturn.errors import ManyturnError
+from manyturn.garbage import collect_rarely
 
 COMMANDS = {
     "train": "Train from a recipe, then evaluate. An interrupted run resumes.",
@@ -45,6 +46,7 @@ def main(argv: list[str] | None = None) -> int:
     parser = _Parser(prog=f"manyturn {name}", description=COMMANDS[name], allow_abbrev=False)
     command.add_arguments(parser)
     arguments = parser.parse_intermixed_args(argv[1:])
+    collect_rarely()
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     if not sys.stderr.isatty():
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")

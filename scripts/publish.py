@@ -44,7 +44,7 @@ def _upload(repository: Repository, repo_id: str, public: bool) -> None:
     files = [CommitOperationAdd(name, content) for name, content in repository.files.items()]
     try:
         _create(api, where, public)
-        api.create_commit(**where, operations=files, commit_message="Upload with manyturn")
+        api.create_commit(repo_id, files, repo_type=repository.kind, commit_message="Upload with manyturn")
     except (errors.HfHubHTTPError, httpx.HTTPError, ValueError) as error:
         raise ManyturnError(f"cannot publish {repo_id}: {error}") from None
 

@@ -1,7 +1,6 @@
 """Overlap with references, and variety, of open-domain replies."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from manyturn.ids import ID
 from manyturn.metrics import bleu
 from manyturn.metrics.pairing import Pairs, as_list
 from manyturn.metrics.response_quality import nist
+from manyturn.metrics.response_quality.ngrams import Grams, number_grams
 from manyturn.metrics.scorer import Scorer, Tally, option, predicted_turns, ratio
 
 _HANGUL = re.compile("[가-힣ㄱ-ㅣ]")
@@ -47,11 +47,13 @@ class ResponseQualityScorer(Scorer):
         references = [list(map(self._words, several)) for row in rows for _, several in row]
         if not hypotheses:
             raise ManyturnError("there is nothing to score")
+        size, sentence_of = len(hypotheses), np.repeat(np.arange(len(references)), list(map(len, references)))
+        orders = number_grams([*hypotheses, *(one for several in references for one in several)], nist.ORDER)
         sentences = np.column_stack(
             [
                 bleu.token_counts(hypotheses, references),
-                nist.sentence_counts(hypotheses, references),
-                *(_distinct_counts(hypotheses, order) for order in (1, 2)),
+                nist.sentence_counts(orders, sentence_of, size),
+                *(_distinct_counts(grams, size) for grams in orders[:2]),
             ]
         )
         counts = np.zeros((len(rows), sentences.shape[1]))
@@ -86,11 +88,11 @@ def _texts(items: list[Any]) -> list[str]:
     return items
 
 
-def _distinct_counts(sentences: list[list[str]], order: int) -> np.ndarray:
+def _distinct_counts(grams: Grams, size: int) -> np.ndarray:
     """An n-gram's one count is shared among its occurrences, so that the sentences' counts add up."""
-    grams = [list(zip(*(words[start:] for start in range(order)))) for words in sentences]
-    seen = Counter(gram for own in grams for gram in own)
-    return np.array([(sum(1 / seen[gram] for gram in own), len(own)) for own in grams])
+    owners, numbers = (column[grams.owners < size] for column in (grams.owners, grams.numbers))
+    shares = np.bincount(owners, 1 / np.bincount(numbers)[numbers], minlength=size)
+    return np.column_stack([shares, np.bincount(owners, minlength=size)])
 
 
 def _figures(sums: np.ndarray) -> dict[str, float]:

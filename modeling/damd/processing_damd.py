@@ -59,7 +59,7 @@ class DamdProcessor(TextCodec):
         turns, count = text.gold_turns(row), len(row["user"])
         # As in decoding, the domain comes from the states and the user's words, never from the acts to be predicted.
         domains = track_domains(row["user"], [turn.state for turn in turns], [None] * count)
-        booked = [[], *(row.get("booked") or [[]] * count)]
+        booked: list[list[str]] = [[], *(row.get("booked") or [[]] * count)]
         beliefs = [self.belief(state) for state in ({}, *(turn.state for turn in turns))]
         return [
             {

@@ -28,14 +28,14 @@ def train_tokenizer(texts: Iterable[str], vocab_size: int, by_morpheme: bool = F
     bpe.normalizer = normalizers.Sequence([normalizers.Prepend("▁"), normalizers.Replace(" ", "▁")])
     steps = [pre_tokenizers.Split("▁", "merged_with_next"), pre_tokenizers.Punctuation()]
     bpe.pre_tokenizer = pre_tokenizers.Sequence([pre_tokenizers.Split(_BOUNDARY, "removed")] * by_morpheme + steps)
-    steps = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", left=1)]
-    bpe.decoder = decoders.Sequence(steps)
+    undoing = [decoders.Replace("▁", " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", left=1)]
+    bpe.decoder = decoders.Sequence(undoing)
     reserved = [*_SPECIAL.values(), *_BYTES]
     texts = list(map(_marked, texts) if by_morpheme else texts)
     # Left to itself the trainer would break ties among rare characters at random, and a resumed run would differ.
     alphabet = [one for one, _ in Counter("".join(texts).replace(" ", "")).most_common(vocab_size // 2)]
     alphabet = [one for one in {*alphabet, "▁"} if not (by_morpheme and one == _BOUNDARY)]
-    settings = {"initial_alphabet": alphabet, "limit_alphabet": len(alphabet), "show_progress": False}
+    settings: dict[str, Any] = {"initial_alphabet": alphabet, "limit_alphabet": len(alphabet), "show_progress": False}
     bpe.train_from_iterator(texts, trainers.BpeTrainer(vocab_size=vocab_size, special_tokens=reserved, **settings))
     # The trainer can only reserve the byte tokens as special ones, which decoding would skip.
     saved = json.loads(bpe.to_str())

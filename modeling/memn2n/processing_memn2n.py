@@ -21,7 +21,7 @@ def word_types(facts: Iterable[str]) -> dict[str, str]:
     >>> word_types(["the_inn R_cuisine thai"])
     {'the_inn': 'name', 'thai': 'r_cuisine'}
     """
-    types = {}
+    types: dict[str, str] = {}
     for words in (list(map(plain, fact.split())) for fact in facts):
         if len(words) >= 3:
             types |= {words[0]: "name", **dict.fromkeys(words[2:], words[1])}

@@ -105,8 +105,8 @@ class UtteranceTask(Task[R]):
         scores = intent_and_slot_scores(predictions, rows, self.finds_slots)
         untuned = [index for index, row in enumerate(rows) if row.get("file", 0) >= _FIRST_UNTUNED_FILE]
         if untuned:
-            sides = ([side[index] for index in untuned] for side in (predictions, rows))
-            figures = intent_and_slot_scores(*sides, with_slots=self.finds_slots)
+            predicted, gold = ([side[index] for index in untuned] for side in (predictions, rows))
+            figures = intent_and_slot_scores(predicted, gold, self.finds_slots)
             scores |= {f"{name}_files_4_to_19": figures[name] for name in ("f1", "slot_f1") if name in figures}
         return scores
 
