@@ -92,6 +92,8 @@ class BenchmarkBuilder(datasets.GeneratorBasedBuilder, ABC):
         files = self.split_files()
         if self.SPLITS_MAY_BE_EMPTY:  # which the library would refuse
             files = {split: paths for split, paths in files.items() if next(self.read(split, paths), None)}
+            if not files:
+                raise ManyturnError(f"the files of {self.dataset_name} hold no dialogues")
         return [datasets.SplitGenerator(split, {"split": split, "files": paths}) for split, paths in files.items()]
 
     def download_and_prepare(self, *args: Any, **kwargs: Any) -> None:

@@ -14,7 +14,7 @@ _TITLE_ROWS = 20
 
 def read_table(path: str | Path, columns: Mapping[str, tuple[str, ...]]) -> list[tuple[str, dict[str, str]]]:
     """The rows under the header, each after its place. `columns` gives the headings that each column may have."""
-    text = read_text(path)
+    text = read_text(path).rstrip().removesuffix("\n```")  # the end of a code block that was pasted whole
     separator, header_line = _find_header(path, text, columns)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     rows: list[tuple[str, dict[str, str]]] = []

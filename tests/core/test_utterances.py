@@ -24,6 +24,7 @@ EXPECTED = [
         '\ufefftext,intents\r\n"café, for [friday](date)",book|table\r\nhmm',
         'Text;Intents;\ncafé, for [friday](date);"book;table";\n;;\nhmm;;\n',
         "Our examples\n\nid\tIntents\t TEXT \n1\tbook;table;\tcafé, for [friday](date)\n2\t\thmm\n",
+        '```csv\ntext,intents\n"café, for [friday](date)",book|table\nhmm\n```\n',
         'sep=,\ntext, intents\n"café, for [friday](date)", "book\ntable"\ntext,intents\nhmm, \n',
     ],
 )
