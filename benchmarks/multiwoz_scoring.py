@@ -3,9 +3,12 @@
 Usage: multiwoz_scoring.py PREDICTIONS.json
 """
 
+import functools
 import json
+import statistics
 import sys
 import tracemalloc
+from collections.abc import Callable
 from pathlib import Path
 
 import datasets
@@ -31,18 +34,21 @@ baseline = seconds(lambda: sacrebleu.corpus_bleu(responses, [references], force=
 print(f"sacrebleu {baseline:.2f} s")
 print(f"first call {first:.2f} s ({first / baseline:.2f} times), later {later:.2f} s ({later / baseline:.2f} times)")
 
+tenfold = {f"{name}-{copy}": turns for copy in range(10) for name, turns in predictions.items()}
+ids = [f"{name}-{copy}" for copy in range(10) for name in test["dialog_id"]]
+larger = datasets.concatenate_datasets([test.remove_columns("dialog_id")] * 10).add_column("dialog_id", ids)
+score_tenfold = functools.partial(metric.compute, predictions=tenfold, references=larger)
+# Taking turns, with about equal work on each side, cancels drift in the machine's speed.
+ratios = [seconds(score_tenfold) / seconds(score, repeats=10) for _ in range(3)]
+print(f"ten times the dialogues: {statistics.median(ratios):.1f} times the time of a later call", flush=True)
 
-def peak_memory() -> int:
+
+def peak_memory(run: Callable[[], object]) -> int:
     tracemalloc.start()
-    score()
+    run()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return peak
 
 
-memory = peak_memory()
-predictions = {f"{name}-{copy}": turns for copy in range(10) for name, turns in predictions.items()}
-ids = [f"{name}-{copy}" for copy in range(10) for name in test["dialog_id"]]
-test = datasets.concatenate_datasets([test.remove_columns("dialog_id")] * 10).add_column("dialog_id", ids)
-print(f"ten times the dialogues: {seconds(score, repeats=3) / later:.1f} times the time of a later call,", end=" ")
-print(f"{peak_memory() / memory:.1f} times the memory")
+print(f"and {peak_memory(score_tenfold) / peak_memory(score):.1f} times the memory")
