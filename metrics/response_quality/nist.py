@@ -14,7 +14,7 @@ _LENGTH_WEIGHT = math.log(0.5) / math.log(1.5) ** 2  # two thirds of the length 
 def sentence_counts(orders: list[Grams], sentence_of: np.ndarray, size: int) -> np.ndarray:
     """[sentences, 12]: both lengths, then the information matched and the number of n-grams, for each order.
 
-    The n-grams are those of `size` hypotheses and then of the references. `sentence_of` has each reference's hypothesis.
+    The n-grams are those of `size` hypotheses and then of the references. `sentence_of` pairs the two.
     """
     lengths = np.bincount(orders[0].owners, minlength=size + len(sentence_of))
     width, last_references = max(lengths.sum(), 1), np.bincount(sentence_of).cumsum() - 1
