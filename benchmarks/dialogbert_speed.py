@@ -10,8 +10,8 @@ import torch
 from timing import seconds, side_by_side
 
 from manyturn.modeling.dialogbert.task import DialogBertTask
-from manyturn.modeling.hardware import use_bf16
-from manyturn.modeling.recipe import make_recipe, read_settings
+from manyturn.modeling.inference.hardware import use_bf16
+from manyturn.modeling.training.recipe import make_recipe, read_settings
 from manyturn.scripts.train import RECIPES
 
 BATCHES, DIALOGS = 5, 12

@@ -12,8 +12,8 @@ from timing import seconds, side_by_side
 
 from manyturn import registry
 from manyturn.modeling.nlu.processing_nlu import multi_hot
-from manyturn.modeling.recipe import make_recipe, read_settings
-from manyturn.modeling.training import make_trainer, training_arguments
+from manyturn.modeling.training.recipe import make_recipe, read_settings
+from manyturn.modeling.training.run import make_trainer, training_arguments
 from manyturn.scripts.train import RECIPES
 
 BACKBONE = sys.argv[1] if sys.argv[1:] else "sentence-transformers/all-MiniLM-L6-v2"

@@ -11,14 +11,14 @@ import torch
 from timing import seconds, side_by_side
 from transformers import Trainer
 
-from manyturn.modeling.batching import pad
-from manyturn.modeling.checkpoint import load_checkpoint, saved_settings
+from manyturn.modeling.inference.batching import pad
+from manyturn.modeling.inference.checkpoint import load_checkpoint, saved_settings
 from manyturn.modeling.multiwoz import sequences as text
-from manyturn.modeling.recipe import make_recipe
 from manyturn.modeling.simpletod.processing_simpletod import IGNORED, Packed
 from manyturn.modeling.simpletod.task import SimpleTodTask, make_processor
 from manyturn.modeling.simpletod.tree_attention import TREE_ATTENTION
-from manyturn.modeling.training import training_arguments
+from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.run import training_arguments
 
 task = SimpleTodTask(make_recipe(saved_settings(sys.argv[1])))
 checkpoint = load_checkpoint(sys.argv[1])

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from manyturn.modeling.checkpoint import is_foreign
+    from manyturn.modeling.inference.checkpoint import is_foreign
 
     arguments.refuse_overwriting(args.predictions, args.references)
     scores, rows, predictions = (_chat_model if is_foreign(args.model) else _checkpoint)(args)
@@ -41,10 +41,10 @@ def _chat_model(args: argparse.Namespace) -> tuple[dict[str, Any], list[Any], li
 
 
 def _checkpoint(args: argparse.Namespace) -> tuple[dict[str, Any], list[Any], list[Any]]:
-    from manyturn.modeling.checkpoint import load_checkpoint, saved_settings
-    from manyturn.modeling.evaluation import check_same_training_rows, evaluate_split
-    from manyturn.modeling.recipe import make_recipe
-    from manyturn.modeling.task import Split
+    from manyturn.modeling.inference.checkpoint import load_checkpoint, saved_settings
+    from manyturn.modeling.training.evaluation import check_same_training_rows, evaluate_split
+    from manyturn.modeling.training.recipe import make_recipe
+    from manyturn.modeling.training.task import Split
 
     settings = saved_settings(args.model)
     if args.dataset not in (None, settings.get("dataset")):

@@ -25,7 +25,7 @@ def open_pipeline(model: str, args: argparse.Namespace, strict: bool = True) -> 
     """With `strict`, an option that the model has no use for is an error."""
     from transformers import pipeline
 
-    from manyturn.modeling.checkpoint import family_of, load_checkpoint
+    from manyturn.modeling.inference.checkpoint import family_of, load_checkpoint
 
     task = registry.task_class(family_of(model))
     options = {name: value for name in _OPTIONS if (value := getattr(args, name))}

@@ -24,8 +24,8 @@ def run(args: argparse.Namespace) -> None:
     if not path.is_file() and not path.suffix:
         raise unknown("recipe", args.recipe, RECIPES)
 
-    from manyturn.modeling.recipe import make_recipe, read_settings
-    from manyturn.modeling.training import train
+    from manyturn.modeling.training.recipe import make_recipe, read_settings
+    from manyturn.modeling.training.run import train
 
     recipe = make_recipe(read_settings(path), dict(args.settings))
     folder = args.output_dir or Path("runs", path.stem)

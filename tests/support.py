@@ -151,7 +151,7 @@ def write_tiny_encoder(folder):
 
 def assert_every_parameter_moves(task, rows, folder):
     """Train a few steps with the stock Trainer."""
-    from manyturn.modeling.training import make_trainer, training_arguments
+    from manyturn.modeling.training.run import make_trainer, training_arguments
 
     checkpoint = task.build(rows)
     before = {name: one.clone() for name, one in checkpoint.model.named_parameters() if one.requires_grad}

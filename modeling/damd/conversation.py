@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 
-from manyturn.modeling.batching import pad
 from manyturn.modeling.damd.modeling_damd import PADDING, DamdModel, Encoding
 from manyturn.modeling.damd.processing_damd import BOUNDS, MAX_TOKENS, DamdProcessor
 from manyturn.modeling.damd.search import Search
+from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.multiwoz import sequences as text
 from manyturn.modeling.multiwoz.annotation import BOOKING_ACTS
-from manyturn.modeling.task import Row
+from manyturn.modeling.training.task import Row
 from manyturn.multiwoz.domains import domain_of_turn
 from manyturn.multiwoz.state import State
 

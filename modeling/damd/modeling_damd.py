@@ -9,7 +9,7 @@ from transformers import AutoModel
 from transformers.utils import ModelOutput
 
 from manyturn.modeling.damd.configuration_damd import DamdConfig
-from manyturn.modeling.small_network import SmallNetwork
+from manyturn.modeling.inference.small_network import SmallNetwork
 
 PADDING = -1
 _HIDDEN = -1e4

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from manyturn.modeling.batching import pad
 from manyturn.modeling.damd.modeling_damd import PADDING
+from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.multiwoz import sequences as text
 from manyturn.modeling.multiwoz.action_augmentation import MATCH_LEVELS, match_level
 from manyturn.modeling.multiwoz.sequences import Turn
 from manyturn.modeling.multiwoz.tokenization import TextCodec
-from manyturn.modeling.task import Row
+from manyturn.modeling.training.task import Row
 from manyturn.multiwoz import Database
 from manyturn.multiwoz.domains import track_domains
 from manyturn.multiwoz.ontology import DOMAINS

@@ -7,17 +7,17 @@ from typing import Any, Literal
 from pydantic import ConfigDict, Field, PositiveInt, model_validator
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.batching import map_batches
 from manyturn.modeling.damd.configuration_damd import DamdConfig
 from manyturn.modeling.damd.conversation import Setting, converse
 from manyturn.modeling.damd.modeling_damd import DamdModel
 from manyturn.modeling.damd.processing_damd import SITUATION_SIZE, DamdProcessor
+from manyturn.modeling.inference.batching import map_batches
 from manyturn.modeling.multiwoz.replies import chat_history, chat_reply
 from manyturn.modeling.multiwoz.sequences import tokenizer_texts
 from manyturn.modeling.multiwoz.task import MultiwozRecipe, MultiwozTask
 from manyturn.modeling.multiwoz.tokenization import train_tokenizer
-from manyturn.modeling.recipe import validated
-from manyturn.modeling.task import Checkpoint, Row, TrainingData
+from manyturn.modeling.training.recipe import validated
+from manyturn.modeling.training.task import Checkpoint, Row, TrainingData
 from manyturn.multiwoz import Database
 
 _TURNS_PER_BATCH = 1500

@@ -4,7 +4,7 @@ from typing import Any
 
 from transformers import AutoConfig
 
-from manyturn.modeling.configuration import FamilyConfig
+from manyturn.modeling.inference.configuration import FamilyConfig
 
 
 class DialogBertConfig(FamilyConfig):

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat
 from transformers import LogitsProcessor, LogitsProcessorList
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.batching import map_batches
 from manyturn.modeling.dialogbert.processing_dialogbert import Context, DialogBertProcessor
+from manyturn.modeling.inference.batching import map_batches
 
 _CONTEXTS_AT_ONCE = 128
 

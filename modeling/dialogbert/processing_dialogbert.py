@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
-from manyturn.modeling.batching import pad
 from manyturn.modeling.dialogbert.configuration_dialogbert import DialogBertConfig
 from manyturn.modeling.dialogbert.modeling_dialogbert import IGNORED
+from manyturn.modeling.inference.batching import pad
 
 Context = list[list[int]]  # the newest utterance first
 Example = tuple[Context, list[int]]

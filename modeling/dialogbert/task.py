@@ -12,18 +12,18 @@ from transformers import AutoTokenizer
 
 from manyturn.errors import ManyturnError, unknown
 from manyturn.metrics.response_quality.scoring import ResponseQualityScorer
-from manyturn.modeling import open_domain
-from manyturn.modeling.batching import LazyExamples, map_batches, shuffled_passes, to_device
+from manyturn.modeling.chats import rows as open_domain
 from manyturn.modeling.dialogbert import backbone
 from manyturn.modeling.dialogbert.configuration_dialogbert import DialogBertConfig
 from manyturn.modeling.dialogbert.decoding import Setting, write_replies
 from manyturn.modeling.dialogbert.modeling_dialogbert import DialogBertModel
 from manyturn.modeling.dialogbert.processing_dialogbert import DialogBertProcessor, Example
 from manyturn.modeling.dialogbert.tokenization_dialogbert import train_tokenizer
-from manyturn.modeling.messages import spoken_turns
-from manyturn.modeling.muon import MuonWithAdamW
-from manyturn.modeling.recipe import Recipe, validated
-from manyturn.modeling.task import Checkpoint, Row, Split, Task, TrainingData
+from manyturn.modeling.inference.batching import LazyExamples, map_batches, shuffled_passes, to_device
+from manyturn.modeling.inference.messages import spoken_turns
+from manyturn.modeling.training.muon import MuonWithAdamW
+from manyturn.modeling.training.recipe import Recipe, validated
+from manyturn.modeling.training.task import Checkpoint, Row, Split, Task, TrainingData
 
 _EXAMPLES_AT_ONCE = 256
 _MODEL_SETTINGS = {

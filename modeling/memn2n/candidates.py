@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from manyturn.loaders.dialog_babi.resources import read_candidates, read_knowledge_base
 from manyturn.loaders.splits import load_splits
-from manyturn.modeling.task import Row
+from manyturn.modeling.training.task import Row
 
 
 class Benchmark:

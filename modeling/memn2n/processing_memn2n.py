@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from manyturn.modeling.babi import FACT, USER, dialog_lines, plain
-from manyturn.modeling.batching import pad
+from manyturn.modeling.babi.task import FACT, USER, dialog_lines, plain
+from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.memn2n.configuration_memn2n import MemN2NConfig
-from manyturn.modeling.task import Row
+from manyturn.modeling.training.task import Row
 
 
 def word_types(facts: Iterable[str]) -> dict[str, str]:

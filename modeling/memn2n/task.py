@@ -6,14 +6,14 @@ from typing import Any
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.babi import BabiTask, conversation_row, dialog_lines, plain, word_tokenizer
-from manyturn.modeling.batching import map_batches, shuffled_passes, to_device
+from manyturn.modeling.babi.task import BabiTask, conversation_row, dialog_lines, plain, word_tokenizer
+from manyturn.modeling.inference.batching import map_batches, shuffled_passes, to_device
 from manyturn.modeling.memn2n.candidates import Benchmark
 from manyturn.modeling.memn2n.configuration_memn2n import MemN2NConfig
 from manyturn.modeling.memn2n.modeling_memn2n import MemN2NModel
 from manyturn.modeling.memn2n.processing_memn2n import Encoded, MemN2NProcessor, word_types
-from manyturn.modeling.recipe import Recipe
-from manyturn.modeling.task import Checkpoint, Row, TrainingData
+from manyturn.modeling.training.recipe import Recipe
+from manyturn.modeling.training.task import Checkpoint, Row, TrainingData
 
 _LINES_PER_BATCH = 2000
 _MODEL_SETTINGS = {

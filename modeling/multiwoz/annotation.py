@@ -9,12 +9,12 @@ from typing import Any
 from manyturn import registry, sources
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json, write_json, write_text
-from manyturn.modeling.checkpoint import load_checkpoint
-from manyturn.modeling.evaluation import fingerprint, predict_rows
-from manyturn.modeling.recipe import make_recipe
-from manyturn.modeling.run_folder import RunFolder
-from manyturn.modeling.task import Row
-from manyturn.modeling.training import train
+from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.training.evaluation import fingerprint, predict_rows
+from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.run import train
+from manyturn.modeling.training.run_folder import RunFolder
+from manyturn.modeling.training.task import Row
 from manyturn.multiwoz.domains import track_domains
 from manyturn.multiwoz.ontology import DOMAINS, SEARCHABLE_DOMAINS
 from manyturn.multiwoz.state import read_state

@@ -5,7 +5,7 @@ import string
 from typing import Any
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.messages import Message, spoken_turns
+from manyturn.modeling.inference.messages import Message, spoken_turns
 from manyturn.multiwoz import Database, lexicalize, normalize_text
 from manyturn.multiwoz.database import Venue, match_key
 from manyturn.multiwoz.domains import domain_of_turn

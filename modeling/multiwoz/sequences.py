@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from manyturn.modeling.multiwoz.annotation import row_domains
-from manyturn.modeling.task import Row
+from manyturn.modeling.training.task import Row
 from manyturn.multiwoz import Database
 from manyturn.multiwoz.ontology import ABSENT, DOMAINS, SEARCHABLE_DOMAINS, SLOTS
 from manyturn.multiwoz.state import State, read_state

@@ -14,14 +14,14 @@ from manyturn.errors import ManyturnError
 from manyturn.files import read_records
 from manyturn.metrics.inform_success_bleu.scoring import InformSuccessBleuScorer
 from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
-from manyturn.modeling.batching import LazyExamples, shuffled_passes
+from manyturn.modeling.inference.batching import LazyExamples, shuffled_passes
 from manyturn.modeling.multiwoz.action_augmentation import augment_actions, sample_other_acts
 from manyturn.modeling.multiwoz.annotation import label_missing
 from manyturn.modeling.multiwoz.sequences import Turn, gold_turns
 from manyturn.modeling.multiwoz.value_swap import ValueSwapper
-from manyturn.modeling.muon import MuonWithAdamW
-from manyturn.modeling.recipe import Recipe
-from manyturn.modeling.task import Row, Split, Task
+from manyturn.modeling.training.muon import MuonWithAdamW
+from manyturn.modeling.training.recipe import Recipe
+from manyturn.modeling.training.task import Row, Split, Task
 from manyturn.multiwoz import Database
 
 _NEEDED_COLUMNS = ("dialog_id", "user", "system", "system_delex", "state")

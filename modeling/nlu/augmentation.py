@@ -6,8 +6,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from manyturn.modeling.nlu.label_phrases import name_forms
 from manyturn.modeling.nlu.synthetic_values import Piece, make_phrase, make_value
+from manyturn.modeling.utterances.label_phrases import name_forms
 from manyturn.nlu.ontology import Ontology
 
 Row = dict[str, Any]

@@ -2,7 +2,7 @@
 
 from transformers import AutoConfig
 
-from manyturn.modeling.nlu.configuration_backbone import BackboneConfig
+from manyturn.modeling.inference.configuration_backbone import BackboneConfig
 
 
 class NluConfig(BackboneConfig):

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from transformers import AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from manyturn.modeling.nlu.backbone import BackboneModel
+from manyturn.modeling.inference.backbone import BackboneModel
 from manyturn.modeling.nlu.configuration_nlu import NluConfig
 from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, by_span, log_partition
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import torch
 
-from manyturn.modeling.batching import pad
+from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.nlu.configuration_nlu import NluConfig
 from manyturn.modeling.nlu.span_crf import best_spans
-from manyturn.modeling.nlu.tokens import PAD_MULTIPLE, Tokens, encoder_inputs, tokenize
+from manyturn.modeling.utterances.tokens import PAD_MULTIPLE, Tokens, encoder_inputs, tokenize
 
 Found = tuple[list[float], list[tuple[str, int, int]]]  # each intent's probability; each slot's name, start and end
 

@@ -6,15 +6,15 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat
 
-from manyturn.modeling.batching import in_length_groups, map_batches, to_device
+from manyturn.modeling.inference.batching import in_length_groups, map_batches, to_device
 from manyturn.modeling.nlu.augmentation import Augmenter, Rates
-from manyturn.modeling.nlu.data import UtteranceRecipe
-from manyturn.modeling.nlu.label_phrases import label_phrases
 from manyturn.modeling.nlu.modeling_nlu import NluModel
 from manyturn.modeling.nlu.processing_nlu import Found, NluProcessor
-from manyturn.modeling.nlu.tokens import Tokens, tokenize
-from manyturn.modeling.nlu.utterance_task import TOKENS_PER_BATCH, UtteranceTask, sentence_vectors
-from manyturn.modeling.task import Checkpoint, Row, TrainingData
+from manyturn.modeling.training.task import Checkpoint, Row, TrainingData
+from manyturn.modeling.utterances.data import UtteranceRecipe
+from manyturn.modeling.utterances.label_phrases import label_phrases
+from manyturn.modeling.utterances.task import TOKENS_PER_BATCH, UtteranceTask, sentence_vectors
+from manyturn.modeling.utterances.tokens import Tokens, tokenize
 from manyturn.nlu.ontology import Ontology
 
 Share = Annotated[float, Field(ge=0, le=1)]

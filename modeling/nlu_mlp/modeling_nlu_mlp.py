@@ -5,7 +5,7 @@ from torch import nn
 from transformers import AutoModel, PreTrainedModel
 from transformers.modeling_outputs import SequenceClassifierOutput
 
-from manyturn.modeling.nlu.backbone import BackboneModel
+from manyturn.modeling.inference.backbone import BackboneModel
 from manyturn.modeling.nlu_mlp.configuration_nlu_mlp import MlpConfig
 
 

@@ -7,11 +7,11 @@ from typing import Literal
 import torch
 from torch.utils.data import default_collate
 
-from manyturn.modeling.nlu.data import UtteranceRecipe
 from manyturn.modeling.nlu.processing_nlu import Found, multi_hot
-from manyturn.modeling.nlu.utterance_task import UtteranceTask, sentence_vectors
 from manyturn.modeling.nlu_mlp.modeling_nlu_mlp import MlpModel
-from manyturn.modeling.task import Checkpoint, Row, TrainingData
+from manyturn.modeling.training.task import Checkpoint, Row, TrainingData
+from manyturn.modeling.utterances.data import UtteranceRecipe
+from manyturn.modeling.utterances.task import UtteranceTask, sentence_vectors
 
 
 class MlpRecipe(UtteranceRecipe):

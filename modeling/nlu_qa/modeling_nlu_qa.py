@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from transformers import AutoModel, AutoModelForQuestionAnswering, PreTrainedModel
 
-from manyturn.modeling.nlu.backbone import BackboneModel
+from manyturn.modeling.inference.backbone import BackboneModel
 from manyturn.modeling.nlu_qa.configuration_nlu_qa import QaConfig
 
 

@@ -9,14 +9,14 @@ import torch
 from pydantic import Field
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.batching import in_length_groups, map_batches, to_device
-from manyturn.modeling.nlu.data import UtteranceRecipe
-from manyturn.modeling.nlu.label_phrases import name_forms
+from manyturn.modeling.inference.batching import in_length_groups, map_batches, to_device
 from manyturn.modeling.nlu.processing_nlu import Found
-from manyturn.modeling.nlu.tokens import Tokens, encoder_inputs, tokenize
-from manyturn.modeling.nlu.utterance_task import TOKENS_PER_BATCH, UtteranceTask
 from manyturn.modeling.nlu_qa.modeling_nlu_qa import QaModel
-from manyturn.modeling.task import Checkpoint, Row, TrainingData
+from manyturn.modeling.training.task import Checkpoint, Row, TrainingData
+from manyturn.modeling.utterances.data import UtteranceRecipe
+from manyturn.modeling.utterances.label_phrases import name_forms
+from manyturn.modeling.utterances.task import TOKENS_PER_BATCH, UtteranceTask
+from manyturn.modeling.utterances.tokens import Tokens, encoder_inputs, tokenize
 
 _CHOICES = "yes. no. "
 _YES, _NO = (0, 3), (5, 7)

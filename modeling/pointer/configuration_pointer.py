@@ -2,7 +2,7 @@
 
 from transformers import AutoConfig
 
-from manyturn.modeling.configuration import FamilyConfig
+from manyturn.modeling.inference.configuration import FamilyConfig
 
 
 class PointerConfig(FamilyConfig):

@@ -7,10 +7,10 @@ from torch import nn
 from transformers import AutoModel
 from transformers.utils import ModelOutput
 
-from manyturn.modeling.babi import PAD
+from manyturn.modeling.babi.task import PAD
+from manyturn.modeling.inference.small_network import SmallNetwork
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
 from manyturn.modeling.pointer.processing_pointer import FEATURES
-from manyturn.modeling.small_network import SmallNetwork
 
 IMPOSSIBLE = -1e4
 _SPEAKERS = 3

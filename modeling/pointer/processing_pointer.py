@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from manyturn.modeling.babi import BOT, ENTITY, USER, dialog_lines, plain
-from manyturn.modeling.batching import pad
+from manyturn.modeling.babi.task import BOT, ENTITY, USER, dialog_lines, plain
+from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
 
 FEATURES = 7

@@ -4,14 +4,14 @@ from typing import Any
 
 from pydantic import Field, PositiveInt
 
-from manyturn.modeling.babi import BabiTask, conversation_row, word_tokenizer
-from manyturn.modeling.batching import map_batches, to_device
+from manyturn.modeling.babi.task import BabiTask, conversation_row, word_tokenizer
+from manyturn.modeling.inference.batching import map_batches, to_device
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
 from manyturn.modeling.pointer.modeling_pointer import PointerModel
 from manyturn.modeling.pointer.processing_pointer import Encoded, PointerProcessor
 from manyturn.modeling.pointer.templates import learn_templates, learn_vocabulary
-from manyturn.modeling.recipe import Recipe
-from manyturn.modeling.task import Checkpoint, Row, TrainingData
+from manyturn.modeling.training.recipe import Recipe
+from manyturn.modeling.training.task import Checkpoint, Row, TrainingData
 
 _WORDS_PER_BATCH = 50_000
 

@@ -11,12 +11,12 @@ from tqdm.auto import tqdm
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.loaders.nlupp import load_ontology
 from manyturn.loaders.splits import load_split
-from manyturn.modeling.messages import Message
-from manyturn.modeling.processes import join_processes, shared_out
+from manyturn.modeling.inference.messages import Message
 from manyturn.modeling.prompted.hub_model import HubModel
 from manyturn.modeling.prompted.prompts import BabiPrompts, NluPrompts, Prompts, StatePrompts
-from manyturn.modeling.recipe import validated
-from manyturn.modeling.task import Row
+from manyturn.modeling.training.processes import join_processes, shared_out
+from manyturn.modeling.training.recipe import validated
+from manyturn.modeling.training.task import Row
 
 Chat = Callable[[list[Message]], str]
 

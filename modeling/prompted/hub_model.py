@@ -6,10 +6,10 @@ from tqdm.auto import tqdm
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.batching import map_batches, pad
-from manyturn.modeling.hardware import best_device, use_bf16
-from manyturn.modeling.messages import Message
-from manyturn.modeling.stream_decoding import Conversation, Request, attention_window, can_stream, decode
+from manyturn.modeling.inference.batching import map_batches, pad
+from manyturn.modeling.inference.hardware import best_device, use_bf16
+from manyturn.modeling.inference.messages import Message
+from manyturn.modeling.inference.stream_decoding import Conversation, Request, attention_window, can_stream, decode
 
 _TOKENS_PER_BATCH = 8192
 _STREAMS, _PROMPTS_PER_STREAM = 16, 32

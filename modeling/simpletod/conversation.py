@@ -6,10 +6,10 @@ from typing import Any, Literal
 import torch
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
+from manyturn.modeling.inference.stream_decoding import Conversation, Request, Sampling
 from manyturn.modeling.multiwoz import sequences as text
 from manyturn.modeling.multiwoz.sequences import Turn
 from manyturn.modeling.simpletod.processing_simpletod import SimpleTodProcessor
-from manyturn.modeling.stream_decoding import Conversation, Request, Sampling
 
 _MAX_NEW_TOKENS = {"belief": 200, "action": 60, "response": 100}
 

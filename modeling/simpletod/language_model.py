@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 
-from manyturn.modeling.checkpoint import HUB_OPTIONS, checkpoint_file
+from manyturn.modeling.inference.checkpoint import HUB_OPTIONS, checkpoint_file
 from manyturn.modeling.multiwoz.sequences import TAGS
 from manyturn.modeling.multiwoz.tokenization import train_tokenizer
-from manyturn.modeling.task import Checkpoint
+from manyturn.modeling.training.task import Checkpoint
 
 _HEAD_SIZE = 64
 

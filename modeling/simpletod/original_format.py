@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from manyturn.modeling.multiwoz.sequences import belief_pairs, gold_turns, match_counts
-from manyturn.modeling.task import Row
+from manyturn.modeling.training.task import Row
 from manyturn.multiwoz import Database
 
 

@@ -7,12 +7,12 @@ from typing import Any, Literal
 import numpy as np
 import torch
 
-from manyturn.modeling.batching import pad
+from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.multiwoz import sequences as text
 from manyturn.modeling.multiwoz.sequences import Turn
 from manyturn.modeling.multiwoz.tokenization import TextCodec
 from manyturn.modeling.simpletod.tree_attention import GRAIN, visible_blocks
-from manyturn.modeling.task import Row
+from manyturn.modeling.training.task import Row
 from manyturn.multiwoz import Database
 
 IGNORED = -100

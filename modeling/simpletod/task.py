@@ -9,17 +9,17 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 from tqdm.auto import tqdm
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.hardware import best_device
+from manyturn.modeling.inference.hardware import best_device
+from manyturn.modeling.inference.stream_decoding import Conversation, attention_window, can_stream, decode
 from manyturn.modeling.multiwoz import sequences as text
 from manyturn.modeling.multiwoz.replies import chat_history, chat_reply
 from manyturn.modeling.multiwoz.task import MultiwozRecipe, MultiwozTask
-from manyturn.modeling.recipe import validated
 from manyturn.modeling.simpletod import language_model
 from manyturn.modeling.simpletod.conversation import Setting, converse
 from manyturn.modeling.simpletod.processing_simpletod import Format, SimpleTodProcessor
 from manyturn.modeling.simpletod.tree_attention import TREE_ATTENTION
-from manyturn.modeling.stream_decoding import Conversation, attention_window, can_stream, decode
-from manyturn.modeling.task import Checkpoint, Row, TrainingData
+from manyturn.modeling.training.recipe import validated
+from manyturn.modeling.training.task import Checkpoint, Row, TrainingData
 from manyturn.multiwoz import Database
 
 _DIALOGS_AT_ONCE = 64

@@ -75,7 +75,7 @@ _HOOKS: dict[str, Callable[[ModuleType], object]] = {
     "evaluate.loading": _register_metrics,
     "transformers.models.auto.configuration_auto": functools.partial(_import_from_families, "configuration_*.py"),
     "transformers.models.auto.tokenization_auto": functools.partial(_import_from_families, "tokenization_*.py"),
-    "transformers.pipelines": lambda _: importlib.import_module("manyturn.modeling.pipelines"),
+    "transformers.pipelines": lambda _: importlib.import_module("manyturn.modeling.inference.pipelines"),
 }
 
 

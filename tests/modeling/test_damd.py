@@ -6,14 +6,14 @@ from support import assert_every_parameter_moves
 from transformers import pipeline
 
 from manyturn import ManyturnError
-from manyturn.modeling.checkpoint import load_checkpoint
 from manyturn.modeling.damd.processing_damd import DamdProcessor
 from manyturn.modeling.damd.search import Search
 from manyturn.modeling.damd.task import DamdTask
+from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.multiwoz.action_augmentation import augment_actions
-from manyturn.modeling.recipe import make_recipe
 from manyturn.modeling.simpletod.task import SimpleTodTask, make_processor
-from manyturn.modeling.training import train
+from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.run import train
 
 
 @pytest.fixture(scope="module")

@@ -12,13 +12,13 @@ import torch
 from support import tiny_recipes, write_json
 
 from manyturn import registry
-from manyturn.modeling.recipe import make_recipe
-from manyturn.modeling.training import train
+from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.run import train
 
 TRAIN_ALL = """
 import json, sys
-from manyturn.modeling.recipe import make_recipe
-from manyturn.modeling.training import train
+from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.run import train
 from manyturn.scripts.main import main
 
 for name, settings in json.load(open("recipes.json")).items():

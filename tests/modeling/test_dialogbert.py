@@ -9,15 +9,15 @@ from support import CHATS, assert_every_parameter_moves, python, write_chats
 from transformers import AutoModelForSeq2SeqLM, BertModel, pipeline, set_seed
 
 from manyturn import ManyturnError, korean
-from manyturn.modeling.checkpoint import load_checkpoint
+from manyturn.modeling.chats.rows import own_splits, with_strangers
 from manyturn.modeling.dialogbert import objectives
 from manyturn.modeling.dialogbert.decoding import Setting, write_replies
 from manyturn.modeling.dialogbert.processing_dialogbert import DialogBertProcessor
 from manyturn.modeling.dialogbert.task import DialogBertTask
 from manyturn.modeling.dialogbert.tokenization_dialogbert import train_tokenizer
-from manyturn.modeling.open_domain import own_splits, with_strangers
-from manyturn.modeling.recipe import make_recipe
-from manyturn.modeling.training import train
+from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.run import train
 
 SIZES = {"hidden_size": 32, "utterance_layers": 1, "context_layers": 1, "decoder_layers": 1, "vocab_size": 600}
 ROWS = [{"dialog_id": str(number), "utterances": said} for number, said in enumerate(CHATS)]

@@ -5,8 +5,8 @@ from transformers import pipeline, set_seed
 
 from manyturn.modeling.memn2n.processing_memn2n import MemN2NProcessor
 from manyturn.modeling.memn2n.task import MemN2NTask
-from manyturn.modeling.recipe import make_recipe
-from manyturn.modeling.training import train
+from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.run import train
 
 SETTINGS = {"family": "memn2n", "config": "generated", "passes": 1, "hidden_size": 16}
 

@@ -11,12 +11,12 @@ from support import ROOT, assert_every_parameter_moves, write_json
 from transformers import AutoModel, pipeline
 
 from manyturn import ManyturnError, registry
-from manyturn.modeling.checkpoint import load_checkpoint
+from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.nlu.augmentation import Augmenter, Rates
-from manyturn.modeling.nlu.data import own_splits
 from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, best_spans, log_partition
-from manyturn.modeling.recipe import make_recipe
-from manyturn.modeling.training import train
+from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.run import train
+from manyturn.modeling.utterances.data import own_splits
 from manyturn.nlu.ontology import Ontology
 from manyturn.nlu.utterances import read_utterances
 
@@ -142,7 +142,7 @@ def test_an_edited_file_is_not_split_again_and_slots_alone_are_enough(settings, 
 
 
 def test_a_protocol_resumes_and_reports_mean_and_spread(tiny_encoder, tmp_path, monkeypatch):
-    from manyturn.modeling import training
+    from manyturn.modeling.training import run as training
 
     write_json(tmp_path / "data/ontology.json", {"intents": {name: {"domain": ["general"]} for name in ("yes", "no")}})
     for number in range(20):

@@ -7,10 +7,10 @@ from support import ROOT, assert_every_parameter_moves
 from transformers import AutoModel, pipeline
 
 from manyturn import ManyturnError
-from manyturn.modeling.checkpoint import load_checkpoint
+from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.pointer.task import PointerTask
 from manyturn.modeling.pointer.templates import learn_templates
-from manyturn.modeling.recipe import make_recipe
+from manyturn.modeling.training.recipe import make_recipe
 
 RELEASED = ROOT / "model_cards/babi-pointer"
 

@@ -8,16 +8,16 @@ import torch
 from support import TABLES, assert_every_parameter_moves, python, restaurant_dialog
 from transformers import GPT2Config, GPT2LMHeadModel, pipeline, set_seed
 
-from manyturn.modeling.checkpoint import load_checkpoint
+from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.inference.stream_decoding import Request, decode
 from manyturn.modeling.multiwoz.annotation import label_missing
 from manyturn.modeling.multiwoz.sequences import database_text, parse_belief
 from manyturn.modeling.multiwoz.value_swap import ValueSwapper
-from manyturn.modeling.recipe import make_recipe
 from manyturn.modeling.simpletod.conversation import Setting, converse
 from manyturn.modeling.simpletod.original_format import original_sequences
 from manyturn.modeling.simpletod.task import SimpleTodTask, make_processor
-from manyturn.modeling.stream_decoding import Request, decode
-from manyturn.modeling.training import train
+from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.run import train
 from manyturn.multiwoz import Database
 
 DATABASE = Database(TABLES)

@@ -6,8 +6,8 @@ from safetensors.torch import load_file
 from transformers import Trainer
 
 from manyturn import ManyturnError
-from manyturn.modeling.recipe import make_recipe, read_settings
-from manyturn.modeling.training import train
+from manyturn.modeling.training.recipe import make_recipe, read_settings
+from manyturn.modeling.training.run import train
 from manyturn.scripts.train import RECIPES
 
 SETTINGS = {

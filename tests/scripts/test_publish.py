@@ -10,8 +10,8 @@ import yaml
 from huggingface_hub import ModelCard, snapshot_download
 from support import ROOT, python, tiny_recipes
 
-from manyturn.modeling.recipe import make_recipe
-from manyturn.modeling.training import train
+from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.run import train
 from manyturn.scripts.repository import gather
 
 RELEASED = sorted({path.parent for path in ROOT.glob("model_cards/*/*.safetensors")})

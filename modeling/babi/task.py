@@ -10,9 +10,9 @@ from transformers import PreTrainedTokenizerFast
 from manyturn.errors import ManyturnError
 from manyturn.files import read_records
 from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
-from manyturn.modeling.messages import Message
-from manyturn.modeling.recipe import Recipe
-from manyturn.modeling.task import Row, Task
+from manyturn.modeling.inference.messages import Message
+from manyturn.modeling.training.recipe import Recipe
+from manyturn.modeling.training.task import Row, Task
 
 R = TypeVar("R", bound=Recipe)
 SILENCE = "<SILENCE>"

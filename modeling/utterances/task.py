@@ -13,13 +13,13 @@ from transformers import AutoConfig, AutoTokenizer
 
 from manyturn.errors import ManyturnError, unknown, wrong_type
 from manyturn.loaders.nlupp import load_ontology
-from manyturn.modeling.batching import map_batches, to_device
-from manyturn.modeling.nlu.backbone import BackboneModel
-from manyturn.modeling.nlu.data import UtteranceRecipe, own_splits
+from manyturn.modeling.inference.backbone import BackboneModel
+from manyturn.modeling.inference.batching import map_batches, to_device
 from manyturn.modeling.nlu.processing_nlu import Found
-from manyturn.modeling.nlu.scores import intent_and_slot_scores
-from manyturn.modeling.nlu.tokens import Tokens, encoder_inputs, tokenize
-from manyturn.modeling.task import Checkpoint, Row, Split, Task
+from manyturn.modeling.training.task import Checkpoint, Row, Split, Task
+from manyturn.modeling.utterances.data import UtteranceRecipe, own_splits
+from manyturn.modeling.utterances.scores import intent_and_slot_scores
+from manyturn.modeling.utterances.tokens import Tokens, encoder_inputs, tokenize
 from manyturn.nlu.ontology import Ontology
 from manyturn.nlu.utterances import read_utterances, unify_spelling
 from manyturn.nlu.values import NLUPP_REFERENCE_TIME, canonical_value

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from manyturn.errors import ManyturnError
 from manyturn.loaders.splits import load_split
-from manyturn.modeling.recipe import Recipe
+from manyturn.modeling.training.recipe import Recipe
 
 R = TypeVar("R", bound=Recipe)
 Row = dict[str, Any]

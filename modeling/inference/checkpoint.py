@@ -9,8 +9,8 @@ from transformers.utils import cached_file
 from manyturn import registry
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json
-from manyturn.modeling.recipe import read_settings
-from manyturn.modeling.task import Checkpoint
+from manyturn.modeling.training.recipe import read_settings
+from manyturn.modeling.training.task import Checkpoint
 
 HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "subfolder")
 

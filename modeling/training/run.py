@@ -12,15 +12,15 @@ from transformers import Trainer, TrainingArguments, set_seed
 from manyturn import registry
 from manyturn.errors import ManyturnError
 from manyturn.files import write_text
-from manyturn.modeling import hardware
-from manyturn.modeling.card import write_card
-from manyturn.modeling.checkpoint import load_checkpoint
-from manyturn.modeling.evaluation import evaluate_split, fingerprint
-from manyturn.modeling.plots import write_plots
-from manyturn.modeling.processes import join_processes, once
-from manyturn.modeling.recipe import Recipe
-from manyturn.modeling.run_folder import FORMAT, MarkWholeCheckpoints, RunFolder
-from manyturn.modeling.task import Checkpoint, Row, Task
+from manyturn.modeling.inference import hardware
+from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.training.card import write_card
+from manyturn.modeling.training.evaluation import evaluate_split, fingerprint
+from manyturn.modeling.training.plots import write_plots
+from manyturn.modeling.training.processes import join_processes, once
+from manyturn.modeling.training.recipe import Recipe
+from manyturn.modeling.training.run_folder import FORMAT, MarkWholeCheckpoints, RunFolder
+from manyturn.modeling.training.task import Checkpoint, Row, Task
 
 _LIBRARIES = ("manyturn", "torch", "transformers", "datasets", "accelerate", "peft")
 

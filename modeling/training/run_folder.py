@@ -9,7 +9,7 @@ from transformers import TrainerCallback
 
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json, write_json
-from manyturn.modeling.processes import once
+from manyturn.modeling.training.processes import once
 
 RESULTS = "results.json"
 FORMAT = 1

@@ -8,8 +8,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 
 from manyturn.errors import ManyturnError
 from manyturn.loaders.nlupp.nlupp import fold_count
-from manyturn.modeling.recipe import Recipe
-from manyturn.modeling.task import Row
+from manyturn.modeling.training.recipe import Recipe
+from manyturn.modeling.training.task import Row
 from manyturn.nlu.ontology import Ontology
 from manyturn.nlu.utterances import read_utterances, unify_spelling
 

@@ -9,7 +9,7 @@ from huggingface_hub import EvalResult, ModelCardData
 from tabulate import tabulate
 
 from manyturn.files import write_text
-from manyturn.modeling.task import Task
+from manyturn.modeling.training.task import Task
 
 _CARD = """---
 {metadata}

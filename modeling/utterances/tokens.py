@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.batching import pad
+from manyturn.modeling.inference.batching import pad
 from manyturn.nlu.utterances import MAX_CHARACTERS
 
 # Few distinct shapes let the CPU's bf16 kernels be reused.

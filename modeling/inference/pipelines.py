@@ -9,7 +9,7 @@ from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 
 from manyturn import registry
 from manyturn.errors import ManyturnError, located, wrong_type
-from manyturn.modeling.messages import check_messages
+from manyturn.modeling.inference.messages import check_messages
 
 _STREAMED_BATCH = 256
 
@@ -58,7 +58,7 @@ class FamilyPipeline(Pipeline):
         return {}, {name: value for name, value in options.items() if name != "local_files_only"}, {}
 
     def _forward(self, inputs: list[Any], **options: Any) -> list[Any]:
-        from manyturn.modeling.task import Checkpoint
+        from manyturn.modeling.training.task import Checkpoint
 
         return self.family.answer(Checkpoint(self.model, self.tokenizer), inputs, **options)
 
@@ -95,7 +95,7 @@ class _ModelOfAnyFamily:
 
     @staticmethod
     def from_pretrained(name: str, **options: Any) -> Any:
-        from manyturn.modeling.checkpoint import HUB_OPTIONS, family_of
+        from manyturn.modeling.inference.checkpoint import HUB_OPTIONS, family_of
 
         hub = {key: options[key] for key in HUB_OPTIONS if options.get(key) is not None}
         placement = {key: options[key] for key in ("dtype", "device_map") if options.get(key) not in (None, "auto")}

@@ -9,11 +9,11 @@ import torch
 
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json
-from manyturn.modeling.checkpoint import checkpoint_file
-from manyturn.modeling.hardware import best_device, use_bf16
-from manyturn.modeling.processes import join_processes, shared_out
-from manyturn.modeling.run_folder import RESULTS
-from manyturn.modeling.task import Checkpoint, Row, Split, Task
+from manyturn.modeling.inference.checkpoint import checkpoint_file
+from manyturn.modeling.inference.hardware import best_device, use_bf16
+from manyturn.modeling.training.processes import join_processes, shared_out
+from manyturn.modeling.training.run_folder import RESULTS
+from manyturn.modeling.training.task import Checkpoint, Row, Split, Task
 
 
 def predict_rows(task: Task, checkpoint: Checkpoint, rows: list[Row]) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from manyturn.modeling.configuration import FamilyConfig
+from manyturn.modeling.inference.configuration import FamilyConfig
 
 
 class BackboneConfig(FamilyConfig):

@@ -8,8 +8,8 @@ from safetensors.torch import load_file
 from transformers import AutoConfig, AutoModel, PreTrainedModel
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.checkpoint import HUB_OPTIONS, checkpoint_file
-from manyturn.modeling.nlu.configuration_backbone import BackboneConfig
+from manyturn.modeling.inference.checkpoint import HUB_OPTIONS, checkpoint_file
+from manyturn.modeling.inference.configuration_backbone import BackboneConfig
 
 _LAYER_NUMBER = re.compile(r"\.(\d+)\.")
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from manyturn.errors import ManyturnError, located, wrong_type
 from manyturn.files import read_records
-from manyturn.modeling.messages import read_messages, spoken_turns
+from manyturn.modeling.inference.messages import read_messages, spoken_turns
 
 Row = dict[str, Any]
 _HELD_OUT_SHARE = 0.05

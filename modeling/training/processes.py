@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import torch.distributed as dist
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.hardware import best_device
+from manyturn.modeling.inference.hardware import best_device
 
 T = TypeVar("T")
 U = TypeVar("U")

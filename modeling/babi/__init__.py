@@ -1,0 +1,1 @@
+"""What the families trained on bAbI dialogues share."""

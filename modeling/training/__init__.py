@@ -1,0 +1,1 @@
+"""Recipes, the trainer, optimisers, run folders, cards, plots and processes."""
