@@ -1,9 +1,9 @@
 """Canonical slot values."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from manyturn.errors import unknown
 from manyturn.nlu import dates, numbers, times
@@ -38,3 +38,30 @@ def canonical_value(text: str, slot_type: str, reference_time: datetime | None =
         return _PARSERS[slot_type](numbers.with_digits(text), reference_time or datetime.now())
     except (ValueError, OverflowError):  # such as the 45th month, or 9999 years ago
         return None
+
+
+class SlotSpan(NamedTuple):
+    """A slot found in an utterance: its name, its type, and the offsets of its text."""
+
+    slot: str
+    type: str
+    start: int
+    end: int
+
+
+def resolve_slots(text: str, spans: Sequence[SlotSpan], reference_time: datetime | None = None) -> list[Any]:
+    """The values of all the slots of one utterance, in the order of `spans`."""
+    now = reference_time or datetime.now()
+    return [canonical_value(text[span.start : span.end], span.type, now) for span in spans]
+
+
+def clock_time(text: str) -> str | None:
+    """A time of day as HH:MM, or None."""
+    time = canonical_value(text, "time", NLUPP_REFERENCE_TIME)
+    return time and f"{time['hour']:02}:{time['minute']:02}"
+
+
+def whole_number(text: str) -> int | None:
+    """A whole number in digits or words, or None."""
+    digits = numbers.with_digits(text)
+    return int(digits) if digits.isdecimal() else None
