@@ -2,10 +2,9 @@
 
 import argparse
 import contextlib
-import json
 import sys
 
-from manyturn.files import write_text
+from manyturn.writing import OutputKind, check_output, write_json_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,11 +18,10 @@ def run(args: argparse.Namespace) -> None:
     from manyturn.loaders.splits import load_split
     from manyturn.modeling.multiwoz.annotation import COLUMNS, label_missing
 
-    rows, annotated = (
-        load_split("multiwoz", args.config, split, data_dir=args.data_dir).to_list()
-        for split in (args.split, "validation")
-    )
+    kept = ("dialog_id", *COLUMNS, "booked", "model_labelled")
+    check_output(args.output, OutputKind("annotations", lambda record: record.keys() == set(kept)))
+    rows = load_split("multiwoz", args.config, args.split, data_dir=args.data_dir).to_list()
+    annotated = load_split("multiwoz", args.config, "validation", data_dir=args.data_dir).to_list()
     with contextlib.redirect_stdout(sys.stderr):
         labelled = label_missing(rows, annotated)
-    kept = ("dialog_id", *COLUMNS, "booked", "model_labelled")
-    write_text(args.output, "".join(json.dumps({name: row[name] for name in kept}) + "\n" for row in labelled))
+    write_json_lines(args.output, ({name: row[name] for name in kept} for row in labelled))

@@ -10,9 +10,9 @@ from typing import Any
 
 from manyturn import registry
 from manyturn.errors import ManyturnError, unknown
-from manyturn.files import write_text
 from manyturn.loaders.splits import load_splits
 from manyturn.scripts import arguments
+from manyturn.writing import write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -62,6 +62,11 @@ def main(argv: list[str] | None = None) -> int:
     except (ManyturnError, OSError) as error:
         print(f"manyturn {name}: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 1
+    except UnicodeEncodeError as error:
+        from manyturn.writing import describe_surrogate
+
+        print(f"manyturn {name}: {describe_surrogate(error)}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print(f"\nmanyturn {name}: interrupted", file=sys.stderr)
         return 130

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from manyturn.errors import ManyturnError, located
-from manyturn.files import numbered_lines, read_records, read_text, write_text
+from manyturn.files import numbered_lines, read_records, read_text
 from manyturn.scripts import arguments
 from manyturn.scripts.model import add_model_options, open_pipeline
+from manyturn.writing import write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from manyturn.errors import ManyturnError
-from manyturn.files import read_records, write_text
+from manyturn.files import read_records
 from manyturn.ids import ID, normalize_id
+from manyturn.writing import write_text
 
 
 def record_id(record: dict[str, Any]) -> Any:

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from manyturn.errors import ManyturnError
-from manyturn.files import write_text
 from manyturn.tables import read_table
+from manyturn.writing import write_text
 
 QUESTIONS = ("sensible", "specific")
 _SUFFIXES = (".csv", ".tsv")

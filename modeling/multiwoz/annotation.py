@@ -8,7 +8,7 @@ from typing import Any
 
 from manyturn import registry, sources
 from manyturn.errors import ManyturnError
-from manyturn.files import read_json, write_json, write_text
+from manyturn.files import read_json
 from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.training.evaluation import fingerprint, predict_rows
 from manyturn.modeling.training.recipe import make_recipe
@@ -18,6 +18,7 @@ from manyturn.modeling.training.task import Row
 from manyturn.multiwoz.domains import track_domains
 from manyturn.multiwoz.ontology import DOMAINS, SEARCHABLE_DOMAINS
 from manyturn.multiwoz.state import read_state
+from manyturn.writing import write_json, write_text
 
 COLUMNS = {"acts": "system_delex", "user_acts": "user_delex"}  # and the text that each is read from
 TAGGER = {

@@ -8,8 +8,8 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCardData
 from tabulate import tabulate
 
-from manyturn.files import write_text
 from manyturn.modeling.training.task import Task
+from manyturn.writing import write_text
 
 _CARD = """---
 {metadata}

@@ -11,7 +11,6 @@ from transformers import Trainer, TrainingArguments, set_seed
 
 from manyturn import registry
 from manyturn.errors import ManyturnError
-from manyturn.files import write_text
 from manyturn.modeling.inference import hardware
 from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.training.card import write_card
@@ -21,6 +20,7 @@ from manyturn.modeling.training.processes import join_processes, once
 from manyturn.modeling.training.recipe import Recipe
 from manyturn.modeling.training.run_folder import FORMAT, MarkWholeCheckpoints, RunFolder
 from manyturn.modeling.training.task import Checkpoint, Row, Task
+from manyturn.writing import write_text
 
 _LIBRARIES = ("manyturn", "torch", "transformers", "datasets", "accelerate", "peft")
 

@@ -8,8 +8,9 @@ from typing import Any
 from transformers import TrainerCallback
 
 from manyturn.errors import ManyturnError
-from manyturn.files import read_json, write_json
+from manyturn.files import read_json
 from manyturn.modeling.training.processes import once
+from manyturn.writing import write_json
 
 RESULTS = "results.json"
 FORMAT = 1

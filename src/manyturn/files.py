@@ -1,7 +1,6 @@
-"""Reading and writing users' files, with errors that name the file and the line."""
+"""Reading users' files, with errors that name the file and the line."""
 
 import json
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -50,19 +49,6 @@ def read_records(path: str | Path) -> list[tuple[str, dict[str, Any]]]:
         if not isinstance(record, dict):
             raise ManyturnError(f"{place}: {wrong_type('a JSON object', record)}")
     return records
-
-
-def write_text(path: str | Path, text: str) -> None:
-    """Write the whole file or none of it."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)
-
-
-def write_json(path: str | Path, content: Any) -> None:
-    write_text(path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
 
 
 def _parse_json(text: str, path: str | Path, first_line: int = 1) -> Any:
