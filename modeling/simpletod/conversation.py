@@ -41,7 +41,7 @@ def converse(
     stops = frozenset(tag.values())
     generator = torch.Generator().manual_seed(setting.seed + sum(contexts[0]))
     sampling = Sampling(setting.top_p, setting.temperature, generator) if setting.decoding == "nucleus" else None
-    bonus = (processor.offer_tokens, setting.offer_bonus) if setting.offer_bonus else None
+    bonus = dict.fromkeys(processor.offer_tokens, setting.offer_bonus) if setting.offer_bonus else {}
     predictions = []
     belief: list[int] = []
 
@@ -77,7 +77,7 @@ def converse(
                 prompt += [*processor.encode(text.action_text(acts)), tag[text.RESPONSE]]
             elif format.actions:
                 acts, is_sound = text.parse_action(
-                    processor.decode((yield from write("action", text.RESPONSE, sampling=sampling, bonus=bonus)))
+                    processor.decode((yield from write("action", text.RESPONSE, sampling=sampling, bias=bonus)))
                 )
                 malformed |= set() if is_sound else {"action"}
             response = yield from write("response", text.END_RESPONSE, sampling=sampling)

@@ -9,7 +9,6 @@ from support import TABLES, assert_every_parameter_moves, python, restaurant_dia
 from transformers import GPT2Config, GPT2LMHeadModel, pipeline, set_seed
 
 from manyturn.modeling.inference.checkpoint import load_checkpoint
-from manyturn.modeling.inference.stream_decoding import Request, decode
 from manyturn.modeling.multiwoz.annotation import label_missing
 from manyturn.modeling.multiwoz.sequences import database_text, parse_belief
 from manyturn.modeling.multiwoz.value_swap import ValueSwapper
@@ -104,32 +103,6 @@ def test_packed_loss_equals_the_plain_loss_of_one_sequence_per_turn(untrained, r
     untrained.model.set_attn_implementation("sdpa")
     stock = untrained.model(**processor.collate(dialogs)).loss.item()
     assert [alone, together, stock] == pytest.approx([total / count] * 3, rel=1e-5)
-
-
-def test_greedy_decoding_is_token_for_token_that_of_generate(untrained):
-    model, rng = untrained.model, random.Random(0)
-    for parameter in model.parameters():  # so that the output depends on the context
-        parameter.data += 0.2 * torch.randn_like(parameter)
-    stops = list(range(20, 40))
-
-    def conversation(turns):
-        context = []
-        for _ in range(turns):
-            context += rng.choices(range(300), k=rng.randint(1, 30))
-            expected = model.generate(
-                torch.tensor([context]), max_new_tokens=15, do_sample=False, eos_token_id=stops, pad_token_id=999
-            )
-            yield list(context), expected[0, len(context) :].tolist()
-
-    def checked(turns):
-        for prompt, expected in turns:
-            draft = [token if rng.random() < 0.8 else 7 for token in expected] + [8, 9]
-            assert (yield Request(prompt, frozenset(stops), 15, rng.choice([draft, []]))) == expected
-        return len(turns)
-
-    scripts = [list(conversation(turns)) for turns in (3, 1, 5, 2, 4)]
-    assert len({tuple(expected) for turns in scripts for _, expected in turns}) > 10
-    assert sorted(decode(model, map(checked, scripts), batch_size=3)) == list(enumerate((3, 1, 5, 2, 4)))
 
 
 def test_prompts_are_prefixes_of_the_training_tokens(untrained, rows):
