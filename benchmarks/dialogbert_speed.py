@@ -9,8 +9,8 @@ import types
 import torch
 from timing import seconds, side_by_side
 
-from manyturn.modeling.dialogbert.task import DialogBertTask
 from manyturn.modeling.inference.hardware import use_bf16
+from manyturn.modeling.training.builder import make_builder
 from manyturn.modeling.training.recipe import make_recipe, read_settings
 from manyturn.scripts.train import RECIPES
 
@@ -33,10 +33,10 @@ def run(model: torch.nn.Module, batches: list[dict[str, torch.Tensor]]) -> None:
 
 
 for name in ("dialogbert", "dialogbert-nug"):
-    task = DialogBertTask(make_recipe(read_settings(RECIPES[name])))
-    rows = task.load_split("validation").rows
-    checkpoint = task.build(rows)
-    data, model = task.encode(checkpoint, rows), checkpoint.model.train()
+    builder = make_builder(make_recipe(read_settings(RECIPES[name])))
+    rows = builder.corpus.load_split("validation").rows
+    checkpoint = builder.build(rows)
+    data, model = builder.encode(checkpoint, rows), checkpoint.model.train()
     batches = [data.collate([data.examples[DIALOGS * n + m] for m in range(DIALOGS)]) for n in range(BATCHES)]
     ours = seconds(functools.partial(run, model, batches))
     model.encoder.utterance_vectors = types.MethodType(encode_every_copy, model.encoder)

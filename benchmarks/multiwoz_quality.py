@@ -50,5 +50,5 @@ for name, replies, options in [
     ("gold responses as ordinary text", test["system"][:], {"delexicalize": True}),
     ("placeholders only", [[EVERYTHING] * len(turns) for turns in test["user"]], {}),
 ]:
-    scores = InformSuccessBleuScorer(gold_states=True, **options).score(replies, test)
+    scores = InformSuccessBleuScorer(gold_states=True, **options).corpus.score(replies, test)
     print(name, {key: round(scores[key], 1) for key in ("inform", "success", "bleu", "combined")})

@@ -10,18 +10,18 @@ import datasets
 import setfit
 from timing import seconds, side_by_side
 
-from manyturn import registry
-from manyturn.modeling.nlu.processing_nlu import multi_hot
+from manyturn.modeling.training.builder import make_builder
 from manyturn.modeling.training.recipe import make_recipe, read_settings
-from manyturn.modeling.training.run import make_trainer, training_arguments
+from manyturn.modeling.training.trainer import make_trainer, training_arguments
+from manyturn.modeling.utterances.labels import multi_hot
 from manyturn.scripts.train import RECIPES
 
 BACKBONE = sys.argv[1] if sys.argv[1:] else "sentence-transformers/all-MiniLM-L6-v2"
 SETTINGS = {"backbone": BACKBONE, "bf16": False, "save_strategy": "no"}
 
 recipes = [make_recipe(read_settings(RECIPES[name]) | SETTINGS) for name in ("nlupp", "nlupp-qa")]
-ours, qa = (registry.task_class(recipe.family)(recipe) for recipe in recipes)
-rows, texts = ours.load_split("train").rows, [row["text"] for row in ours.load_split("test").rows[:64]]
+ours, qa = (make_builder(recipe) for recipe in recipes)
+rows, texts = ours.corpus.load_split("train").rows, [row["text"] for row in ours.corpus.load_split("test").rows[:64]]
 folder = tempfile.TemporaryDirectory()
 
 
@@ -38,11 +38,14 @@ def train_setfit() -> None:
 
 
 # How long a pass takes does not depend on the weights, so these models need no training.
-checkpoints = {task: task.build(rows) for task in (ours, qa)}
+checkpoints = {builder: builder.build(rows) for builder in (ours, qa)}
 for size in (1, len(texts)):
     times = [
-        seconds(lambda t=task, n=size: t.answer(checkpoints[t], texts[:n]), 1 if size > 1 and task is qa else 5)
-        for task in checkpoints
+        seconds(
+            lambda t=builder, n=size: checkpoints[t].responder().answer(texts[:n]),
+            1 if size > 1 and builder is qa else 5,
+        )
+        for builder in checkpoints
     ]
     side_by_side(f"predicting {size} utterances", times[0], "question answering", times[1])
 side_by_side(f"training on {len(rows)} utterances", seconds(train_ours), "SetFit", seconds(train_setfit))

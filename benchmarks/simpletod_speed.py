@@ -12,18 +12,19 @@ from timing import seconds, side_by_side
 from transformers import Trainer
 
 from manyturn.modeling.inference.batching import pad
-from manyturn.modeling.inference.checkpoint import load_checkpoint, saved_settings
+from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.multiwoz import sequences as text
-from manyturn.modeling.simpletod.processing_simpletod import IGNORED, Packed
-from manyturn.modeling.simpletod.task import SimpleTodTask, make_processor
+from manyturn.modeling.simpletod.processing_simpletod import IGNORED, Packed, SimpleTodProcessor
 from manyturn.modeling.simpletod.tree_attention import TREE_ATTENTION
-from manyturn.modeling.training.recipe import make_recipe
+from manyturn.modeling.training.builder import make_builder
+from manyturn.modeling.training.evaluation import predict_rows
+from manyturn.modeling.training.recipe import make_recipe, saved_settings
 from manyturn.modeling.training.run import training_arguments
 
-task = SimpleTodTask(make_recipe(saved_settings(sys.argv[1])))
+builder = make_builder(make_recipe(saved_settings(sys.argv[1])))
 checkpoint = load_checkpoint(sys.argv[1])
-processor = make_processor(checkpoint, task.database)
-rows = task.load_split("test").rows[: int(sys.argv[2]) if sys.argv[2:] else None]
+processor = SimpleTodProcessor(checkpoint.model.config, checkpoint.tokenizer, builder.corpus.database)
+rows = builder.corpus.load_split("test").rows[: int(sys.argv[2]) if sys.argv[2:] else None]
 tag, stops = processor.tag, list(processor.tag.values())
 
 
@@ -64,16 +65,16 @@ def one_sequence_per_turn(turns: list[tuple[Packed, int]]) -> dict[str, torch.Te
 
 def train(examples: list, collate: object, batch_size: int, accumulation: int, attention: str) -> None:
     sizes = {"per_device_train_batch_size": batch_size, "gradient_accumulation_steps": accumulation}
-    recipe = task.recipe.model_copy(update={**sizes, "num_train_epochs": 1, "save_strategy": "no"})
-    model = task.load_model(sys.argv[1], attn_implementation=attention)
+    recipe = builder.recipe.model_copy(update={**sizes, "num_train_epochs": 1, "save_strategy": "no"})
+    model = builder.family.load_model(sys.argv[1], attn_implementation=attention)
     with tempfile.TemporaryDirectory() as folder:
         Trainer(model, training_arguments(recipe, folder), collate, examples).train()
 
 
-ours = seconds(lambda: task.predict(checkpoint, rows))
+ours = seconds(lambda: predict_rows(builder.corpus, checkpoint, rows))
 side_by_side(f"decoding {len(rows)} dialogues", ours, "generate", seconds(decode_with_generate))
 
-dialogs = [processor.pack(row) for row in task.load_split("validation").rows[:100]]
+dialogs = [processor.pack(row) for row in builder.corpus.load_split("validation").rows[:100]]
 turns = [(pack, index) for packs in dialogs for pack in packs for index in range(len(pack.branches))]
 packed = seconds(functools.partial(train, dialogs, processor.collate, 1, 8, TREE_ATTENTION))
 # The better of unpadded single sequences and ordinary batches, each with as many turns per optimizer step.

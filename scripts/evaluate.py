@@ -4,7 +4,6 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from manyturn import registry
 from manyturn.errors import ManyturnError
 from manyturn.scripts import arguments, output
 from manyturn.scripts.predictions import write_predictions
@@ -41,23 +40,23 @@ def _chat_model(args: argparse.Namespace) -> tuple[dict[str, Any], list[Any], li
 
 
 def _checkpoint(args: argparse.Namespace) -> tuple[dict[str, Any], list[Any], list[Any]]:
-    from manyturn.modeling.inference.checkpoint import load_checkpoint, saved_settings
+    from manyturn.modeling.inference.checkpoint import load_checkpoint
+    from manyturn.modeling.training.corpus import Split, make_corpus
     from manyturn.modeling.training.evaluation import check_same_training_rows, evaluate_split
-    from manyturn.modeling.training.recipe import make_recipe
-    from manyturn.modeling.training.task import Split
+    from manyturn.modeling.training.recipe import make_recipe, saved_settings
 
     settings = saved_settings(args.model)
     if args.dataset not in (None, settings.get("dataset")):
         settings = {key: value for key, value in settings.items() if key not in _DATA_SETTINGS}
     chosen = {name: value for name in ("dataset", "config", "data_dir") if (value := getattr(args, name))}
     recipe = make_recipe(settings | chosen, dict(args.settings))
-    task = registry.task_class(recipe.family)(recipe)
+    corpus = make_corpus(recipe)
     if args.references:
-        split = Split(task.read_references(args.references), Path(args.references).name)
+        split = Split(corpus.read_references(args.references), Path(args.references).name)
     else:
-        split = task.load_split(args.split)
+        split = corpus.load_split(args.split)
         if recipe.dataset is None:
-            check_same_training_rows(task, args.model)
+            check_same_training_rows(corpus, args.model)
     split = split.first(args.limit)
-    scores, predictions = evaluate_split(task, load_checkpoint(args.model), split)
+    scores, predictions = evaluate_split(corpus, load_checkpoint(args.model), split)
     return scores, split.rows, predictions

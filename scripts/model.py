@@ -27,11 +27,11 @@ def open_pipeline(model: str, args: argparse.Namespace, strict: bool = True) -> 
 
     from manyturn.modeling.inference.checkpoint import family_of, load_checkpoint
 
-    task = registry.task_class(family_of(model))
+    family = registry.family(family_of(model))
     options = {name: value for name in _OPTIONS if (value := getattr(args, name))}
-    for name in options.keys() - inspect.signature(task.answer).parameters.keys():
+    for name in options.keys() - inspect.signature(family.responder_class().answer).parameters.keys():
         if strict:
             raise ManyturnError(f"--{name.replace('_', '-')} does not apply to this model")
         del options[name]
     checkpoint = load_checkpoint(model, **({"dtype": "bfloat16"} if args.bf16 else {}))
-    return pipeline(task.pipeline, checkpoint.model, tokenizer=checkpoint.tokenizer, **options)
+    return pipeline(family.pipeline, checkpoint.model, tokenizer=checkpoint.tokenizer, **options)

@@ -149,13 +149,13 @@ def write_tiny_encoder(folder):
     return folder
 
 
-def assert_every_parameter_moves(task, rows, folder):
+def assert_every_parameter_moves(builder, rows, folder):
     """Train a few steps with the stock Trainer."""
-    from manyturn.modeling.training.run import make_trainer, training_arguments
+    from manyturn.modeling.training.trainer import make_trainer, training_arguments
 
-    checkpoint = task.build(rows)
+    checkpoint = builder.build(rows)
     before = {name: one.clone() for name, one in checkpoint.model.named_parameters() if one.requires_grad}
-    make_trainer(task, checkpoint, rows, training_arguments(task.recipe, folder)).train()
+    make_trainer(builder, checkpoint, rows, training_arguments(builder.recipe, folder)).train()
     after = dict(checkpoint.model.named_parameters())
     assert before
     assert [name for name, start in before.items() if start.equal(after[name].cpu())] == []

@@ -1,15 +1,11 @@
 """Open-domain dialogues from a benchmark or from the user's chat messages."""
 
-import random
 from pathlib import Path
-from typing import Any
 
 from manyturn.errors import ManyturnError, located, wrong_type
 from manyturn.files import read_records
 from manyturn.modeling.inference.messages import read_messages, spoken_turns
-
-Row = dict[str, Any]
-_HELD_OUT_SHARE = 0.05
+from manyturn.modeling.inference.rows import Row
 
 
 def read_dialogs(path: str | Path) -> list[Row]:
@@ -29,22 +25,6 @@ def read_dialogs(path: str | Path) -> list[Row]:
     return rows
 
 
-def own_splits(train_file: str, eval_file: str | None, seed: int) -> dict[str, list[Row]]:
-    """No dialogue is both trained on and scored, even if it is repeated."""
-    rows = read_dialogs(train_file)
-    wordings = list(dict.fromkeys(map(_wording, rows)))
-    if eval_file:
-        trained = set(wordings)
-        test = [row for row in read_dialogs(eval_file) if _wording(row) not in trained]
-    else:
-        held_out = set(random.Random(seed).sample(wordings, max(1, round(_HELD_OUT_SHARE * len(wordings)))))
-        test = [row for row in rows if _wording(row) in held_out]
-        rows = [row for row in rows if _wording(row) not in held_out]
-    if not rows or not test:
-        raise ManyturnError(f"{eval_file or train_file}: training and scoring need different dialogues")
-    return {"train": rows, "test": test}
-
-
 def text_only(row: Row) -> Row:
     exchanges = zip(row.get("user", ()), row.get("system", ()))  # MultiWOZ's columns
     return {
@@ -57,7 +37,3 @@ def with_strangers(rows: list[Row]) -> list[Row]:
     """Give each dialogue another's utterances, as the wrong context that shows whether the right one is used."""
     half = len(rows) // 2
     return [{**row, "stranger": rows[index - half]["utterances"] if half else None} for index, row in enumerate(rows)]
-
-
-def _wording(row: Row) -> str:
-    return " ".join(" ".join(row["utterances"]).casefold().split())

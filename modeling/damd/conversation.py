@@ -2,38 +2,23 @@
 
 import zlib
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt
 
 from manyturn.modeling.damd.modeling_damd import PADDING, DamdModel, Encoding
 from manyturn.modeling.damd.processing_damd import BOUNDS, MAX_TOKENS, DamdProcessor
 from manyturn.modeling.damd.search import Search
+from manyturn.modeling.damd.setting import Setting
 from manyturn.modeling.inference.batching import pad
+from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.multiwoz import sequences as text
-from manyturn.modeling.multiwoz.annotation import BOOKING_ACTS
-from manyturn.modeling.training.task import Row
+from manyturn.modeling.multiwoz.sequences import BOOKING_ACTS
 from manyturn.multiwoz.domains import domain_of_turn
 from manyturn.multiwoz.state import State
 
 _SAMPLES_PER_ACTION = 3  # repeats are dropped, so more are drawn than are wanted
-
-
-class Setting(BaseModel):
-    """How to decode. The belief and each action's response are always greedy."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    oracle_belief: bool = False
-    offer_bonus: float = Field(0, ge=0, le=20)
-    num_actions: int = Field(1, ge=1, le=50)
-    decoding: Literal["beam", "top_k", "nucleus"] = "beam"
-    diversity_penalty: NonNegativeFloat = 0.2
-    top_k: PositiveInt = 5
-    top_p: float = Field(0.9, gt=0, le=1)
-    seed: int = 0
 
 
 @dataclass

@@ -7,12 +7,11 @@ import torch
 
 from manyturn.modeling.damd.modeling_damd import PADDING
 from manyturn.modeling.inference.batching import pad
+from manyturn.modeling.inference.rows import Batch, Row
 from manyturn.modeling.multiwoz import sequences as text
 from manyturn.modeling.multiwoz.action_augmentation import MATCH_LEVELS, match_level
 from manyturn.modeling.multiwoz.sequences import Turn
 from manyturn.modeling.multiwoz.tokenization import TextCodec
-from manyturn.modeling.training.task import Row
-from manyturn.multiwoz import Database
 from manyturn.multiwoz.domains import track_domains
 from manyturn.multiwoz.ontology import DOMAINS
 from manyturn.multiwoz.state import State
@@ -27,9 +26,8 @@ MAX_TOKENS = {"user": 200, "previous_response": 60, "belief": 200, "action": 30,
 
 
 class DamdProcessor(TextCodec):
-    def __init__(self, tokenizer: Any, database: Database) -> None:
-        super().__init__(tokenizer)
-        self.database = database
+    def __call__(self, rows: list[Row]) -> Batch:
+        return self.collate([self.encode_dialog(row) for row in rows])
 
     def utterances(self, user: list[str], system: list[str], turn: int) -> dict[str, list[int]]:
         """A long utterance keeps its end."""

@@ -1,38 +1,18 @@
 """Writing replies. A context's reply never depends on its batch, even when it is sampled."""
 
 import zlib
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 from transformers import LogitsProcessor, LogitsProcessorList
 
 from manyturn.errors import ManyturnError
 from manyturn.modeling.dialogbert.processing_dialogbert import Context, DialogBertProcessor
+from manyturn.modeling.dialogbert.setting import Setting
 from manyturn.modeling.inference.batching import map_batches
 
 _CONTEXTS_AT_ONCE = 128
-
-
-class Setting(BaseModel):
-    """Sampling is the default because the likeliest reply is much the same for every context."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    decoding: Literal["sample", "greedy", "beam"] = "sample"
-    temperature: PositiveFloat = 0.7
-    top_k: PositiveInt = 40
-    top_p: float = Field(0.9, gt=0, le=1)
-    num_beams: int = Field(4, ge=2, le=64)
-    no_repeat_ngram_size: NonNegativeInt = 3
-    max_new_tokens: PositiveInt = 40
-    seed: int = 0
-
-    def describe(self) -> str:
-        sampling = f"sample(t={self.temperature},k={self.top_k},p={self.top_p},seed={self.seed})"
-        decoding = {"sample": sampling, "greedy": "greedy", "beam": f"beam({self.num_beams})"}[self.decoding]
-        return f"{decoding}|no_repeat:{self.no_repeat_ngram_size}|max_new_tokens:{self.max_new_tokens}"
 
 
 class _SeededDraw(LogitsProcessor):

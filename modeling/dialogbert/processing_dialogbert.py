@@ -1,20 +1,22 @@
 """Dialogues as DialogBERT's contexts and replies."""
 
-from typing import Any
-
 import torch
 
 from manyturn.modeling.dialogbert.configuration_dialogbert import DialogBertConfig
 from manyturn.modeling.dialogbert.modeling_dialogbert import IGNORED
 from manyturn.modeling.inference.batching import pad
+from manyturn.modeling.inference.processor import Processor
+from manyturn.modeling.inference.rows import Batch, Row
 
 Context = list[list[int]]  # the newest utterance first
 Example = tuple[Context, list[int]]
 
 
-class DialogBertProcessor:
-    def __init__(self, config: DialogBertConfig, tokenizer: Any) -> None:
-        self.config, self.tokenizer = config, tokenizer
+class DialogBertProcessor(Processor):
+    config: DialogBertConfig
+
+    def __call__(self, rows: list[Row]) -> Batch:
+        return self.collate([self.encode(row["utterances"]) for row in rows])
 
     def tokenize(self, texts: list[str]) -> list[list[int]]:
         # A special token that a user types stays text.

@@ -1,5 +1,6 @@
 """Opening a run folder or a Hub repository, whatever its family."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +10,22 @@ from transformers.utils import cached_file
 from manyturn import registry
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json
-from manyturn.modeling.training.recipe import read_settings
-from manyturn.modeling.training.task import Checkpoint
+from manyturn.modeling.inference.responder import Responder
 
 HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "subfolder")
+
+
+@dataclass
+class Checkpoint:
+    """A model and its tokenizer."""
+
+    model: Any
+    tokenizer: Any
+
+    def responder(self, pipeline: str | None = None) -> Responder:
+        """What runs this model for `pipeline`, by default its family's first."""
+        config = self.model.config
+        return registry.family(getattr(config, "family", None) or config.model_type).responder_class(pipeline)(self)
 
 
 def checkpoint_file(name: str | Path, file: str, **options: Any) -> str | None:
@@ -40,12 +53,5 @@ def is_foreign(name: str | Path) -> bool:
 
 
 def load_checkpoint(name: str | Path, **options: Any) -> Checkpoint:
-    model = registry.task_class(family_of(name)).load_model(str(name), **options)
+    model = registry.family(family_of(name)).load_model(str(name), **options)
     return Checkpoint(model.eval(), AutoTokenizer.from_pretrained(name))
-
-
-def saved_settings(name: str | Path) -> dict[str, Any]:
-    """The recipe that made a checkpoint; only the family for one that was trained some other way."""
-    family = family_of(name)
-    recipe = checkpoint_file(name, "recipe.yaml")
-    return read_settings(recipe) if recipe else {"family": family}

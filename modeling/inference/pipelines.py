@@ -8,7 +8,7 @@ from transformers import AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 
 from manyturn import registry
-from manyturn.errors import ManyturnError, located, wrong_type
+from manyturn.errors import located, wrong_type
 from manyturn.modeling.inference.messages import check_messages
 
 _STREAMED_BATCH = 256
@@ -23,15 +23,17 @@ class FamilyPipeline(Pipeline):
     _load_video_processor = False
 
     def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
-        self.family = registry.task_class(getattr(model.config, "family", None) or model.config.model_type)
-        if self.family.pipeline != self.task_name:
-            raise ManyturnError(f"this model serves the pipeline {self.family.pipeline!r}, not {self.task_name!r}")
+        self.family = registry.family(getattr(model.config, "family", None) or model.config.model_type)
+        responder_class = self.family.responder_class(self.task_name)
         if tokenizer is None or isinstance(tokenizer, str):
             source = getattr(model, "loaded_from", {"pretrained_model_name_or_path": model.name_or_path})
             tokenizer = (
                 AutoTokenizer.from_pretrained(tokenizer) if tokenizer else AutoTokenizer.from_pretrained(**source)
             )
         super().__init__(model.eval(), tokenizer, **kwargs)
+        from manyturn.modeling.inference.checkpoint import Checkpoint
+
+        self.responder = responder_class(Checkpoint(self.model, self.tokenizer))
 
     def __call__(self, inputs: Any, batch_size: int | None = None, **options: Any) -> Any:
         options = self._forward_params | options
@@ -58,9 +60,7 @@ class FamilyPipeline(Pipeline):
         return {}, {name: value for name, value in options.items() if name != "local_files_only"}, {}
 
     def _forward(self, inputs: list[Any], **options: Any) -> list[Any]:
-        from manyturn.modeling.training.task import Checkpoint
-
-        return self.family.answer(Checkpoint(self.model, self.tokenizer), inputs, **options)
+        return self.responder.answer(inputs, **options)
 
     def postprocess(self, outputs: Any) -> Any:
         return outputs
@@ -99,7 +99,7 @@ class _ModelOfAnyFamily:
 
         hub = {key: options[key] for key in HUB_OPTIONS if options.get(key) is not None}
         placement = {key: options[key] for key in ("dtype", "device_map") if options.get(key) not in (None, "auto")}
-        model = registry.task_class(family_of(name, **hub)).load_model(name, **hub, **placement)
+        model = registry.family(family_of(name, **hub)).load_model(name, **hub, **placement)
         model.loaded_from = {"pretrained_model_name_or_path": name, **hub}
         return model
 

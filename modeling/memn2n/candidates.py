@@ -5,13 +5,20 @@ from collections.abc import Iterable
 
 from manyturn.loaders.dialog_babi.resources import read_candidates, read_knowledge_base
 from manyturn.loaders.splits import load_splits
-from manyturn.modeling.training.task import Row
+from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.memn2n.configuration_memn2n import MemN2NConfig
 
 
 class Benchmark:
     def __init__(self, dataset: str, config: str | None, data_dir: str | None) -> None:
         self.dataset, self.config, self.data_dir = dataset, config, data_dir
         self.is_simulated = config == "generated"
+
+    @classmethod
+    def of_model(cls, config: MemN2NConfig, data_dir: str | None = None) -> "Benchmark":
+        """The benchmark that a model was trained on, read from `data_dir` or its usual place."""
+        dataset, name = config.benchmark or ("permuted_babi", None)
+        return cls(str(dataset), name, data_dir)
 
     def candidates_for(self, rows: Iterable[Row]) -> list[str]:
         """The published list, then the answers in `rows` that it lacks."""

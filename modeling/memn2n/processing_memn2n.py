@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from manyturn.modeling.babi.task import FACT, USER, dialog_lines, plain
+from manyturn.modeling.babi.lines import FACT, USER, dialog_lines, plain
 from manyturn.modeling.inference.batching import pad
+from manyturn.modeling.inference.processor import Processor
+from manyturn.modeling.inference.rows import Batch, Row
+from manyturn.modeling.memn2n.candidates import Benchmark
 from manyturn.modeling.memn2n.configuration_memn2n import MemN2NConfig
-from manyturn.modeling.training.task import Row
 
 
 def word_types(facts: Iterable[str]) -> dict[str, str]:
@@ -35,14 +37,31 @@ class Encoded:
     inputs: dict[str, np.ndarray]
 
 
-class MemN2NProcessor:
-    def __init__(self, config: MemN2NConfig, tokenizer: Any, candidates: list[str], facts: Iterable[str] = ()) -> None:
-        """`facts` are the knowledge base, which gives words their types."""
+class MemN2NProcessor(Processor):
+    """Encodes dialogues, and the replies to choose among.
+
+    Args:
+        config: The model's configuration.
+        tokenizer: The model's tokenizer.
+        candidates: The replies; by default all of the benchmark's.
+        benchmark: Its knowledge base gives words their types; by default the one that the model was trained on.
+    """
+
+    def __init__(
+        self,
+        config: MemN2NConfig,
+        tokenizer: Any,
+        candidates: list[str] | None = None,
+        benchmark: Benchmark | None = None,
+    ) -> None:
+        super().__init__(config, tokenizer)
+        benchmark = benchmark or Benchmark.of_model(config)
+        candidates = list(candidates or benchmark.all_candidates)
         self.vocabulary, self.unknown = tokenizer.get_vocab(), tokenizer.unk_token_id
         self.candidates = candidates
         self.positions = {candidate: position for position, candidate in enumerate(candidates)}
         self.type_ids = {name: number for number, name in enumerate(config.match_types or ())}
-        self.types = word_types(facts if self.type_ids else ())
+        self.types = word_types(benchmark.facts if self.type_ids else ())
         bags = [list(map(plain, candidate.split())) for candidate in candidates]
         self.candidates_with: dict[str, list[int]] = defaultdict(list)
         for position, words in enumerate(bags):
@@ -52,6 +71,9 @@ class MemN2NProcessor:
             "candidate_ids": torch.from_numpy(self._ids(bags)),
             "candidate_starts": torch.tensor([0, *itertools.accumulate(map(len, bags[:-1]))]),
         }
+
+    def __call__(self, rows: list[Row]) -> Batch:
+        return self.collate([self.encode(row) for row in rows])
 
     def encode(self, row: Row, with_labels: bool = True) -> Encoded:
         lines = [(speaker, list(map(plain, words))) for _, speaker, words in dialog_lines(row)]

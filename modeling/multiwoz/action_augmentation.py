@@ -4,9 +4,8 @@ import random
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 
-from manyturn.modeling.multiwoz.annotation import row_domains
-from manyturn.modeling.multiwoz.sequences import Act, gold_turns
-from manyturn.modeling.training.task import Row
+from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.multiwoz.sequences import Act, gold_turns, row_domains
 from manyturn.multiwoz import Database
 from manyturn.multiwoz.ontology import DOMAINS, SEARCHABLE_DOMAINS
 from manyturn.multiwoz.state import State

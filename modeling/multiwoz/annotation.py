@@ -6,18 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from manyturn import registry, sources
+from manyturn import sources
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json
 from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.multiwoz.sequences import BOOKING_ACTS, row_domains
+from manyturn.modeling.training.corpus import make_corpus
 from manyturn.modeling.training.evaluation import fingerprint, predict_rows
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
 from manyturn.modeling.training.run_folder import RunFolder
-from manyturn.modeling.training.task import Row
-from manyturn.multiwoz.domains import track_domains
 from manyturn.multiwoz.ontology import DOMAINS, SEARCHABLE_DOMAINS
-from manyturn.multiwoz.state import read_state
 from manyturn.writing import write_json, write_text
 
 COLUMNS = {"acts": "system_delex", "user_acts": "user_delex"}  # and the text that each is read from
@@ -38,7 +38,6 @@ TAGGER = {
     "bf16": "auto",
     "bf16_eval": "auto",
 }
-BOOKING_ACTS = ("book", "offerbooked")
 _FEWEST_EXAMPLES = 3
 
 
@@ -64,10 +63,6 @@ def label_missing(
             row["booked"] = _bookings(row)
             row["model_labelled"].append("booked")
     return labelled
-
-
-def row_domains(row: Row) -> list[str | None]:
-    return track_domains(row["user"], map(read_state, row["state"]), row.get("acts") or [None] * len(row["user"]))
 
 
 def _tagger_input(delexicalized: str) -> str:
@@ -109,7 +104,7 @@ def _tags(examples: list[Row], texts: list[str], settings: dict[str, Any]) -> di
             write_text(folder / "examples.jsonl", "".join(json.dumps(example) + "\n" for example in examples))
             train(recipe, folder / "tagger")
         answers = predict_rows(
-            registry.task_class(recipe.family)(recipe),
+            make_corpus(recipe),
             load_checkpoint(folder / "tagger"),
             [{"text": text} for text in texts],
         )

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from manyturn.modeling.multiwoz.annotation import row_domains
-from manyturn.modeling.training.task import Row
+from manyturn.modeling.inference.rows import Row
 from manyturn.multiwoz import Database
+from manyturn.multiwoz.domains import track_domains
 from manyturn.multiwoz.ontology import ABSENT, DOMAINS, SEARCHABLE_DOMAINS, SLOTS
 from manyturn.multiwoz.state import State, read_state
 
@@ -21,6 +21,7 @@ USER, SYSTEM, BELIEF, END_BELIEF = "<|user|>", "<|system|>", "<|belief|>", "<|en
 ACTION, RESPONSE, END_RESPONSE = "<|action|>", "<|response|>", "<|endofresponse|>"
 TAGS = (USER, SYSTEM, BELIEF, END_BELIEF, ACTION, RESPONSE, END_RESPONSE)
 KEY_PATTERN = rf"(?:{'|'.join(DOMAINS)}|general)(?:-[a-z]+-[a-z]+|-[a-z]+|=\w+)"
+BOOKING_ACTS = ("book", "offerbooked")
 
 Act = tuple[str, str, str]  # domain, act, slot
 _BELIEF_KEY = re.compile(rf"(?:^| )({'|'.join(SLOTS)})-([a-z]+)(?= |$)")
@@ -47,6 +48,10 @@ class Turn:
 def utterance_text(normalized: str) -> str:
     """Codes cost many tokens and decide nothing, so the history shows only their kind."""
     return " " + _CODE.sub(lambda match: list(_CODES)[(match.lastindex or 1) - 1], normalized)
+
+
+def row_domains(row: Row) -> list[str | None]:
+    return track_domains(row["user"], map(read_state, row["state"]), row.get("acts") or [None] * len(row["user"]))
 
 
 def gold_turns(row: Row) -> list[Turn]:

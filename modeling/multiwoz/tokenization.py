@@ -7,7 +7,9 @@ from typing import Any
 from tokenizers import Regex, Tokenizer, decoders, models, pre_tokenizers, trainers
 from transformers import PreTrainedTokenizerFast
 
+from manyturn.modeling.inference.processor import Processor
 from manyturn.modeling.multiwoz.sequences import END_RESPONSE, KEY_PATTERN, TAGS
+from manyturn.multiwoz import Database
 
 # A slot name, an act or a placeholder may become one token; a time is always an hour and its minutes.
 _PIECES = rf" ?(?:{KEY_PATTERN}|\[\w+\]|\p{{L}}+|\d\d?)|:\d\d|'\p{{L}}+| ?[^\s]|\s"
@@ -29,11 +31,22 @@ def train_tokenizer(texts: Iterable[str], vocab_size: int) -> PreTrainedTokenize
     return PreTrainedTokenizerFast(tokenizer_object=bpe, eos_token=END_RESPONSE, pad_token=END_RESPONSE)
 
 
-class TextCodec:
-    def __init__(self, tokenizer: Any) -> None:
-        self.tokenizer = tokenizer
+class TextCodec(Processor):
+    """The base of SimpleTOD's and DAMD's processors. `database` is MultiWOZ's, unless another is given."""
+
+    def __init__(self, config: Any, tokenizer: Any, database: Database | None = None) -> None:
+        super().__init__(config, tokenizer)
+        self._database = database
         self.tag = dict(zip(TAGS, tokenizer.convert_tokens_to_ids(list(TAGS))))
         self.encode = functools.lru_cache(2**18)(self._encode)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The cache of `encode` cannot be pickled, so a data loader's worker makes its own."""
+        return type(self), (self.config, self.tokenizer, self._database)
+
+    @functools.cached_property
+    def database(self) -> Database:
+        return self._database or Database.load()
 
     @functools.cached_property
     def offer_tokens(self) -> list[int]:

@@ -4,7 +4,7 @@ import random
 import re
 from collections import defaultdict
 
-from manyturn.modeling.training.task import Row
+from manyturn.modeling.inference.rows import Row
 from manyturn.multiwoz import Database
 from manyturn.multiwoz.ontology import VENUE_DOMAINS
 

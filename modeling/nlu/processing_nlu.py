@@ -5,16 +5,17 @@ from typing import Any
 import torch
 
 from manyturn.modeling.inference.batching import pad
+from manyturn.modeling.inference.processor import Processor
+from manyturn.modeling.inference.rows import Batch, Row
 from manyturn.modeling.nlu.configuration_nlu import NluConfig
 from manyturn.modeling.nlu.span_crf import best_spans
+from manyturn.modeling.utterances.labels import Found, multi_hot
 from manyturn.modeling.utterances.tokens import PAD_MULTIPLE, Tokens, encoder_inputs, tokenize
 
-Found = tuple[list[float], list[tuple[str, int, int]]]  # each intent's probability; each slot's name, start and end
 
-
-class NluProcessor:
+class NluProcessor(Processor):
     def __init__(self, config: NluConfig, tokenizer: Any) -> None:
-        self.config, self.tokenizer = config, tokenizer
+        super().__init__(config, tokenizer)
         self.intents, self.slots = config.intent_names, config.slot_names
 
     def inputs(self, batch: list[Tokens]) -> dict[str, torch.Tensor]:
@@ -24,7 +25,7 @@ class NluProcessor:
             "word_ends": pad([tokens.word_edges(1) for tokens in batch], False, PAD_MULTIPLE),
         }
 
-    def collate(self, rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
+    def __call__(self, rows: list[Row]) -> Batch:
         """The `Trainer`'s data collator, for rows with the columns of `nlupp`."""
         batch = tokenize(self.tokenizer, [row["text"] for row in rows], self.config.max_tokens)
         inputs, spans = self.inputs(batch), []
@@ -52,7 +53,3 @@ class NluProcessor:
                 (intents, [(self.slots[slot], *tokens.characters(first, last)) for first, last, slot in spans])
             )
         return found
-
-
-def multi_hot(rows: list[dict[str, Any]], intents: list[str]) -> torch.Tensor:
-    return torch.tensor([[intent in row["intents"] for intent in intents] for row in rows], dtype=torch.float32)

@@ -7,7 +7,7 @@ from torch import nn
 from transformers import AutoModel
 from transformers.utils import ModelOutput
 
-from manyturn.modeling.babi.task import PAD
+from manyturn.modeling.babi.lines import PAD
 from manyturn.modeling.inference.small_network import SmallNetwork
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
 from manyturn.modeling.pointer.processing_pointer import FEATURES

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from manyturn.modeling.babi.task import BOT, ENTITY, USER, dialog_lines, plain
+from manyturn.modeling.babi.lines import BOT, ENTITY, USER, dialog_lines, plain
 from manyturn.modeling.inference.batching import pad
+from manyturn.modeling.inference.processor import Processor
+from manyturn.modeling.inference.rows import Batch, Row
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
 
 FEATURES = 7
@@ -20,13 +22,17 @@ class Encoded:
     mentions: list[str]  # the word that each mention would copy
 
 
-class PointerProcessor:
+class PointerProcessor(Processor):
     """A *mention* is one occurrence of a word outside the vocabulary. The model never sees which word it is."""
 
     def __init__(self, config: PointerConfig, tokenizer: Any) -> None:
+        super().__init__(config, tokenizer)
         self.templates = config.templates or []
         self.gap_ranges = config.gap_ranges
         self.vocabulary = tokenizer.get_vocab()
+
+    def __call__(self, rows: list[Row]) -> Batch:
+        return self.collate([self.encode(row) for row in rows])
 
     def encode(self, row: dict[str, Any], with_labels: bool = True) -> Encoded:
         """Each turn sees the first answer of the turns before it, and nothing of its own or later answers."""

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.babi.task import plain
+from manyturn.modeling.babi.lines import plain
 
 Template = list[str | None]
 MAX_TEMPLATES = 2000

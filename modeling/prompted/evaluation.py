@@ -12,11 +12,11 @@ from manyturn.errors import ManyturnError, wrong_type
 from manyturn.loaders.nlupp import load_ontology
 from manyturn.loaders.splits import load_split
 from manyturn.modeling.inference.messages import Message
+from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.inference.settings import validated
 from manyturn.modeling.prompted.hub_model import HubModel
 from manyturn.modeling.prompted.prompts import BabiPrompts, NluPrompts, Prompts, StatePrompts
 from manyturn.modeling.training.processes import join_processes, shared_out
-from manyturn.modeling.training.recipe import validated
-from manyturn.modeling.training.task import Row
 
 Chat = Callable[[list[Message]], str]
 

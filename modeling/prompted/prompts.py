@@ -9,7 +9,7 @@ from manyturn.errors import ManyturnError
 from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
 from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
 from manyturn.modeling.inference.messages import Message
-from manyturn.modeling.training.task import Row
+from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.utterances.scores import intent_and_slot_scores
 from manyturn.multiwoz.ontology import SLOTS
 from manyturn.multiwoz.state import read_state

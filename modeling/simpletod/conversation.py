@@ -1,36 +1,17 @@
 """The steps of a turn: belief, database, action, response."""
 
 from collections.abc import Generator
-from typing import Any, Literal
+from typing import Any
 
 import torch
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from manyturn.modeling.inference.stream_decoding import Conversation, Request, Sampling
 from manyturn.modeling.multiwoz import sequences as text
 from manyturn.modeling.multiwoz.sequences import Turn
 from manyturn.modeling.simpletod.processing_simpletod import SimpleTodProcessor
+from manyturn.modeling.simpletod.setting import Setting
 
 _MAX_NEW_TOKENS = {"belief": 200, "action": 60, "response": 100}
-
-
-class Setting(BaseModel):
-    """How to decode. By default nothing that is annotated for a turn helps to predict it."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    database: Literal["dynamic", "oracle", "absent"] = "dynamic"
-    oracle_belief: bool = False
-    oracle_action: bool = False
-    offer_bonus: float = Field(0, ge=0, le=20)
-    decoding: Literal["greedy", "nucleus"] = "greedy"
-    top_p: float = Field(0.9, gt=0, le=1)
-    temperature: PositiveFloat = 1.0
-    seed: int = 0
-
-    @property
-    def needs_gold(self) -> bool:
-        return self.database == "oracle" or self.oracle_belief or self.oracle_action
 
 
 def converse(

@@ -7,10 +7,9 @@ from typing import Any
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, Qwen3Config
 
-from manyturn.modeling.inference.checkpoint import HUB_OPTIONS, checkpoint_file
+from manyturn.modeling.inference.checkpoint import HUB_OPTIONS, Checkpoint, checkpoint_file
 from manyturn.modeling.multiwoz.sequences import TAGS
 from manyturn.modeling.multiwoz.tokenization import train_tokenizer
-from manyturn.modeling.training.task import Checkpoint
 
 _HEAD_SIZE = 64
 

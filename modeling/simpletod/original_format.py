@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.multiwoz.sequences import belief_pairs, gold_turns, match_counts
-from manyturn.modeling.training.task import Row
 from manyturn.multiwoz import Database
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 
 from manyturn.modeling.inference.batching import pad
+from manyturn.modeling.inference.rows import Batch, Row
 from manyturn.modeling.multiwoz import sequences as text
 from manyturn.modeling.multiwoz.sequences import Turn
 from manyturn.modeling.multiwoz.tokenization import TextCodec
 from manyturn.modeling.simpletod.tree_attention import GRAIN, visible_blocks
-from manyturn.modeling.training.task import Row
 from manyturn.multiwoz import Database
 
 IGNORED = -100
@@ -52,10 +52,13 @@ class Packed:
 
 
 class SimpleTodProcessor(TextCodec):
-    def __init__(self, format: Format, tokenizer: Any, database: Database | None) -> None:
-        super().__init__(tokenizer)
-        self.format, self.database = format, database
-        self.room = int(_GENERATED_SHARE * format.max_tokens)
+    def __init__(self, config: Any, tokenizer: Any, database: Database | None = None) -> None:
+        super().__init__(config, tokenizer, database)
+        self.format = Format(**config.simpletod)
+        self.room = int(_GENERATED_SHARE * self.format.max_tokens)
+
+    def __call__(self, rows: list[Row]) -> Batch:
+        return self.collate([self.pack(row) for row in rows])
 
     def contexts(self, user: list[str], system: list[str]) -> list[list[int]]:
         """Each turn's history. A long one drops its oldest turns, and then the start of a lone utterance."""
@@ -75,7 +78,7 @@ class SimpleTodProcessor(TextCodec):
         return self.encode(text.belief_text(state, with_unmentioned=self.format.mode == "state_tracking"))
 
     def database_ids(self, state: Any) -> list[int]:
-        return self.encode(text.database_text(state, self.database)) if self.format.database and self.database else []
+        return self.encode(text.database_text(state, self.database)) if self.format.database else []
 
     def pack(self, row: Row, searched: list[Turn] | None = None) -> list[Packed]:
         """Usually one item; a turn whose history had to be cut starts another.

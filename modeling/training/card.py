@@ -1,6 +1,5 @@
 """The one model card writer. Every figure on a card comes from the run's results."""
 
-import inspect
 import json
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,8 @@ from typing import Any
 from huggingface_hub import EvalResult, ModelCardData
 from tabulate import tabulate
 
-from manyturn.modeling.training.task import Task
+from manyturn import registry
+from manyturn.modeling.training.recipe import Recipe
 from manyturn.writing import write_text
 
 _CARD = """---
@@ -49,15 +49,16 @@ Trained on `{source}` for {seconds:.0f} s on {hardware[name]} (threads: {hardwar
 """
 
 
-def write_card(folder: Path, name: str, task: Task, results: dict[str, Any], plots: list[str]) -> None:
+def write_card(folder: Path, name: str, recipe: Recipe, results: dict[str, Any], plots: list[str]) -> None:
+    family = registry.family(recipe.family)
     licence = results["data"]["license"]
     card = _CARD.format(
-        metadata=_metadata(name, task, results).to_yaml(),
+        metadata=_metadata(name, recipe, results).to_yaml(),
         name=name,
-        description=inspect.getdoc(task),
-        pipeline=task.pipeline,
+        description=family.description,
+        pipeline=family.pipeline,
         folder=json.dumps("/".join([name, *results.get("runs", [])[:1]])),
-        example=json.dumps(task.example_input),
+        example=json.dumps(family.example),
         scores="\n\n".join(_scores(split, scores) for split, scores in results["scores"].items()) or "Not scored.",
         plots="\n".join(f"![{Path(plot).stem}]({plot})" for plot in plots),
         source=results["data"]["source"],
@@ -68,7 +69,7 @@ def write_card(folder: Path, name: str, task: Task, results: dict[str, Any], plo
         if licence
         else "The data's licence is not recorded.",
         notes="".join(f"\n{note}\n" for note in results["notes"]),
-        limits=task.limits,
+        limits=family.limits,
     )
     write_text(folder / "README.md", card)
 
@@ -87,10 +88,11 @@ def _scores(split: str, scores: dict[str, Any]) -> str:
     return f"`{split}`, {scope}:\n\n{table}\n\nSignature: `{scores['signature']}`"
 
 
-def _metadata(name: str, task: Task, results: dict[str, Any]) -> ModelCardData:
+def _metadata(name: str, recipe: Recipe, results: dict[str, Any]) -> ModelCardData:
+    pipeline = registry.family(recipe.family).pipeline
     dataset, _, config = results["data"]["source"].partition("/")
     evaluations = [
-        EvalResult(task.pipeline, dataset, dataset, metric, value, dataset_config=config or None, dataset_split=split)
+        EvalResult(pipeline, dataset, dataset, metric, value, dataset_config=config or None, dataset_split=split)
         for split, scores in results["scores"].items()
         for metric, value in _figures(scores).items()
     ]
@@ -98,11 +100,11 @@ def _metadata(name: str, task: Task, results: dict[str, Any]) -> ModelCardData:
         model_name=name,
         library_name="transformers",
         license=results["data"]["license"],
-        base_model=getattr(task.recipe, "backbone", None) if _is_hub_id(task) else None,
-        tags=["manyturn", task.pipeline],
+        base_model=getattr(recipe, "backbone", None) if _is_hub_id(recipe) else None,
+        tags=["manyturn", pipeline],
         eval_results=evaluations or None,
     )
 
 
-def _is_hub_id(task: Task) -> bool:
-    return not Path(getattr(task.recipe, "backbone", None) or ".").exists()
+def _is_hub_id(recipe: Recipe) -> bool:
+    return not Path(getattr(recipe, "backbone", None) or ".").exists()

@@ -7,19 +7,19 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from transformers import Trainer, TrainingArguments, set_seed
+from transformers import set_seed
 
-from manyturn import registry
-from manyturn.errors import ManyturnError
 from manyturn.modeling.inference import hardware
 from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.training.builder import Builder, make_builder
 from manyturn.modeling.training.card import write_card
+from manyturn.modeling.training.corpus import make_corpus
 from manyturn.modeling.training.evaluation import evaluate_split, fingerprint
 from manyturn.modeling.training.plots import write_plots
 from manyturn.modeling.training.processes import join_processes, once
 from manyturn.modeling.training.recipe import Recipe
 from manyturn.modeling.training.run_folder import FORMAT, MarkWholeCheckpoints, RunFolder
-from manyturn.modeling.training.task import Checkpoint, Row, Task
+from manyturn.modeling.training.trainer import make_trainer, training_arguments, training_record
 from manyturn.writing import write_text
 
 _LIBRARIES = ("manyturn", "torch", "transformers", "datasets", "accelerate", "peft")
@@ -29,65 +29,37 @@ def train(recipe: Recipe, output_dir: str | Path, overwrite: bool = False) -> di
     """Run a recipe, or resume it, and return the content of `results.json`."""
     folder = RunFolder(output_dir)
     once(lambda: folder.check(overwrite))
-    task = registry.task_class(recipe.family)(recipe)
     parts = recipe.parts()
-    results = _train_parts(parts, recipe, folder, overwrite) if parts else _train_one(task, folder, overwrite)
+    results = (
+        _train_parts(parts, recipe, folder, overwrite) if parts else _train_one(make_builder(recipe), folder, overwrite)
+    )
     results = {"format": FORMAT, "family": recipe.family, **results}
     results["versions"] = {name: version(name) for name in _LIBRARIES}
-    return once(lambda: _finish(task, folder, results))
+    return once(lambda: _finish(recipe, folder, results))
 
 
-def _finish(task: Task, folder: RunFolder, results: dict[str, Any]) -> dict[str, Any]:
+def _finish(recipe: Recipe, folder: RunFolder, results: dict[str, Any]) -> dict[str, Any]:
     parts = [folder.work / name for name in results.get("runs", ())]
     curves = [(RunFolder(part).results() or {})["loss"] for part in parts] or [results["loss"]]
-    write_text(folder.staging / "recipe.yaml", task.recipe.to_yaml())
-    write_card(folder.staging, folder.path.resolve().name, task, results, write_plots(folder.staging, results, curves))
+    write_text(folder.staging / "recipe.yaml", recipe.to_yaml())
+    write_card(
+        folder.staging, folder.path.resolve().name, recipe, results, write_plots(folder.staging, results, curves)
+    )
     folder.finish(results, parts)
     return results
 
 
-def training_arguments(recipe: Recipe, output_dir: str | Path) -> TrainingArguments:
-    device = hardware.best_device()
-    defaults = {
-        "seed": recipe.seed,
-        "bf16": hardware.use_bf16(recipe.bf16, device),
-        "use_cpu": device.type == "cpu",
-        "dataloader_pin_memory": device.type == "cuda",
-        "report_to": "none",
-        "disable_tqdm": False,
-        "logging_steps": 0.05,
-        "save_steps": 0.2,
-        "save_total_limit": 2,
-    }
-    try:
-        settings = defaults | recipe.training_arguments()
-        return TrainingArguments(output_dir=str(output_dir), remove_unused_columns=False, **settings)
-    except ValueError as error:
-        raise ManyturnError(f"training arguments: {error}") from None
-
-
-def make_trainer(task: Task, checkpoint: Checkpoint, rows: list[Row], arguments: TrainingArguments) -> Trainer:
-    data = task.encode(checkpoint, rows)
-    if data.ordered:
-        arguments.train_sampling_strategy, arguments.num_train_epochs = "sequential", 1
-    optimizer = task.optimizer(checkpoint.model.to(arguments.device), arguments)
-    try:
-        return Trainer(checkpoint.model, arguments, data.collate, data.examples, optimizers=(optimizer, None))
-    except (ImportError, RuntimeError, ValueError) as error:  # such as a tracker that is not installed
-        raise ManyturnError(f"cannot start training: {error}") from None
-
-
-def _train_one(task: Task, folder: RunFolder, overwrite: bool) -> dict[str, Any]:
-    recipe = task.recipe
+def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str, Any]:
+    recipe, corpus = builder.recipe, builder.corpus
     # Everything that can be refused is read before anything is written or trained.
-    training = task.load_split("train").first(recipe.train_limit)
-    held_out = {name: task.load_split(name).first(recipe.eval_limit) for name in recipe.eval_splits}
+    training, validation = corpus.load_training()
+    held_out = {name: corpus.load_split(name).first(recipe.eval_limit) for name in recipe.eval_splits}
     splits = {"train": training, **held_out}
     prints = {name: fingerprint(split.rows) for name, split in splits.items()}
     arguments = training_arguments(recipe, folder.work)
     set_seed(recipe.seed)
-    checkpoint = task.build(training.rows)
-    trainer = make_trainer(task, checkpoint, training.rows, arguments)
+    checkpoint = builder.start(training.rows)
+    trainer = make_trainer(builder, checkpoint, training.rows, arguments, validation)
 
     once(lambda: folder.start({**recipe.model_dump(mode="json"), "training data": prints["train"]}, overwrite))
     resume_from, seconds_before = folder.last_checkpoint()
@@ -97,11 +69,11 @@ def _train_one(task: Task, folder: RunFolder, overwrite: bool) -> dict[str, Any]
     trainer.add_callback(clock)
     trainer.train(resume_from_checkpoint=resume_from)
     training_seconds = clock.seconds
-    once(lambda: task.save(checkpoint, folder.staging))
+    once(lambda: builder.save(checkpoint, folder.staging))
 
     # Scoring the saved files, not the model in memory, makes the recorded scores those that users will get.
     saved, started = load_checkpoint(folder.staging), time.perf_counter()
-    scores = {name: evaluate_split(task, saved, split)[0] for name, split in held_out.items()}
+    scores = {name: evaluate_split(corpus, saved, split)[0] for name, split in held_out.items()}
     return {
         "scores": scores,
         "data": {
@@ -110,17 +82,16 @@ def _train_one(task: Task, folder: RunFolder, overwrite: bool) -> dict[str, Any]
             "rows": {name: len(split.rows) for name, split in splits.items()},
             "fingerprints": prints,
         },
-        "notes": task.notes(training.rows),
+        "notes": builder.notes(training.rows),
         "parameters": sum(parameter.numel() for parameter in saved.model.parameters()),
-        "loss": {entry["step"]: round(entry["loss"], 5) for entry in trainer.state.log_history if "loss" in entry},
+        **training_record(trainer),
         "hardware": {**hardware.describe(arguments.device), "processes": join_processes(), "bf16": arguments.bf16},
         "seconds": {"training": round(training_seconds, 1), "scoring": round(time.perf_counter() - started, 1)},
     }
 
 
 def _train_parts(parts: dict[str, Recipe], recipe: Recipe, folder: RunFolder, overwrite: bool) -> dict[str, Any]:
-    task_class = registry.task_class(recipe.family)
-    data = [fingerprint(task_class(part).load_split("train").rows) for part in parts.values()]
+    data = [fingerprint(make_corpus(part).load_split("train").rows) for part in parts.values()]
     once(lambda: folder.start({**recipe.model_dump(mode="json"), "training data": data}, overwrite))
     runs: dict[str, dict[str, Any]] = {}
     for name, part in parts.items():

@@ -4,7 +4,7 @@ from typing import Any
 
 from manyturn.metrics.multilabel_f1.scoring import MultiLabelScorer
 from manyturn.metrics.slot_f1.scoring import SlotScorer
-from manyturn.modeling.training.task import Row
+from manyturn.modeling.inference.rows import Row
 
 
 def intent_and_slot_scores(predictions: list[Any], rows: list[Row], with_slots: bool = True) -> dict[str, Any]:

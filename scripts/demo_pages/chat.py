@@ -6,7 +6,7 @@ from typing import Any
 import gradio
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.multiwoz.task import MultiwozTask
+from manyturn.modeling.dialogs.corpus import DialogCorpus
 from manyturn.multiwoz import Database
 from manyturn.multiwoz.ontology import SEARCHABLE_DOMAINS
 from manyturn.scripts.demo_pages.markup import table
@@ -19,7 +19,7 @@ _STYLES = {"user": "margin-left:auto;background:#f9731626", "assistant": "backgr
 
 
 def add(model: Any, db_dir: str | None) -> None:
-    database = Database.load(db_dir) if issubclass(model.family, MultiwozTask) else None
+    database = Database.load(db_dir) if issubclass(model.family.corpus_class, DialogCorpus) else None
     history = gradio.State([])  # Gradio keeps one for each visitor
     with gradio.Row():
         with gradio.Column(scale=3):

@@ -64,7 +64,7 @@ def _register_metrics(module: ModuleType) -> None:
 
 
 def _import_from_families(pattern: str, _: ModuleType) -> None:
-    for package in {entry.rpartition(".task:")[0] for entry in registry.FAMILIES.values()}:
+    for package in {entry.rpartition(".family:")[0] for entry in registry.FAMILIES.values()}:
         for path in Path(importlib.import_module(package).__path__[0]).glob(pattern):
             importlib.import_module(f"{package}.{path.stem}")
 

@@ -28,16 +28,16 @@ METRICS = {
     "ssa": "manyturn.metrics.ssa.scoring:SsaScorer",
 }
 
-# The `task.py` of each family sits beside the `configuration_*.py` that registers it with the Auto classes.
-FAMILIES = {
-    "pointer": "manyturn.modeling.pointer.task:PointerTask",
-    "memn2n": "manyturn.modeling.memn2n.task:MemN2NTask",
-    "nlu": "manyturn.modeling.nlu.task:NluTask",
-    "nlu_mlp": "manyturn.modeling.nlu_mlp.task:MlpTask",
-    "nlu_qa": "manyturn.modeling.nlu_qa.task:QaTask",
-    "simpletod": "manyturn.modeling.simpletod.task:SimpleTodTask",
-    "damd": "manyturn.modeling.damd.task:DamdTask",
-    "dialogbert": "manyturn.modeling.dialogbert.task:DialogBertTask",
+# The `family.py` of each sits beside the `configuration_*.py` that registers it with the Auto classes.
+FAMILIES: dict[str, Any] = {
+    "pointer": "manyturn.modeling.pointer.family:FAMILY",
+    "memn2n": "manyturn.modeling.memn2n.family:FAMILY",
+    "nlu": "manyturn.modeling.nlu.family:FAMILY",
+    "nlu_mlp": "manyturn.modeling.nlu_mlp.family:FAMILY",
+    "nlu_qa": "manyturn.modeling.nlu_qa.family:FAMILY",
+    "simpletod": "manyturn.modeling.simpletod.family:FAMILY",
+    "damd": "manyturn.modeling.damd.family:FAMILY",
+    "dialogbert": "manyturn.modeling.dialogbert.family:FAMILY",
 }
 
 
@@ -45,7 +45,8 @@ def scorer_class(name: str) -> Any:
     return _resolve("metric", name, METRICS)
 
 
-def task_class(name: object) -> Any:
+def family(name: object) -> Any:
+    """The `Family` record of this name."""
     return _resolve("model family", name, FAMILIES)
 
 

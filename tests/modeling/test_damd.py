@@ -5,13 +5,14 @@ import torch
 from support import assert_every_parameter_moves
 from transformers import pipeline
 
-from manyturn import ManyturnError
+from manyturn import ManyturnError, registry
 from manyturn.modeling.damd.processing_damd import DamdProcessor
 from manyturn.modeling.damd.search import Search
-from manyturn.modeling.damd.task import DamdTask
 from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.multiwoz.action_augmentation import augment_actions
-from manyturn.modeling.simpletod.task import SimpleTodTask, make_processor
+from manyturn.modeling.simpletod.processing_simpletod import SimpleTodProcessor
+from manyturn.modeling.training.builder import make_builder
+from manyturn.modeling.training.evaluation import predict_rows
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
 
@@ -23,13 +24,13 @@ def settings(town):
 
 
 @pytest.fixture(scope="module")
-def task(settings):
-    return DamdTask(make_recipe(settings))
+def builder(settings):
+    return make_builder(make_recipe(settings))
 
 
 @pytest.fixture(scope="module")
-def rows(task):
-    return task.load_split("test").rows
+def rows(builder):
+    return builder.corpus.load_split("test").rows
 
 
 @pytest.fixture(scope="module")
@@ -46,11 +47,13 @@ def with_first_acts(row, *acts):
 
 @pytest.mark.parametrize("ablation", ["none", "no_action", "no_spans"])
 def test_each_ablation_trains_and_predicts(settings, rows, ablation, tmp_path):
-    task = DamdTask(
+    builder = make_builder(
         make_recipe(settings | {"ablation": ablation, "oracle_belief": ablation == "no_spans", "passes": 2})
     )
-    checkpoint = assert_every_parameter_moves(task, rows, tmp_path)
-    assert f"ablation:{ablation}" in task.score(task.predict(checkpoint, rows), rows)["setting"]
+    checkpoint = assert_every_parameter_moves(builder, rows, tmp_path)
+    assert (
+        f"ablation:{ablation}" in builder.corpus.score(predict_rows(builder.corpus, checkpoint, rows), rows)["setting"]
+    )
 
 
 def test_it_learns_every_span(trained, town):
@@ -63,26 +66,31 @@ def test_it_learns_every_span(trained, town):
         bot([{"role": "user", "content": "hi"}], oracle_belief=True)
 
 
-def test_end_to_end_reads_no_annotation_and_ignores_its_batch(trained, task, rows):
+def test_end_to_end_reads_no_annotation_and_ignores_its_batch(trained, builder, rows):
     checkpoint = load_checkpoint(trained[0])
-    alone = [task.predict(checkpoint, [{"user": row["user"], "system": row["system"]}])[0] for row in rows]
-    assert task.predict(checkpoint, rows) == alone
+    alone = [
+        predict_rows(builder.corpus, checkpoint, [{"user": row["user"], "system": row["system"]}])[0] for row in rows
+    ]
+    assert predict_rows(builder.corpus, checkpoint, rows) == alone
 
 
 @pytest.mark.parametrize("decoding", ["beam", "top_k", "nucleus"])
 def test_several_actions_differ(settings, rows, decoding):
-    task = DamdTask(make_recipe(settings | {"num_actions": 4, "decoding": decoding}))
-    checkpoint = task.build(rows)
-    predictions = task.predict(checkpoint, rows)
+    builder = make_builder(make_recipe(settings | {"num_actions": 4, "decoding": decoding}))
+    checkpoint = builder.build(rows)
+    predictions = predict_rows(builder.corpus, checkpoint, rows)
     assert {len(turn["alternatives"]) for dialog in predictions for turn in dialog} == {4}
-    assert task.predict(checkpoint, rows[2:]) == predictions[2:]
-    assert {"act_diversity", "slot_diversity"} <= task.score(predictions, rows).keys()
+    assert predict_rows(builder.corpus, checkpoint, rows[2:]) == predictions[2:]
+    assert {"act_diversity", "slot_diversity"} <= builder.corpus.score(predictions, rows).keys()
 
 
 @torch.no_grad()
-def test_search_follows_the_training_loss(task, rows):
-    checkpoint = task.build(rows)
-    model, processor = checkpoint.model, DamdProcessor(checkpoint.tokenizer, task.database)
+def test_search_follows_the_training_loss(builder, rows):
+    checkpoint = builder.build(rows)
+    model, processor = (
+        checkpoint.model,
+        DamdProcessor(checkpoint.model.config, checkpoint.tokenizer, builder.corpus.database),
+    )
     batch = processor.collate([processor.encode_dialog(rows[2])])
     sources = [model.encode(batch[name]) for name in model.config.decoders["belief"]]
     belief, situation = batch["belief"], batch["situation"] * 0
@@ -100,12 +108,12 @@ def test_search_follows_the_training_loss(task, rows):
     )
 
 
-def test_augmentation_offers_the_other_kinds_of_action_under_the_same_state(task, rows):
+def test_augmentation_offers_the_other_kinds_of_action_under_the_same_state(builder, rows):
     slots = ("area", "food", "name", "pricerange")
     requests = [with_first_acts(rows[0], ("request", slot)) for slot in slots]
     given = [rows[0], *requests, rows[2], rows[0] | {"user_acts": None}]
     before = copy.deepcopy(given)
-    informing, requesting, *_, train_row, unlabelled = augment_actions(given, task.database)
+    informing, requesting, *_, train_row, unlabelled = augment_actions(given, builder.corpus.database)
     assert given == before
     assert [[act for _, act, _ in action] for action in informing["other_acts"][0]] == [["request"]] * 3
     assert requesting["other_acts"] == [[[("restaurant", "inform", "name"), ("restaurant", "inform", "phone")]], []]
@@ -114,22 +122,28 @@ def test_augmentation_offers_the_other_kinds_of_action_under_the_same_state(task
 
 def test_both_families_train_on_other_actions(settings, rows):
     rows = [rows[0], with_first_acts(rows[0], ("request", "area"))]
-    damd = DamdTask(make_recipe(settings | {"other_actions": 1}))
+    damd = make_builder(make_recipe(settings | {"other_actions": 1}))
     data = damd.encode(checkpoint := damd.build(rows), rows)
     assert checkpoint.model(**data.collate([data.examples[0]])).losses["other_actions"] > 0
     shared = {key: settings[key] for key in ("data_dir", "vocab_size", "hidden_size")}
-    simpletod = SimpleTodTask(make_recipe(shared | {"family": "simpletod", "other_actions": 1}))
+    simpletod = make_builder(make_recipe(shared | {"family": "simpletod", "other_actions": 1}))
     (pack,) = simpletod.encode(checkpoint := simpletod.build(rows), rows).examples[0]
     extra = [token for token, learnt in zip(pack.branches[1].ids, pack.branches[1].learnt) if learnt]
     assert len(pack.branches) == 3
-    assert make_processor(checkpoint, None).decode(extra).endswith(("area<|response|>", "phone<|response|>"))
+    assert (
+        SimpleTodProcessor(checkpoint.model.config, checkpoint.tokenizer, None)
+        .decode(extra)
+        .endswith(("area<|response|>", "phone<|response|>"))
+    )
 
 
-@pytest.mark.parametrize("family", [DamdTask, SimpleTodTask])
+@pytest.mark.parametrize("family", ["damd", "simpletod"])
 def test_the_offer_bonus_favours_naming_a_venue(settings, rows, family):
     shared = {key: settings[key] for key in ("data_dir", "hidden_size")} | {"vocab_size": 900, "max_tokens": 128}
-    shared = {key: value for key, value in shared.items() if key in family.recipe_class.model_fields}
-    plain, eager = (family(family.recipe_class(family="any", offer_bonus=bonus, **shared)) for bonus in (0, 20))
+    shared = {key: value for key, value in shared.items() if key in registry.family(family).recipe_class.model_fields}
+    plain, eager = (make_builder(make_recipe({"family": family, "offer_bonus": bonus, **shared})) for bonus in (0, 20))
     checkpoint = plain.build(rows)
     offer = {"domain": "restaurant", "act": "inform", "slot": "name"}
-    assert [offer in task.predict(checkpoint, rows[2:])[0][0]["acts"] for task in (plain, eager)] == [False, True]
+    assert [
+        offer in predict_rows(builder.corpus, checkpoint, rows[2:])[0][0]["acts"] for builder in (plain, eager)
+    ] == [False, True]

@@ -9,13 +9,14 @@ from support import CHATS, assert_every_parameter_moves, python, write_chats
 from transformers import AutoModelForSeq2SeqLM, BertModel, pipeline, set_seed
 
 from manyturn import ManyturnError, korean
-from manyturn.modeling.chats.rows import own_splits, with_strangers
+from manyturn.modeling.chats.rows import with_strangers
 from manyturn.modeling.dialogbert import objectives
 from manyturn.modeling.dialogbert.decoding import Setting, write_replies
 from manyturn.modeling.dialogbert.processing_dialogbert import DialogBertProcessor
-from manyturn.modeling.dialogbert.task import DialogBertTask
 from manyturn.modeling.dialogbert.tokenization_dialogbert import train_tokenizer
 from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.training.builder import make_builder
+from manyturn.modeling.training.evaluation import predict_rows
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
 
@@ -24,15 +25,15 @@ ROWS = [{"dialog_id": str(number), "utterances": said} for number, said in enume
 KOREAN = ["나는 학교에 갔어요.", "너는 학교에 갔니?", "학교에 사람이 많아요"] * 5
 
 
-def make_task(**settings):
-    return DialogBertTask(make_recipe({"family": "dialogbert", **SIZES, **settings}))
+def builder_with(**settings):
+    return make_builder(make_recipe({"family": "dialogbert", **SIZES, **settings}))
 
 
 @pytest.fixture(scope="module")
 def untrained():
     """Large random weights, so that replies depend strongly on their contexts."""
     set_seed(0)
-    checkpoint = make_task().build(ROWS)
+    checkpoint = builder_with().build(ROWS)
     for parameter in checkpoint.model.eval().parameters():
         if parameter.ndim == 2:
             parameter.data *= 12
@@ -47,8 +48,10 @@ def tokenizers():
 
 @pytest.mark.parametrize("weight", [0, 1])
 def test_every_parameter_moves(weight, tmp_path):
-    task = make_task(regression_weight=weight, ranking_weight=weight, passes=4, weight_decay=0.1, learning_rate=0.01)
-    assert_every_parameter_moves(task, ROWS, tmp_path)
+    builder = builder_with(
+        regression_weight=weight, ranking_weight=weight, passes=4, weight_decay=0.1, learning_rate=0.01
+    )
+    assert_every_parameter_moves(builder, ROWS, tmp_path)
 
 
 @pytest.mark.parametrize("decoding", ["greedy", "beam", "sample"])
@@ -78,17 +81,20 @@ def test_cached_equals_uncached_and_pairs_are_blocked(untrained, options):
 
 def test_reloading_gives_the_same_logits(untrained, tmp_path):
     checkpoint, processor, dialogs = untrained
-    make_task().save(checkpoint, tmp_path)
+    builder_with().save(checkpoint, tmp_path)
     batch, loaded = processor.collate(dialogs), AutoModelForSeq2SeqLM.from_pretrained(tmp_path)
     assert loaded(**batch).logits.equal(checkpoint.model(**batch).logits)
     assert loaded.num_parameters() == checkpoint.model.num_parameters()
 
 
 def test_scores_are_those_of_the_plain_loss_with_dropout_off(untrained):
-    task = make_task(dropout=0.5, max_new_tokens=2)
-    checkpoint, (_, processor, dialogs) = task.build(ROWS), untrained
+    builder = builder_with(dropout=0.5, max_new_tokens=2)
+    checkpoint, (_, processor, dialogs) = builder.build(ROWS), untrained
     checkpoint.model.eval()
-    scores, batch = task.score(task.predict(checkpoint, with_strangers(ROWS)), ROWS), processor.collate(dialogs)
+    scores, batch = (
+        builder.corpus.score(predict_rows(builder.corpus, checkpoint, with_strangers(ROWS)), ROWS),
+        processor.collate(dialogs),
+    )
     loss, size = checkpoint.model(**batch).loss.item(), sum(len(text.encode()) for said in CHATS for text in said[1:])
     assert scores["perplexity"] == pytest.approx(math.exp(loss), rel=1e-4)
     assert scores["bits_per_byte"] == pytest.approx(loss * (batch["labels"] >= 0).sum().item() / math.log(2) / size)
@@ -128,7 +134,7 @@ def test_training_on_the_users_chats_learns_to_use_the_context(run, tmp_path):
     scores = run("evaluate", tmp_path / "run", "decoding=greedy", "--references", chats, "--json").json
     assert scores["context_gain"] > 0.1
     assert scores["top_reply_share"] < 0.3
-    said = own_splits(str(chats), None, 0)["train"][0]["utterances"]
+    said = builder_with(train_file=str(chats)).corpus.own_splits["train"][0]["utterances"]
     bot = pipeline("dialog-response", model=str(tmp_path / "run"), decoding="beam")
     assert bot([{"role": "system", "content": "Be brief."}, {"role": "user", "content": said[0]}]) == {
         "response": said[1]
@@ -137,20 +143,20 @@ def test_training_on_the_users_chats_learns_to_use_the_context(run, tmp_path):
 
 def test_a_repeated_dialogue_is_never_on_both_sides(tmp_path):
     chats = write_chats(tmp_path / "chats.jsonl", CHATS * 3)
-    splits = own_splits(str(chats), None, 0)
+    splits = builder_with(train_file=str(chats)).corpus.own_splits
     assert len(splits["test"]) == 3
     assert splits["test"][0]["utterances"] not in [row["utterances"] for row in splits["train"]]
-    with pytest.raises(ManyturnError, match="need different dialogues"):
-        own_splits(str(chats), str(chats), 0)
+    with pytest.raises(ManyturnError, match="is also in"):
+        builder_with(train_file=str(chats), eval_file=str(chats)).corpus.load_split("test")
 
 
 def test_multiwoz_text(in_town):
-    assert len(make_task(dataset="multiwoz").load_split("train").rows[0]["utterances"]) == 4
+    assert len(builder_with(dataset="multiwoz").corpus.load_split("train").rows[0]["utterances"]) == 4
 
 
 def test_starting_from_a_bert(tiny_encoder, tmp_path):
-    task = make_task(backbone=str(tiny_encoder))
-    task.save(task.build(ROWS), tmp_path)
+    builder = builder_with(backbone=str(tiny_encoder))
+    builder.save(builder.build(ROWS), tmp_path)
     model, bert = load_checkpoint(tmp_path).model, BertModel.from_pretrained(tiny_encoder)
     for stack in (model.encoder.utterances.encoder, model.encoder.context, model.decoder.bert.encoder):
         assert stack.layer[0].output.dense.weight.equal(bert.encoder.layer[0].output.dense.weight)
@@ -165,8 +171,8 @@ def test_tokenizers_decode_to_the_original_spacing(tokenizers, text):
 
 def test_morpheme_boundaries_survive_reloading(tokenizers, tmp_path):
     assert [one.tokenize("학교에") for one in tokenizers] == [["▁학교에"], ["▁학교", "에"]]
-    task = make_task(tokenizer="morpheme")
-    task.save(task.build([{"utterances": KOREAN}]), tmp_path)
+    builder = builder_with(tokenizer="morpheme")
+    builder.save(builder.build([{"utterances": KOREAN}]), tmp_path)
     code = f"import manyturn, transformers; t = transformers.AutoTokenizer.from_pretrained({str(tmp_path)!r})"
     assert (
         python(f"{code}; print(type(t).__name__, t.encode({KOREAN[0]!a}))")

@@ -4,7 +4,7 @@ from support import assert_every_parameter_moves
 from transformers import pipeline, set_seed
 
 from manyturn.modeling.memn2n.processing_memn2n import MemN2NProcessor
-from manyturn.modeling.memn2n.task import MemN2NTask
+from manyturn.modeling.training.builder import make_builder
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
 
@@ -12,12 +12,14 @@ SETTINGS = {"family": "memn2n", "config": "generated", "passes": 1, "hidden_size
 
 
 def make(**settings):
-    task = MemN2NTask(make_recipe(SETTINGS | settings))
-    rows = task.load_split("train").rows[:24]
+    builder = make_builder(make_recipe(SETTINGS | settings))
+    rows = builder.corpus.load_split("train").rows[:24]
     set_seed(0)
-    checkpoint = task.build(rows)
-    processor = MemN2NProcessor(checkpoint.model.config, checkpoint.tokenizer, task.benchmark.candidates_for(rows))
-    return task, rows, checkpoint.model, processor
+    checkpoint = builder.build(rows)
+    processor = MemN2NProcessor(
+        checkpoint.model.config, checkpoint.tokenizer, builder.corpus.benchmark.candidates_for(rows)
+    )
+    return builder, rows, checkpoint.model, processor
 
 
 @pytest.mark.parametrize(
@@ -56,8 +58,8 @@ def test_logits_depend_on_neither_later_turns_nor_the_answer():
 
 
 def test_a_candidate_is_marked_from_the_line_that_shares_its_word():
-    task, rows, model, _ = make()
-    processor = MemN2NProcessor(model.config, task.build(rows).tokenizer, ["hello", "try inn", "call inn_phone"])
+    builder, rows, model, _ = make()
+    processor = MemN2NProcessor(model.config, builder.build(rows).tokenizer, ["hello", "try inn", "call inn_phone"])
     row = {"user": ["hi", "so"], "answers": [["hello"], ["try inn"]], "facts": [[], ["inn R_phone inn_phone"]]}
     types = model.config.match_types
     assert processor.encode(row).inputs["matches"].tolist() == [
@@ -67,10 +69,10 @@ def test_a_candidate_is_marked_from_the_line_that_shares_its_word():
 
 
 def test_reinforcement_tunes_only_the_second_mask():
-    task, rows, model, processor = make(mask=True)
+    builder, rows, model, processor = make(mask=True)
     model(**processor.collate([processor.encode(row) for row in rows]), reinforce=True).loss.backward()
     assert {name.split(".")[0] for name, one in model.named_parameters() if one.grad is not None} == {"policy_gate"}
-    data = task.encode(task.build(rows), rows)
+    data = builder.encode(builder.build(rows), rows)
     assert [data.collate([data.examples[index]])["reinforce"] for index in (0, -1)] == [False, True]
 
 
@@ -86,9 +88,9 @@ def test_several_seeds_and_the_pipeline(tmp_path):
 
 
 def test_the_real_candidates(real_data):
-    task = MemN2NTask(make_recipe({"family": "memn2n"}))
-    assert len(task.benchmark.all_candidates) == 5411
-    assert len(task.benchmark.candidates_for(task.load_split("train").rows)) == 5411 - 692
+    builder = make_builder(make_recipe({"family": "memn2n"}))
+    assert len(builder.corpus.benchmark.all_candidates) == 5411
+    assert len(builder.corpus.benchmark.candidates_for(builder.corpus.load_split("train").rows)) == 5411 - 692
 
 
 @pytest.mark.parametrize("number", [1, 2, 3, 4])

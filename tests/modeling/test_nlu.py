@@ -10,13 +10,14 @@ from hypothesis import strategies as st
 from support import ROOT, assert_every_parameter_moves, write_json
 from transformers import AutoModel, pipeline
 
-from manyturn import ManyturnError, registry
+from manyturn import ManyturnError
 from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.nlu.augmentation import Augmenter, Rates
 from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, best_spans, log_partition
+from manyturn.modeling.training.builder import make_builder
+from manyturn.modeling.training.corpus import make_corpus
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
-from manyturn.modeling.utterances.data import own_splits
 from manyturn.nlu.ontology import Ontology
 from manyturn.nlu.utterances import read_utterances
 
@@ -100,14 +101,12 @@ def test_commands(trained, run, tmp_path):
 )
 def test_every_parameter_moves_and_reloads(settings, family, options, tmp_path):
     shared = {key: settings[key] for key in ("train_file", "backbone")}
-    task = registry.task_class(family)(
-        make_recipe({**shared, "family": family, "max_steps": 4, "weight_decay": 0.0, **options})
-    )
-    rows = task.load_split("train").rows
-    checkpoint = assert_every_parameter_moves(task, rows, tmp_path)
-    task.save(checkpoint, tmp_path)
+    builder = make_builder(make_recipe({**shared, "family": family, "max_steps": 4, "weight_decay": 0.0, **options}))
+    rows = builder.corpus.load_split("train").rows
+    checkpoint = assert_every_parameter_moves(builder, rows, tmp_path)
+    builder.save(checkpoint, tmp_path)
     checkpoint.model.eval()
-    (saved,), (in_memory,) = (task.find(one, ["book a table"]) for one in (load_checkpoint(tmp_path), checkpoint))
+    (saved,), (in_memory,) = (one.responder().find(["book a table"]) for one in (load_checkpoint(tmp_path), checkpoint))
     assert saved[0] == pytest.approx(in_memory[0], abs=1e-4)
 
 
@@ -121,15 +120,15 @@ def test_question_answering_learns_both_kinds_of_label(settings, tmp_path):
 def test_scores_never_come_from_training_rows(settings, tmp_path):
     doubled, other = tmp_path / "doubled.csv", tmp_path / "other.csv"
     doubled.write_text("\n".join(["text,intents", *LINES, *(line.upper() for line in LINES)]))
-    splits = own_splits(make_recipe({**settings, "train_file": str(doubled)}))
+    splits = make_corpus(make_recipe({**settings, "train_file": str(doubled)})).own_splits
     assert len(splits["test"]) == 6
     assert {row["text"].lower() for row in splits["train"]}.isdisjoint(row["text"].lower() for row in splits["test"])
     other.write_text(f"text,intents\n{LINES[0]}\nsomething new,book")
-    assert [row["text"] for row in own_splits(make_recipe({**settings, "eval_file": str(other)}))["test"]] == [
-        "something new"
-    ]
+    assert [
+        row["text"] for row in make_corpus(make_recipe({**settings, "eval_file": str(other)})).own_splits["test"]
+    ] == ["something new"]
     with pytest.raises(ManyturnError, match="is also in"):
-        own_splits(make_recipe({**settings, "eval_file": str(doubled)}))
+        make_corpus(make_recipe({**settings, "eval_file": str(doubled)})).load_split("test")
 
 
 def test_an_edited_file_is_not_split_again_and_slots_alone_are_enough(settings, run, tmp_path):
@@ -163,11 +162,11 @@ def test_a_protocol_resumes_and_reports_mean_and_spread(tiny_encoder, tmp_path, 
     )
     train_one, started = training._train_one, []
 
-    def interrupted_once(task, *arguments):
-        started.append(task.recipe.fold)
+    def interrupted_once(builder, *arguments):
+        started.append(builder.recipe.fold)
         if started == [0, 1]:
             raise KeyboardInterrupt
-        return train_one(task, *arguments)
+        return train_one(builder, *arguments)
 
     monkeypatch.setattr(training, "_train_one", interrupted_once)
     with pytest.raises(KeyboardInterrupt):

@@ -8,21 +8,22 @@ from transformers import AutoModel, pipeline
 
 from manyturn import ManyturnError
 from manyturn.modeling.inference.checkpoint import load_checkpoint
-from manyturn.modeling.pointer.task import PointerTask
 from manyturn.modeling.pointer.templates import learn_templates
+from manyturn.modeling.training.builder import make_builder
+from manyturn.modeling.training.evaluation import predict_rows
 from manyturn.modeling.training.recipe import make_recipe
 
 RELEASED = ROOT / "model_cards/babi-pointer"
 
 
 @pytest.fixture(scope="module")
-def task():
-    return PointerTask(make_recipe({"family": "pointer", "config": "generated", "max_steps": 3}))
+def builder():
+    return make_builder(make_recipe({"family": "pointer", "config": "generated", "max_steps": 3}))
 
 
 @pytest.fixture(scope="module")
-def rows(task):
-    return task.load_split("train").rows[:100]
+def rows(builder):
+    return builder.corpus.load_split("train").rows[:100]
 
 
 def test_templates_come_from_the_dialogues(rows):
@@ -33,21 +34,21 @@ def test_templates_come_from_the_dialogues(rows):
     assert "oslo" in fillers
 
 
-def test_every_parameter_moves(task, rows, tmp_path):
-    assert_every_parameter_moves(task, rows, tmp_path)
+def test_every_parameter_moves(builder, rows, tmp_path):
+    assert_every_parameter_moves(builder, rows, tmp_path)
 
 
-def test_a_reply_depends_on_neither_its_batch_nor_later_turns(task, rows):
-    checkpoint = task.build(rows)
-    together = task.predict(checkpoint, rows[:8])
+def test_a_reply_depends_on_neither_its_batch_nor_later_turns(builder, rows):
+    checkpoint = builder.build(rows)
+    together = predict_rows(builder.corpus, checkpoint, rows[:8])
     for row, replies in zip(rows, together):
         cut = {name: row[name][:3] for name in ("user", "facts")} | {"answers": [*row["answers"][:2], ["hidden"]]}
-        assert task.predict(checkpoint, [cut]) == [replies[:3]]
+        assert predict_rows(builder.corpus, checkpoint, [cut]) == [replies[:3]]
 
 
-def test_auto_class_reloads_the_same_weights(task, rows, tmp_path):
-    checkpoint = task.build(rows)
-    task.save(checkpoint, tmp_path)
+def test_auto_class_reloads_the_same_weights(builder, rows, tmp_path):
+    checkpoint = builder.build(rows)
+    builder.save(checkpoint, tmp_path)
     loaded = AutoModel.from_pretrained(tmp_path).state_dict()
     assert all(loaded[name].equal(tensor) for name, tensor in checkpoint.model.state_dict().items())
 
@@ -93,7 +94,7 @@ def test_bad_conversations(bot, messages):
 
 @pytest.mark.parametrize("split", ["test", "test_oov"])
 @pytest.mark.parametrize("renamed", [False, True])
-def test_released_model_on_the_real_data(real_data, task, split, renamed):
+def test_released_model_on_the_real_data(real_data, builder, split, renamed):
     rows = datasets.load_dataset("permuted_babi", split=split).to_list()
     if renamed:
         calls = [valid[0].split() for row in rows for valid in row["answers"] if valid[0].startswith("api_call")]
@@ -113,4 +114,6 @@ def test_released_model_on_the_real_data(real_data, task, split, renamed):
 
         rows = [{column: rename(value) for column, value in row.items()} for row in rows]
         assert len(names) > 1000
-    assert task.score(task.predict(load_checkpoint(RELEASED), rows), rows)["per_dialog"] >= 0.99
+    assert (
+        builder.corpus.score(predict_rows(builder.corpus, load_checkpoint(RELEASED), rows), rows)["per_dialog"] >= 0.99
+    )

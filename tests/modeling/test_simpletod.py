@@ -14,7 +14,9 @@ from manyturn.modeling.multiwoz.sequences import database_text, parse_belief
 from manyturn.modeling.multiwoz.value_swap import ValueSwapper
 from manyturn.modeling.simpletod.conversation import Setting, converse
 from manyturn.modeling.simpletod.original_format import original_sequences
-from manyturn.modeling.simpletod.task import SimpleTodTask, make_processor
+from manyturn.modeling.simpletod.processing_simpletod import SimpleTodProcessor
+from manyturn.modeling.training.builder import make_builder
+from manyturn.modeling.training.evaluation import predict_rows
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
 from manyturn.multiwoz import Database
@@ -34,13 +36,13 @@ def settings(town):
 
 
 @pytest.fixture(scope="module")
-def task(settings):
-    return SimpleTodTask(make_recipe(settings))
+def builder(settings):
+    return make_builder(make_recipe(settings))
 
 
 @pytest.fixture(scope="module")
-def rows(task):
-    return task.load_split("test").rows
+def rows(builder):
+    return builder.corpus.load_split("test").rows
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +72,7 @@ def tiny_gpt2(tmp_path_factory):
 @pytest.fixture(params=["scratch", "gpt2"])
 def untrained(request, settings, rows, tiny_gpt2):
     set_seed(0)
-    checkpoint = SimpleTodTask(
+    checkpoint = make_builder(
         make_recipe(settings | ({"backbone": tiny_gpt2} if request.param == "gpt2" else {}))
     ).build(rows)
     checkpoint.model.eval()
@@ -86,7 +88,7 @@ def overfitted(settings, tmp_path_factory):
 
 
 def test_packed_loss_equals_the_plain_loss_of_one_sequence_per_turn(untrained, rows):
-    processor = make_processor(untrained, DATABASE)
+    processor = SimpleTodProcessor(untrained.model.config, untrained.tokenizer, DATABASE)
     dialogs, total, count = [processor.pack(row) for row in (*rows, repeated(rows[0], 5))], 0, 0
     assert any(skip_to > skip_from for *_, skip_from, skip_to in processor.collate(dialogs[-1:])["attention_blocks"])
     for pack in (pack for packs in dialogs for pack in packs):
@@ -106,7 +108,7 @@ def test_packed_loss_equals_the_plain_loss_of_one_sequence_per_turn(untrained, r
 
 
 def test_prompts_are_prefixes_of_the_training_tokens(untrained, rows):
-    processor = make_processor(untrained, DATABASE)
+    processor = SimpleTodProcessor(untrained.model.config, untrained.tokenizer, DATABASE)
     (pack,) = processor.pack(rows[0])
     conversation, answer, asked = (
         converse(processor, processor.contexts(rows[0]["user"], rows[0]["system"]), Setting()),
@@ -151,7 +153,7 @@ def test_other_settings_are_named(overfitted, run, override):
     assert scores["setting"] != overfitted[1]["scores"]["test"]["setting"]
 
 
-def test_corrupting_the_gold_annotation_changes_nothing(overfitted, task, rows):
+def test_corrupting_the_gold_annotation_changes_nothing(overfitted, builder, rows):
     checkpoint, corrupted = load_checkpoint(overfitted[0]), copy.deepcopy(rows)
     for row in corrupted:
         turns = len(row["user"])
@@ -162,7 +164,7 @@ def test_corrupting_the_gold_annotation_changes_nothing(overfitted, task, rows):
             "system_delex": [""] * turns,
         }
         row["system"][-1] = "changed"
-    assert task.predict(checkpoint, corrupted) == task.predict(checkpoint, rows)
+    assert predict_rows(builder.corpus, checkpoint, corrupted) == predict_rows(builder.corpus, checkpoint, rows)
 
 
 def test_a_conversation_is_filled_in_from_the_database(overfitted, in_town):
@@ -181,16 +183,16 @@ def test_a_conversation_is_filled_in_from_the_database(overfitted, in_town):
     assert re.fullmatch(r"done, your reference is [A-Z0-9]{8}\.", bot(messages)["response"])
 
 
-def test_long_histories_and_malformed_output_never_crash(untrained, task, rows):
+def test_long_histories_and_malformed_output_never_crash(untrained, builder, rows):
     long = repeated(rows[0], 4)
     long["user"] = [*long["user"][:-1], "very " * 2000 + "<|belief|>"]
     untrained.model.config.simpletod["max_tokens"] = 128
-    processor = make_processor(untrained, DATABASE)
+    processor = SimpleTodProcessor(untrained.model.config, untrained.tokenizer, DATABASE)
     contexts = processor.contexts(long["user"], long["system"])
     assert max(map(len, contexts)) <= 128 - processor.room
     assert processor.tag["<|belief|>"] not in contexts[-1]
     assert processor.collate([processor.pack(long)])["position_ids"].max() < 128
-    assert task.score(task.predict(untrained, [long]), [long])["malformed_turns"] == 8
+    assert builder.corpus.score(predict_rows(builder.corpus, untrained, [long]), [long])["malformed_turns"] == 8
 
 
 @pytest.mark.parametrize(
@@ -215,9 +217,9 @@ def test_parsing_a_belief(text, is_sound):
 )
 def test_every_parameter_moves_and_reloads(settings, tiny_gpt2, options, tmp_path):
     backbone = {"backbone": tiny_gpt2} if "backbone" in options else {}
-    task = SimpleTodTask(make_recipe({**settings, "passes": 3, "learning_rate": 0.01, **options, **backbone}))
-    checkpoint = assert_every_parameter_moves(task, task.load_split("train").rows, tmp_path)
-    task.save(checkpoint, tmp_path)
+    builder = make_builder(make_recipe({**settings, "passes": 3, "learning_rate": 0.01, **options, **backbone}))
+    checkpoint = assert_every_parameter_moves(builder, builder.corpus.load_split("train").rows, tmp_path)
+    builder.save(checkpoint, tmp_path)
     ids = torch.tensor([checkpoint.tokenizer.encode("<|user|> hi<|belief|>")])
     assert load_checkpoint(tmp_path).model(ids).logits.allclose(checkpoint.model.eval()(ids).logits, atol=1e-4)
     assert "state" in pipeline("dialog-response", model=str(tmp_path))(
@@ -238,7 +240,7 @@ print(write("<|user|> i'm after cheap thai food, please.<|belief|>")[0]["generat
 
 
 def test_partial_annotation_trains_the_segments_it_has(untrained, rows):
-    processor = make_processor(untrained, DATABASE)
+    processor = SimpleTodProcessor(untrained.model.config, untrained.tokenizer, DATABASE)
     whole, partial = (
         processor.decode(processor.pack(row)[0].branches[0].ids) for row in (rows[0], {**rows[0], "acts": None})
     )

@@ -1,23 +1,22 @@
-"""How the one-pass NLU model is built, trained and run."""
+"""Making the one-pass NLU model and its training examples."""
 
 import math
 from collections import Counter
-from typing import Annotated
 
-from pydantic import Field, NonNegativeFloat
-
-from manyturn.modeling.inference.batching import in_length_groups, map_batches, to_device
+from manyturn.modeling.inference.batching import in_length_groups
+from manyturn.modeling.inference.checkpoint import Checkpoint
+from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.nlu.augmentation import Augmenter, Rates
 from manyturn.modeling.nlu.modeling_nlu import NluModel
-from manyturn.modeling.nlu.processing_nlu import Found, NluProcessor
-from manyturn.modeling.training.task import Checkpoint, Row, TrainingData
-from manyturn.modeling.utterances.data import UtteranceRecipe
+from manyturn.modeling.nlu.processing_nlu import NluProcessor
+from manyturn.modeling.nlu.recipe import NluRecipe
+from manyturn.modeling.training.builder import TrainingData
+from manyturn.modeling.utterances.builder import UtteranceBuilder
 from manyturn.modeling.utterances.label_phrases import label_phrases
-from manyturn.modeling.utterances.task import TOKENS_PER_BATCH, UtteranceTask, sentence_vectors
-from manyturn.modeling.utterances.tokens import Tokens, tokenize
+from manyturn.modeling.utterances.responder import sentence_vectors
+from manyturn.modeling.utterances.tokens import tokenize
 from manyturn.nlu.ontology import Ontology
 
-Share = Annotated[float, Field(ge=0, le=1)]
 _ENOUGH_EXAMPLES = 60
 _FEW_ROWS = 250
 _SPAN_TOKENS = range(12, 41)
@@ -25,32 +24,11 @@ _SPAN_TOKENS = range(12, 41)
 _LOGIT_RANGE, _NEUTRAL_SHARE = 13.5, 0.38
 
 
-class NluRecipe(UtteranceRecipe):
-    rarity_boost: NonNegativeFloat = 0.8
-    embedding_noise: NonNegativeFloat = 0.8
-    label_examples: Share = 0.15
-    label_swaps: Share = 0.8
-    value_swaps: Share = 0.7
-    slot_phrases: Share = 0.25
-    synthetic_values: Share = 0.5
-
-
-class NluTask(UtteranceTask[NluRecipe]):
-    """Finds several intents and typed slot values in one pass of an encoder.
-
-    Each intent has query vectors, made from its name and description, and scores an utterance by its best-matching
-    token. A span CRF over the same tokens finds the slots.
-    """
-
-    recipe_class = NluRecipe
+class NluBuilder(UtteranceBuilder[NluRecipe]):
     model_class = NluModel
-    limits = (
-        "It knows only the intents and slots in its config. Slots never overlap. Canonical values are read by rules "
-        "for English. Text longer than the encoder's limit is refused."
-    )
 
     def build(self, rows: list[Row]) -> Checkpoint:
-        ontology = self.ontology(rows)
+        ontology = self.corpus.ontology(rows)
         names, phrases = sorted(ontology.intents), self._phrases(ontology)
         checkpoint = self.new_checkpoint(rows, ontology, query_intents=[names.index(intent) for intent, _ in phrases])
         model, tokenizer = checkpoint.model, checkpoint.tokenizer
@@ -70,11 +48,11 @@ class NluTask(UtteranceTask[NluRecipe]):
         examples = Counter(intent for row in rows for intent in row["intents"])
         rarities = [max(0.0, math.log(_ENOUGH_EXAMPLES / (1 + examples[name]))) for name in names]
         model.config.intent_offsets = [round(self.recipe.rarity_boost * rarity, 3) for rarity in rarities]
-        model.embedding_noise = self.recipe.embedding_noise * _scarcity(rows)
         return checkpoint
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         config, recipe = checkpoint.model.config, self.recipe
+        checkpoint.model.embedding_noise = recipe.embedding_noise * _scarcity(rows)
         ontology = Ontology(config.intents, config.slots)
         rates = Rates(**{name: getattr(recipe, name) * _scarcity(rows) for name in Rates.__annotations__})
         augmenter = Augmenter(rows, ontology, self._phrases(ontology), rates, recipe.seed)
@@ -84,18 +62,7 @@ class NluTask(UtteranceTask[NluRecipe]):
         lengths = map(len, checkpoint.tokenizer([row["text"] for row in drawn], verbose=False)["input_ids"])
         fitting = [(row, length) for row, length in zip(drawn, lengths) if length <= config.max_tokens]
         grouped = in_length_groups(fitting, lambda example: example[1], size, recipe.seed)
-        return TrainingData(
-            [row for row, _ in grouped], NluProcessor(config, checkpoint.tokenizer).collate, ordered=True
-        )
-
-    @classmethod
-    def find(cls, checkpoint: Checkpoint, texts: list[str]) -> list[Found]:
-        model, processor = checkpoint.model, NluProcessor(checkpoint.model.config, checkpoint.tokenizer)
-
-        def run(batch: list[Tokens]) -> list[Found]:
-            return processor.decode(batch, model(**to_device(processor.inputs(batch), model.device)))
-
-        return map_batches(run, tokenize(checkpoint.tokenizer, texts, model.config.max_tokens), len, TOKENS_PER_BATCH)
+        return TrainingData([row for row, _ in grouped], NluProcessor(config, checkpoint.tokenizer), ordered=True)
 
     def _phrases(self, ontology: Ontology) -> list[tuple[str, str]]:
         return [

@@ -1,27 +1,19 @@
-"""What the MultiWOZ models share: their data, its variation in training, and their scoring."""
+"""Reading and scoring task-oriented dialogues."""
 
 import functools
-import random
-from abc import abstractmethod
+import statistics
 from collections import Counter
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, TypeVar
-
-from pydantic import Field, NonNegativeInt, PositiveFloat
+from typing import Any
 
 from manyturn.errors import ManyturnError
 from manyturn.files import read_records
 from manyturn.metrics.inform_success_bleu.scoring import InformSuccessBleuScorer
 from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
-from manyturn.modeling.inference.batching import LazyExamples, shuffled_passes
-from manyturn.modeling.multiwoz.action_augmentation import augment_actions, sample_other_acts
+from manyturn.modeling.dialogs.recipe import DialogRecipe
+from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.multiwoz.annotation import label_missing
-from manyturn.modeling.multiwoz.sequences import Turn, gold_turns
-from manyturn.modeling.multiwoz.value_swap import ValueSwapper
-from manyturn.modeling.training.muon import MuonWithAdamW
-from manyturn.modeling.training.recipe import Recipe
-from manyturn.modeling.training.task import Row, Split, Task
+from manyturn.modeling.training.corpus import Corpus, Split
 from manyturn.multiwoz import Database
 
 _NEEDED_COLUMNS = ("dialog_id", "user", "system", "system_delex", "state")
@@ -29,45 +21,17 @@ _OPTIONAL_COLUMNS = ("goal", "reference", "acts", "user_acts", "booked")
 _OFFICIAL_TRAINING_DIALOGS = 8437  # 2.2's count; the other versions have one more
 
 
-class MultiwozRecipe(Recipe):
-    dataset: str | None = "multiwoz"
-    db_dir: str | None = None
-    delex: Literal["adaptive", "classical"] = "adaptive"
-    held_out: NonNegativeInt | None = 200
-    label_missing_acts: bool = True
-    passes: PositiveFloat = 1
-    value_swaps: float = Field(0.5, ge=0, le=1)
-    other_actions: NonNegativeInt = 0
-    offer_bonus: float = 0
-    muon: bool = False
-
-    def dataset_options(self) -> dict[str, Any]:
-        return {**super().dataset_options(), "db_dir": self.db_dir, "delex": self.delex}
-
-
-R = TypeVar("R", bound=MultiwozRecipe)
-
-
-class MultiwozTask(Task[R]):
+class DialogCorpus(Corpus[DialogRecipe]):
     """Validation dialogues are trained on, less the last `held_out`, which are the split `validation`."""
 
-    pipeline = "dialog-response"
-    datasets = ("multiwoz",)
-    example_input = [{"role": "user", "content": "I am looking for a cheap restaurant in the centre."}]
-    limits = (
-        "It knows only MultiWOZ's Cambridge domains, in English, and needs the MultiWOZ database to reply. "
-        "Bookings are simulated: a reference, a taxi and its phone number are made up."
-    )
+    datasets = datasets_with_validation = ("multiwoz",)
 
     @functools.cached_property
     def database(self) -> Database:
         return Database.load(self.recipe.db_dir, self.recipe.data_dir)
 
-    def wants_acts(self) -> bool:
-        return True
-
-    def load_split(self, split: str) -> Split:
-        recipe, loaded = self.recipe, super().load_split(split)
+    def load_benchmark_split(self, split: str) -> Split:
+        recipe, loaded = self.recipe, super().load_benchmark_split(split)
         if split == "validation" and recipe.held_out is not None:
             loaded.rows = self._validation()[1]
         elif split == "train":
@@ -75,14 +39,14 @@ class MultiwozTask(Task[R]):
             loaded = loaded.first(recipe.train_limit)
             # A stray dialogue without acts, as the official split has, just trains its other segments.
             mostly_lacks_acts = sum(row["acts"] is None for row in loaded.rows) > len(loaded.rows) / 2
-            if recipe.label_missing_acts and self.wants_acts() and mostly_lacks_acts:
+            if recipe.label_missing_acts and recipe.writes_responses and mostly_lacks_acts:
                 columns = ["acts", "user_acts"] if recipe.other_actions else ["acts"]
                 loaded.rows = label_missing(loaded.rows, self._validation()[0], columns)
             loaded.rows += self._validation()[0] if recipe.held_out is not None else []
         return loaded
 
     def _validation(self) -> tuple[list[Row], list[Row]]:
-        rows = super().load_split("validation").rows
+        rows = super().load_benchmark_split("validation").rows
         trained = max(len(rows) - (self.recipe.held_out or 0), 0)
         return rows[:trained], rows[trained:]
 
@@ -97,26 +61,14 @@ class MultiwozTask(Task[R]):
             rows.append(dict.fromkeys(_OPTIONAL_COLUMNS) | record)
         return rows
 
-    def examples(self, rows: list[Row], encode: Callable[[Row, list[Turn]], Any]) -> LazyExamples:
-        """Dialogues in training order. `encode` gets each one varied, and the turns to ask the database about."""
-        recipe, swapper = self.recipe, ValueSwapper(self.database, rows)
-        if recipe.other_actions:
-            rows = augment_actions(rows, self.database, recipe.seed)
+    def row_key(self, row: Row) -> str:
+        return " ".join(" ".join(row["user"]).casefold().split())
 
-        def make(row: Row, index: int) -> Any:
-            rng = random.Random(f"{recipe.seed}/{index}")
-            varied = sample_other_acts(swapper.swap(row, recipe.value_swaps, rng), recipe.other_actions, rng)
-            # The responses were written about the original values, so those are what the database is asked.
-            return encode(varied, gold_turns(row))
+    def prediction_options(self) -> dict[str, Any]:
+        return {"setting": self.recipe, "database": self.database}
 
-        return LazyExamples(shuffled_passes(rows, recipe.passes, recipe.seed), make)
-
-    def optimizer(self, model: Any, arguments: Any) -> Any:
-        return MuonWithAdamW(model, arguments.learning_rate, arguments.weight_decay) if self.recipe.muon else None
-
-    @abstractmethod
-    def setting(self) -> list[str]:
-        """What the results must say about how the predictions were made."""
+    def main_metric(self) -> str:
+        return "combined" if self.recipe.dataset and self.recipe.writes_responses else "joint_goal_accuracy"
 
     def score(self, predictions: list[Any], rows: list[Row]) -> dict[str, Any]:
         recipe, turns = self.recipe, [turn for dialog in predictions for turn in dialog]
@@ -127,14 +79,18 @@ class MultiwozTask(Task[R]):
             domains = {name: scores["per_domain"].get(name, {}) | own for name, own in end_to_end["per_domain"].items()}
             signature = f"{scores['signature']} {end_to_end['signature']}"
             scores |= {**end_to_end, "per_domain": domains, "signature": signature}
+        alternatives = [turn["alternatives"] for turn in turns if "alternatives" in turn]
         return {
             **scores,
-            "setting": "|".join([*self.setting(), f"offer_bonus:{recipe.offer_bonus:g}"]),
+            "setting": "|".join([*recipe.describe_decoding(), f"offer_bonus:{recipe.offer_bonus:g}"]),
             "malformed_turns": sum("malformed" in turn for turn in turns),
             "malformed_segments": dict(Counter(segment for turn in turns for segment in turn.get("malformed", ()))),
+            **(diversity(alternatives) if alternatives else {}),
         }
 
     def notes(self, rows: list[Row]) -> list[str]:
+        if self.recipe.dataset is None:
+            return []
         notes = []
         if self.training_dialogs < _OFFICIAL_TRAINING_DIALOGS:
             notes.append(
@@ -152,3 +108,17 @@ class MultiwozTask(Task[R]):
                 "by a tagger trained on validation dialogues."
             )
         return notes
+
+
+def diversity(turns: list[list[dict[str, Any]]]) -> dict[str, float]:
+    """The mean number of distinct act types, and of distinct slots, among a turn's alternatives.
+
+    >>> diversity([[{"acts": [{"act": "inform", "slot": "area"}]}, {"acts": [{"act": "bye", "slot": "none"}]}]])
+    {'act_diversity': 2.0, 'slot_diversity': 1.0}
+    """
+    return {
+        f"{part}_diversity": statistics.fmean(
+            len({act[part] for choice in choices for act in choice["acts"]} - {"none"}) for choices in turns
+        )
+        for part in ("act", "slot")
+    }

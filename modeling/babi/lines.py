@@ -1,60 +1,16 @@
-"""What the bAbI models share: their rows, lines, words and scoring."""
+"""A bAbI dialogue as lines of words, from a row or from chat messages."""
 
-from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from transformers import PreTrainedTokenizerFast
 
 from manyturn.errors import ManyturnError
-from manyturn.files import read_records
-from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
 from manyturn.modeling.inference.messages import Message
-from manyturn.modeling.training.recipe import Recipe
-from manyturn.modeling.training.task import Row, Task
+from manyturn.modeling.inference.rows import Row
 
-R = TypeVar("R", bound=Recipe)
 SILENCE = "<SILENCE>"
 PAD, ENTITY = 0, 1
 USER, BOT, FACT = range(3)
 MAX_TURNS, MAX_WORDS, MAX_LINE_WORDS = 500, 20_000, 500
-
-
-class BabiTask(Task[R]):
-    pipeline = "dialog-response"
-    datasets = ("permuted_babi", "dialog_babi")
-    example_input = [{"role": "user", "content": "hello"}]
-
-    def read_references(self, path: str | Path) -> list[Row]:
-        return read_rows(path)
-
-    def score(self, predictions: list[Any], rows: list[Row]) -> dict[str, Any]:
-        return MultiAnswerScorer().score(predictions, rows)
-
-
-class _Dialog(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    dialog_id: str
-    user: list[str] = Field(min_length=1)
-    answers: list[list[str]]
-    facts: list[list[str]] | None = None
-
-
-def read_rows(path: str | Path) -> list[Row]:
-    rows = []
-    for index, (place, record) in enumerate(read_records(path)):
-        try:
-            row = _Dialog.model_validate({"dialog_id": record.get("id", index), **record}).model_dump()
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise ManyturnError(f"{place}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
-        row["facts"] = row["facts"] or [[] for _ in row["user"]]
-        if not len(row["user"]) == len(row["answers"]) == len(row["facts"]) or not all(row["answers"]):
-            raise ManyturnError(f"{place}: user, answers and facts need one item per turn, and each turn an answer")
-        rows.append(row)
-    return rows
 
 
 def conversation_row(messages: list[Message]) -> Row:

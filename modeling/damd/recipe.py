@@ -1,0 +1,31 @@
+"""DAMD's settings."""
+
+from typing import Literal
+
+from pydantic import ConfigDict, Field, PositiveInt, model_validator
+
+from manyturn.modeling.damd.setting import Setting
+from manyturn.modeling.dialogs.recipe import DialogRecipe
+
+
+class DamdRecipe(Setting, DialogRecipe):
+    model_config = ConfigDict(extra="allow")
+
+    vocab_size: int = Field(2048, ge=300)
+    embedding_size: PositiveInt = 64
+    hidden_size: int = Field(128, gt=0, multiple_of=2)
+    ablation: Literal["none", "no_action", "no_spans"] = "none"
+
+    @model_validator(mode="after")
+    def _fits_ablation(self) -> "DamdRecipe":
+        if self.ablation == "no_spans" and not self.oracle_belief:
+            raise ValueError("ablation=no_spans tracks no state, so its database needs oracle_belief=true")
+        if self.ablation != "none" and self.other_actions:
+            raise ValueError("other_actions trains the action decoder, which this ablation drops")
+        return self
+
+    def describe_decoding(self) -> list[str]:
+        detail = {"beam": self.diversity_penalty, "top_k": self.top_k, "nucleus": self.top_p}[self.decoding]
+        is_greedy = (self.decoding, self.num_actions) == ("beam", 1)
+        decoding = "greedy" if is_greedy else f"{self.decoding}({detail})|actions:{self.num_actions}"
+        return [f"belief:{'oracle' if self.oracle_belief else 'generated'}", f"ablation:{self.ablation}", decoding]

@@ -1,0 +1,1 @@
+"""What the families trained on task-oriented dialogues with states share."""

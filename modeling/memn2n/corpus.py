@@ -1,0 +1,25 @@
+"""bAbI dialogues, with the list of replies that a memory network chooses among."""
+
+from typing import Any
+
+from manyturn.modeling.babi.corpus import BabiCorpus
+from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.memn2n.candidates import Benchmark
+from manyturn.modeling.training.recipe import Recipe
+
+
+class CandidateCorpus(BabiCorpus[Recipe]):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__(recipe)
+        self.benchmark = Benchmark(str(recipe.dataset), recipe.config, recipe.data_dir)
+
+    def read_references(self, path: Any) -> list[Row]:
+        rows = super().read_references(path)
+        self.benchmark.all_candidates = self.benchmark.candidates_for(rows)
+        return rows
+
+    def prediction_options(self) -> dict[str, Any]:
+        return {"benchmark": self.benchmark}
+
+    def score(self, predictions: list[Any], rows: list[Row]) -> dict[str, Any]:
+        return {**super().score(predictions, rows), "candidates": len(self.benchmark.all_candidates)}

@@ -1,0 +1,27 @@
+"""Making the question-answering baseline and its training examples."""
+
+import random
+
+from manyturn.modeling.inference.batching import in_length_groups
+from manyturn.modeling.inference.checkpoint import Checkpoint
+from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.nlu_qa.modeling_nlu_qa import QaModel
+from manyturn.modeling.nlu_qa.processing_nlu_qa import NO, QaProcessor, answer_span, questions_of
+from manyturn.modeling.nlu_qa.recipe import QaRecipe
+from manyturn.modeling.training.builder import TrainingData
+from manyturn.modeling.utterances.builder import UtteranceBuilder
+
+
+class QaBuilder(UtteranceBuilder[QaRecipe]):
+    model_class = QaModel
+
+    def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
+        """Few questions have an answer, so those are drawn more often than their share."""
+        pairs = [(question, row) for row in rows for question in questions_of(checkpoint.model.config)]
+        answered = [(question, row) for question, row in pairs if answer_span(question, row) not in (None, NO)]
+        rng, (steps, size) = random.Random(self.recipe.seed), self.batch_plan(len(rows))
+        drawn = [
+            rng.choice(answered if rng.random() < self.recipe.positive_share else pairs) for _ in range(steps * size)
+        ]
+        grouped = in_length_groups(drawn, lambda pair: len(pair[0].text) + len(pair[1]["text"]), size, self.recipe.seed)
+        return TrainingData(grouped, QaProcessor(checkpoint.model.config, checkpoint.tokenizer).collate, ordered=True)
