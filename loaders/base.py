@@ -1,5 +1,6 @@
 """What every builder shares: finding its files, noticing edits, and letting errors through."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,14 +9,18 @@ from pathlib import Path
 from typing import Any
 
 import datasets
+import pyarrow as pa
+from datasets.builder import Key
 from datasets.exceptions import DatasetGenerationError
 from datasets.fingerprint import Hasher
 
 from manyturn import sources
 from manyturn.errors import ManyturnError
+from manyturn.garbage import collection_paused
 
 Row = dict[str, Any]
 SplitFiles = dict[str, tuple[Path, ...]]
+_ROWS_PER_TABLE = 256
 
 
 @contextmanager
@@ -23,9 +28,11 @@ def well_formed(place: str) -> Iterator[None]:
     """Report a record of the wrong structure as a fault of the file."""
     try:
         yield
+    except ManyturnError as error:
+        raise ManyturnError(f"{place}: {error}") from None
     except KeyError as error:
         raise ManyturnError(f"{place}: no key {error}") from None
-    except (AttributeError, IndexError, TypeError) as error:
+    except (AttributeError, IndexError, TypeError, ValueError) as error:
         raise ManyturnError(f"{place}: unexpected structure ({error})") from None
 
 
@@ -63,7 +70,7 @@ class BenchmarkConfig(datasets.BuilderConfig):
         return super().create_config_id({**config_kwargs, "files": Hasher.hash(stamps)}, custom_features)
 
 
-class BenchmarkBuilder(datasets.GeneratorBasedBuilder, ABC):
+class BenchmarkBuilder(datasets.ArrowBasedBuilder, ABC):
     """A subclass sets `FEATURES` and yields a split's rows from `read`. It must be alone in its module."""
 
     FEATURES: dict[str, Any]
@@ -77,8 +84,17 @@ class BenchmarkBuilder(datasets.GeneratorBasedBuilder, ABC):
     def split_files(self) -> SplitFiles:
         return self.config.local_files() or self.config.download_files()
 
-    def _generate_examples(self, split: str, files: tuple[Path, ...]) -> Iterator[tuple[int, Row]]:
-        return enumerate(self.read(split, files))
+    def _generate_tables(self, split: str, files: tuple[Path, ...]) -> Iterator[tuple[Key, pa.Table]]:
+        # Arrow converts nested rows many times faster than the library's row-by-row encoding.
+        rows, schema = self.read(split, files), datasets.Features(self.FEATURES).arrow_schema
+        for number in itertools.count():
+            with collection_paused():
+                batch = list(itertools.islice(rows, _ROWS_PER_TABLE))
+                with well_formed(f"{self.dataset_name}, split {split}"):
+                    table = pa.Table.from_pylist(batch, schema)
+            if not batch:
+                return
+            yield Key(0, number), table
 
     def _info(self) -> datasets.DatasetInfo:
         return datasets.DatasetInfo(

@@ -29,7 +29,7 @@ class AihubSns(aihub.AihubBuilder):
     DIALOGS_AT = "data.item"
 
     def row(self, dialog: Any) -> Row:
-        said = [(message["participantID"], message["utterance"].strip()) for message in dialog["body"]]
+        said = [(str(message["participantID"]), message["utterance"].strip()) for message in dialog["body"]]
         runs = itertools.groupby((pair for pair in said if pair[1]), key=lambda pair: pair[0])
         turns = [(speaker, " ".join(text for _, text in run)) for speaker, run in runs]
         info = dialog["header"]["dialogueInfo"]

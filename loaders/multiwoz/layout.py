@@ -1,14 +1,12 @@
 """Finding a version's files in a folder, and reading them whether zipped or not."""
 
 import re
-import zipfile
 from pathlib import Path
 from typing import Any
 
 from manyturn.errors import ManyturnError, wrong_type
-from manyturn.files import read_text
 from manyturn.ids import normalize_id
-from manyturn.loaders.archives import read_content, read_member
+from manyturn.loaders.archives import members, read_content
 from manyturn.loaders.base import SplitFiles
 
 SPLIT_NAMES = {"train": ("train",), "validation": ("val", "dev", "valid", "validation"), "test": ("test",)}
@@ -66,9 +64,8 @@ def is_one_split(path: Path) -> bool:
 def _split_lists(files: tuple[Path, ...]) -> dict[str, str]:
     assigned: dict[str, str] = {}
     for split, stem in _LISTS.items():
-        beside = [path for path in files if path.name.lower().partition(".")[0] == stem]
-        text = read_text(beside[0]) if beside else read_member(files[0], stem) if zipfile.is_zipfile(files[0]) else None
-        if text is None:
+        lists = [member for path in reversed(files) for member in members(path) if member.stem == stem]
+        if not lists:
             raise ManyturnError(f"{files[0]} needs valListFile and testListFile beside it to be split")
-        assigned |= dict.fromkeys(map(normalize_id, text.split()), split)
+        assigned |= dict.fromkeys(map(normalize_id, lists[0].read_text().split()), split)
     return assigned

@@ -1,7 +1,6 @@
 """The `multiwoz` builder."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from datasets import List, Value
 from manyturn import sources
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.ids import normalize_id
-from manyturn.loaders.base import BenchmarkBuilder, BenchmarkConfig, Row, SplitFiles
+from manyturn.loaders.base import BenchmarkBuilder, BenchmarkConfig, Row, SplitFiles, well_formed
 from manyturn.loaders.multiwoz import layout, log_format, schema_format
 from manyturn.loaders.multiwoz.dialog import Dialog
 from manyturn.multiwoz import Database, Delexicalizer
@@ -83,7 +82,7 @@ class Multiwoz(BenchmarkBuilder):
 
 def _log_dialogs(split: str, files: tuple[Path, ...]) -> Iterator[Dialog]:
     for name, content in layout.read_logs(split, files):
-        with _checked(files[0], name):
+        with well_formed(f"{files[0]}, dialogue {name}"):
             dialog = log_format.read_dialog(name, content)
         yield dialog
 
@@ -92,14 +91,14 @@ def _schema_dialogs(split: str, files: tuple[Path, ...]) -> Iterator[Dialog]:
     acts, logs = _companions(files[0])
     extras = {}
     for name, content in layout.read_logs(split, logs[split]) if split in logs else ():
-        with _checked(logs[split][0], name):
+        with well_formed(f"{logs[split][0]}, dialogue {name}"):
             extras[name] = log_format.goal_and_bookings(content)
     annotations = {normalize_id(name): turns for path in acts for name, turns in layout.read_content(path).items()}
     for path in files:
         if not isinstance(contents := layout.read_content(path), list):
             raise ManyturnError(f"{path}: {wrong_type('a list of dialogues, as in version 2.2', contents)}")
         for number, content in enumerate(contents, 1):
-            with _checked(path, f"number {number}"):
+            with well_formed(f"{path}, dialogue number {number}"):
                 name = normalize_id(content["dialogue_id"])
                 dialog = schema_format.read_dialog(name, content, annotations.get(name, {}))
                 dialog.goal, dialog.booked = extras.get(name, (None, None))
@@ -113,13 +112,3 @@ def _companions(file: Path) -> tuple[list[Path], SplitFiles]:
     folder = file.parent if layout.is_one_split(file) else file.parent.parent
     logs = layout.find_version(folder, "2.1", or_itself=False) or layout.find_version(folder.parent, "2.1", False)
     return sorted(folder.glob("dialog_acts.json*"))[:1], logs
-
-
-@contextmanager
-def _checked(path: Path, dialog: str) -> Iterator[None]:
-    try:
-        yield
-    except KeyError as error:
-        raise ManyturnError(f"{path}, dialogue {dialog}: the key {error} is missing") from None
-    except (AttributeError, TypeError, ValueError) as error:
-        raise ManyturnError(f"{path}, dialogue {dialog}: malformed ({error})") from None

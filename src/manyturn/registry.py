@@ -11,6 +11,7 @@ DATASETS = (
     "dialog_babi",
     "nlupp",
     "multiwoz",
+    "sgd",
     "dailydialog",
     "korean_chatbot",
     "aihub_emotion",

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,23 @@ def local_folder(name: str, given: str | Path | None = None) -> Path | None:
     if not folder.is_dir():
         raise ManyturnError(f"{folder} ({origin}) is not a folder")
     return folder
+
+
+def incomplete_notes(rows: Iterable[Mapping[str, object]]) -> list[str]:
+    """What any result on `rows` must say because they come from part of a benchmark.
+
+    Args:
+        rows: A dataset's rows. A loader that finds files missing says so in their column `incomplete`.
+
+    Returns:
+        One sentence for each such split, and none for a whole copy.
+    """
+    shortfalls = dict.fromkeys(row.get("incomplete") for row in rows)
+    return [
+        f"The data is incomplete, with {shortfall}, so figures on it are not comparable with published ones."
+        for shortfall in shortfalls
+        if shortfall
+    ]
 
 
 def cache_folder() -> Path:
