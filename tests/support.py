@@ -53,18 +53,21 @@ def _venue(number, name, area, **columns):
 
 def _train(name, leaves, arrives):
     route = {"day": "friday", "departure": "cambridge", "destination": "ely", "price": "4.40 pounds"}
-    return {"trainID": name, "leaveAt": leaves, "arriveBy": arrives, **route}
+    return {"trainID": name, "leaveAt": leaves, "arriveBy": arrives, "duration": "20 minutes", **route}
 
 
+_COMFORTS = {"parking": "yes", "internet": "no"}
 TABLES = {
     "restaurant": [
         _venue(1, "the copper ladle", "north", food="thai", pricerange="cheap"),
         _venue(2, "north star diner", "south", food="greek", pricerange="expensive"),
         _venue(3, "lotus raft", "north", food="thai", pricerange="moderate"),
     ],
-    "hotel": [_venue(4, "heron guest house", "east", type="guesthouse", stars="4", parking="yes", pricerange="cheap")],
+    "hotel": [_venue(4, "heron guest house", "east", type="guesthouse", stars="4", pricerange="cheap", **_COMFORTS)],
     "attraction": [
-        _venue(5, "vault arena", "west", type="mutliple sports", pricerange="?", **{"entrance fee": "free"})
+        _venue(
+            5, "vault arena", "west", type="mutliple sports", pricerange="?", openhours="?", **{"entrance fee": "free"}
+        )
     ],
     "train": [
         _train("TR0001", "09:10", "09:30"),

@@ -33,10 +33,8 @@ class SgdConfig(BenchmarkConfig):
         files, splits = layout.catalog(folder), {}
         for split, name in layout.FOLDERS.items():
             if dialogs := layout.dialog_files(files, split):
-                needed = (
-                    layout.find(files, one, folder) for one in (*dialogs, f"{name}/schema.json", _TRAINING_SCHEMA)
-                )
-                splits[split] = tuple(dict.fromkeys(member.path for member in needed))
+                needed = (*dialogs, f"{name}/schema.json", _TRAINING_SCHEMA)
+                splits[split] = tuple(dict.fromkeys(layout.find(files, one, folder).path for one in needed))
         if not splits:
             raise ManyturnError(f"{folder} has no file like train/dialogues_001.json, zipped or not")
         return splits

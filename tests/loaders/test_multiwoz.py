@@ -118,7 +118,7 @@ def test_one_version_never_stands_in_for_another(load, town):
     ("name", "content", "message"),
     [
         ("data.json", DIALOGS, "needs valListFile"),
-        ("test.json", {"X.json": {"goal": {}}}, "dialogue x: the key 'log' is missing"),
+        ("test.json", {"X.json": {"goal": {}}}, "dialogue x: no key 'log'"),
         ("test.json", {"X.json": {"log": [{"text": "hi"}]}}, "dialogue x: .*1 turns"),
         ("test.json.zip", {}, "cannot be read"),
     ],
