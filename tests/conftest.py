@@ -1,6 +1,7 @@
 """Every test gets its own caches and sees no real data, unless it asks for `real_data`."""
 
 import os
+import tarfile
 import tempfile
 from pathlib import Path
 
@@ -69,6 +70,24 @@ def in_town(town, monkeypatch):
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     return support.write_tiny_encoder(tmp_path_factory.mktemp("encoder"))
+
+
+@pytest.fixture(scope="session")
+def stored(tmp_path_factory):
+    """What release 0.1.0 wrote: `runs/*`, `export`, their data and `answers.json`. See `stored/make.py`."""
+    folder = tmp_path_factory.mktemp("stored")
+    with tarfile.open(support.ROOT / "tests/stored/0.1.0.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    for config in folder.glob("runs/**/config.json"):
+        config.write_text(config.read_text().replace("{here}", folder.as_posix()))
+    return folder
+
+
+@pytest.fixture
+def in_stored(stored, monkeypatch):
+    """The recipes there name their files from that folder."""
+    monkeypatch.chdir(stored)
+    return stored
 
 
 @pytest.fixture

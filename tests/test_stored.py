@@ -1,0 +1,48 @@
+"""What users stored with release 0.1.0 still opens, and gives what it gave."""
+
+import json
+
+import datasets
+import pytest
+from transformers import pipeline
+
+from manyturn.scripts.repository import gather
+
+RUNS = [
+    *("pointer", "memn2n", "nlu", "nlu-adapter", "nlu-seeds/seed-0", "nlu-seeds/seed-1", "nlu_mlp", "nlu_qa"),
+    *("nlu_qa-adapter", "simpletod", "simpletod-adapter", "damd", "dialogbert"),
+]
+
+
+def assert_holds(found, recorded):
+    """Later releases may add keys."""
+    if isinstance(recorded, dict):
+        for key, value in recorded.items():
+            assert_holds(found[key], value)
+    elif isinstance(recorded, list):
+        for pair in zip(found, recorded, strict=True):
+            assert_holds(*pair)
+    else:
+        assert found == pytest.approx(recorded, abs=1e-4)
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_gives_the_same_answer(in_stored, name):
+    asked = json.loads((in_stored / "answers.json").read_text())[f"runs/{name}"]
+    answer = pipeline(asked["pipeline"], model=f"runs/{name}")(asked["input"], **asked["options"])
+    assert_holds(answer, asked["answer"])
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_is_scored_from_its_own_recipe(in_stored, name, run):
+    recorded = json.loads((in_stored / "runs" / name / "results.json").read_text())["scores"]["test"]
+    scores = run("evaluate", f"runs/{name}", "--limit", recorded["rows"], "--json").json
+    kept = recorded.keys() & {"rows", "per_turn", "f1", "perplexity", "bleu"}
+    assert len(kept) > 1
+    assert {key: scores[key] for key in kept} == pytest.approx({key: recorded[key] for key in kept}, rel=1e-3)
+
+
+def test_runs_and_exports_can_still_be_published(in_stored):
+    assert "model.safetensors" in gather("runs/damd", "team/model").files
+    assert "generated/test.parquet" in gather("export", "team/dialogs").files
+    assert len(datasets.load_dataset("export", "generated", split="test")) == 3
