@@ -1,20 +1,37 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+OLDEST_VENV ?= .venv-oldest
+BIN := $(VENV)/bin
+PACKAGING := pyproject.toml setup.py
 
-.PHONY: install quickstart test lint
+.PHONY: install quickstart test test-oldest lint
 
-install: .venv/installed
+install: $(VENV)/installed
 
-.venv/installed: pyproject.toml setup.py constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+# The package alone, which is all that the quickstart needs.
+$(VENV)/installed-package: $(PACKAGING) constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-quickstart: install
+$(VENV)/installed: $(PACKAGING) constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $(VENV)/installed-package $@
+
+$(OLDEST_VENV)/installed: $(PACKAGING) constraints-oldest.txt
+	$(PYTHON) -m venv $(OLDEST_VENV)
+	$(OLDEST_VENV)/bin/pip install --quiet --constraint constraints-oldest.txt --editable ".[demo,test]"
+	touch $@
+
+quickstart: $(VENV)/installed-package
 	$(BIN)/manyturn train babi-pointer config=generated max_steps=400 --output-dir runs/quickstart --overwrite
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest $(TESTS)
+
+test-oldest: $(OLDEST_VENV)/installed
+	$(OLDEST_VENV)/bin/pytest $(TESTS)
 
 # mypy cannot follow the folders that setup.py maps into the package, so it reads them laid out as installed.
 lint: install

@@ -1,5 +1,7 @@
 """Maps the top-level folders into the one import package, `manyturn`."""
 
+from pathlib import Path
+
 from setuptools import find_packages, setup
 
 FOLDERS = {
@@ -10,12 +12,17 @@ FOLDERS = {
     "manyturn.scripts": "scripts",
 }
 
+# The released checkpoints that are installed with the package. `manyturn.bundled` finds them.
+CHECKPOINTS = {"manyturn.bundled.tracker_base": "model_cards/tracker-base"}
+SHIPPED = {name: folder for name, folder in CHECKPOINTS.items() if Path(folder).is_dir()}
+
 setup(
-    package_dir=FOLDERS,
+    package_dir=FOLDERS | SHIPPED,
     packages=[
         *FOLDERS,
+        *SHIPPED,
         *(f"{name}.{child}" for name, folder in FOLDERS.items() for child in find_packages(folder)),
     ],
-    package_data={"": ["*.json", "*.md", "*.yaml", "recipes/*.yaml", "py.typed"]},
+    package_data={"": ["*.json", "*.md", "*.yaml", "recipes/*.yaml", "py.typed"], **{name: ["*"] for name in SHIPPED}},
     include_package_data=False,
 )

@@ -11,6 +11,7 @@ from transformers.utils import ModelOutput
 from manyturn.modeling.dialogbert import objectives
 from manyturn.modeling.dialogbert.configuration_dialogbert import DialogBertConfig
 from manyturn.modeling.dialogbert.hierarchy import HierarchicalEncoder, length_groups
+from manyturn.modeling.inference.library_versions import CACHE_KEYWORD
 
 IGNORED = -100
 
@@ -19,7 +20,6 @@ IGNORED = -100
 class DialogBertOutput(ModelOutput):
     loss: torch.Tensor | None = None
     logits: torch.Tensor | None = None  # [batch, tokens, vocabulary]; left out in training
-    cache: Any = None
     losses: dict[str, torch.Tensor] | None = None
 
 
@@ -63,8 +63,8 @@ class DialogBertModel(PreTrainedModel, GenerationMixin):
         encoder_outputs: Any = None,
         cache: Any = None,
         use_cache: bool = False,
-        **_: Any,
-    ) -> DialogBertOutput:
+        **others: Any,
+    ) -> ModelOutput:
         if self.training and labels is not None:
             return self._training_losses(input_ids, labels)
         if encoder_outputs is None:
@@ -73,15 +73,15 @@ class DialogBertModel(PreTrainedModel, GenerationMixin):
             self._shifted(labels) if decoder_input_ids is None else decoder_input_ids,
             encoder_hidden_states=encoder_outputs[0],
             encoder_attention_mask=attention_mask,
-            cache=cache,
             use_cache=use_cache,
+            **{CACHE_KEYWORD: others.get(CACHE_KEYWORD, cache)},
         )
         loss = (
             None
             if labels is None
             else nn.functional.cross_entropy(output.logits.flatten(0, 1).float(), labels.flatten())
         )
-        return DialogBertOutput(loss=loss, logits=output.logits, cache=output.cache)
+        return type(output)(loss=loss, **output)  # the library's own class names the cache as `generate` expects
 
     def score_replies(self, contexts: torch.Tensor, present: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         """[batch, 2]: each reply's summed loss and, outside training, how many of its tokens were the likeliest."""

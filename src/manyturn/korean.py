@@ -26,5 +26,7 @@ def _analyzer() -> Any:
     try:
         from mecab import MeCab
     except ImportError:
-        raise ManyturnError("splitting morphemes needs MeCab-ko; install manyturn's `korean` extra") from None
+        raise ManyturnError(
+            "splitting morphemes needs MeCab-ko; install manyturn's `korean` extra, on Python 3.11 or 3.12"
+        ) from None
     return MeCab()

@@ -43,6 +43,7 @@ def untrained():
 
 @pytest.fixture(scope="module")
 def tokenizers():
+    pytest.importorskip("mecab")
     return [train_tokenizer(KOREAN, 600, by_morpheme) for by_morpheme in (False, True)]
 
 
