@@ -14,6 +14,7 @@ from manyturn.errors import ManyturnError
 from manyturn.files import read_json, read_text
 
 _SETTINGS_FILES = ("recipe.yaml", "config.json", "adapter_config.json", "tokenizer_config.json")
+_SUBFOLDERS = {"adapter": ["adapter/adapter_config.json", "adapter/adapter_model.safetensors"]}
 _MODEL_KEY = re.compile(r"backbone|\w*name_or_path")
 _FILE_KEY = re.compile(r"\w+_file|ontology|deepspeed|fsdp_config|accelerator_config|run_name")
 _DROPPED_KEY = re.compile(r"\w+_dir")
@@ -43,10 +44,12 @@ def _run_files(folder: Path, repo_id: str) -> dict[str, Path | bytes]:
     if results.get("runs"):
         raise ManyturnError(f"{folder} holds several runs; publish one, such as {folder / results['runs'][0]}")
     files: dict[str, Path | bytes] = {}
-    for path in (folder / Path(name).name for name in (*results["files"], "results.json")):
+    listed = [Path(name).name for name in (*results["files"], "results.json")]
+    for name in (file for entry in listed for file in _SUBFOLDERS.get(entry, [entry])):
+        path = folder / name
         if not path.is_file():
             raise ManyturnError(f"{path} is listed in results.json, but is missing")
-        files[path.name] = _portable_settings(path) if path.name in _SETTINGS_FILES else path
+        files[name] = _portable_settings(path) if path.name in _SETTINGS_FILES else path
     card = re.sub(r'(pipeline\("[\w-]+", model=)"[^"]*"', rf'\1"{repo_id}"', read_text(folder / "README.md"))
     return files | {"README.md": card.encode()}
 

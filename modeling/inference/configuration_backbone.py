@@ -1,32 +1,62 @@
-"""What the configurations of all three NLU models have."""
+"""The configuration of any model that puts our heads on a Hub encoder."""
 
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
+from transformers import AutoConfig, PreTrainedConfig
+
+from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.configuration import FamilyConfig
 
 
 class BackboneConfig(FamilyConfig):
-    """An adapter (`lora_rank` above zero, or `frozen`) saves only what it trains, and loads `backbone` by name."""
+    """Which encoder a model stands on, and how much of it is tuned.
+
+    Args:
+        backbone: The encoder's Hub id or folder.
+        backbone_config: The encoder's own configuration, as a dictionary.
+        lora_rank: Above zero, the tuned layers learn through LoRA matrices of this rank.
+        tuned_layers: How many of the top layers learn. `None` is all of them.
+        tuned_embeddings: Whether the token embeddings learn. Left as they are, words that training never sees remain
+            comparable with those that it does.
+        frozen: Whether only the heads learn.
+        max_tokens: The longest input that the model reads.
+    """
 
     backbone: str = ""
     backbone_config: dict[str, Any] | None = None
     lora_rank: int = 0
     tuned_layers: int | None = None
+    tuned_embeddings: bool = False
     frozen: bool = False
     max_tokens: int = 512
-    threshold: float = 0.5
-    intents: dict[str, dict[str, Any]] | None = None
-    slots: dict[str, dict[str, Any]] | None = None
 
-    @property
-    def intent_names(self) -> list[str]:
-        """In the order of the logits. Saving sorts a mapping's keys, so the order is alphabetical."""
-        return sorted(self.intents or ())
+    @classmethod
+    def for_backbone(cls, backbone: str, dropout: float | None = None, **settings: Any) -> Self:
+        """The configuration of a new model on a pretrained encoder.
 
-    @property
-    def slot_names(self) -> list[str]:
-        return sorted(self.slots or ())
+        Args:
+            backbone: The encoder's Hub id or folder.
+            dropout: Replaces each of the encoder's dropout rates, if given.
+            **settings: This class's other fields. `max_tokens` is lowered to what the encoder can read.
+        """
+        try:
+            encoder = AutoConfig.from_pretrained(backbone).to_diff_dict()
+        except (OSError, ValueError) as error:
+            raise ManyturnError(f"cannot load the backbone {backbone}: {str(error).splitlines()[0]}") from None
+        if dropout is not None:
+            rates = [key for key, value in encoder.items() if "dropout" in key and isinstance(value, float)]
+            encoder |= dict.fromkeys(rates, dropout)
+        name = str(Path(backbone).resolve()) if Path(backbone).is_dir() else backbone
+        config = cls(backbone=name, backbone_config=encoder, **settings)
+        config.max_tokens = min(config.max_tokens, encoder.get("max_position_embeddings") or config.max_tokens)
+        return config
 
     @property
     def is_adapter(self) -> bool:
+        """Whether a checkpoint holds only what was trained, and loads `backbone` by name."""
         return self.frozen or self.lora_rank > 0
+
+    def encoder_config(self) -> PreTrainedConfig:
+        """A new copy of the encoder's own configuration."""
+        return AutoConfig.for_model(**(self.backbone_config or {}))

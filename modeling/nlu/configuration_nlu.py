@@ -2,10 +2,10 @@
 
 from transformers import AutoConfig
 
-from manyturn.modeling.inference.configuration_backbone import BackboneConfig
+from manyturn.modeling.utterances.configuration_utterances import UtteranceConfig
 
 
-class NluConfig(BackboneConfig):
+class NluConfig(UtteranceConfig):
     """Intent `query_intents[i]` owns query vector `i`."""
 
     model_type = "manyturn-nlu"

@@ -2,10 +2,10 @@
 
 from transformers import AutoConfig
 
-from manyturn.modeling.inference.configuration_backbone import BackboneConfig
+from manyturn.modeling.utterances.configuration_utterances import UtteranceConfig
 
 
-class MlpConfig(BackboneConfig):
+class MlpConfig(UtteranceConfig):
     model_type = "manyturn-nlu-mlp"
 
     family: str = "nlu_mlp"

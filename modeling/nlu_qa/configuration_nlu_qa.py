@@ -2,10 +2,10 @@
 
 from transformers import AutoConfig
 
-from manyturn.modeling.inference.configuration_backbone import BackboneConfig
+from manyturn.modeling.utterances.configuration_utterances import UtteranceConfig
 
 
-class QaConfig(BackboneConfig):
+class QaConfig(UtteranceConfig):
     model_type = "manyturn-nlu-qa"
 
     family: str = "nlu_qa"
