@@ -1,11 +1,13 @@
 """Pairing predictions with references, row by row, however the two were given."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.ids import ID, normalize_id
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -23,6 +25,21 @@ class Pairs:
     def place(self, index: int) -> str:
         ids = self.columns.get(ID)
         return f"dialogue {ids[index]}" if ids and ids[index] is not None else f"row {index}"
+
+    def each(self, read: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
+        """Call `read` on each row of the parallel `columns`, naming the row in any error."""
+        return map_located(read, columns, self.place)
+
+
+def map_located(read: Callable[..., T], columns: Iterable[Iterable[Any]], place: Callable[[int], str]) -> list[T]:
+    """Like `map` over parallel columns, with `place(index)` put in front of any `ManyturnError`."""
+    results: list[T] = []
+    try:
+        for items in zip(*columns):
+            results.append(read(*items))
+    except ManyturnError as error:
+        raise ManyturnError(f"{place(len(results))}: {error}") from None
+    return results
 
 
 def as_list(value: Any, expected: str) -> list[Any]:

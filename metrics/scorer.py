@@ -11,7 +11,7 @@ import numpy as np
 from manyturn import __version__
 from manyturn.errors import ManyturnError, unknown, wrong_type
 from manyturn.garbage import collection_paused
-from manyturn.metrics.pairing import Pairs, as_list, pair
+from manyturn.metrics.pairing import Pairs, as_list, map_located, pair
 
 T = TypeVar("T")
 ALLOW_PARTIAL = "score the dialogues and leading turns that are present"
@@ -25,6 +25,7 @@ class Tally:
     figures: Callable[[np.ndarray], dict[str, float]]  # from the column sums
     details: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)  # found in the data, and part of the signature
+    turns: list[int] | None = None  # how many of each row's turns were scored, where that can be fewer than all
 
     def scored_rows(self) -> np.ndarray:
         return np.flatnonzero(self.counts.sum(axis=1))
@@ -88,13 +89,12 @@ class Scorer(ABC):
     def each_row(self, pairs: Pairs, read: Callable[..., T]) -> list[T]:
         """Call `read(prediction, *reference columns)` on every row, naming the row in any error."""
         absent = [None] * len(pairs.predictions)
-        results: list[T] = []
-        try:
-            for row in zip(pairs.predictions, *(pairs.columns.get(name, absent) for name in self.columns)):
-                results.append(read(*row))
-        except ManyturnError as error:
-            raise ManyturnError(f"{pairs.place(len(results))}: {error}") from None
-        return results
+        return pairs.each(read, pairs.predictions, *(pairs.columns.get(name, absent) for name in self.columns))
+
+
+def each_turn(read: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
+    """Call `read` on each turn of a dialogue's parallel `columns`, naming the turn in any error."""
+    return map_located(read, columns, "turn {}".format)
 
 
 def predicted_turns(prediction: Any, expected: int, allow_partial: bool | None = None) -> list[Any]:

@@ -24,6 +24,7 @@ METRICS = {
     "multilabel_f1": "manyturn.metrics.multilabel_f1.scoring:MultiLabelScorer",
     "slot_f1": "manyturn.metrics.slot_f1.scoring:SlotScorer",
     "joint_goal_accuracy": "manyturn.metrics.joint_goal_accuracy.scoring:JointGoalScorer",
+    "sgd_accuracy": "manyturn.metrics.sgd_accuracy.scoring:SgdScorer",
     "inform_success_bleu": "manyturn.metrics.inform_success_bleu.scoring:InformSuccessBleuScorer",
     "response_quality": "manyturn.metrics.response_quality.scoring:ResponseQualityScorer",
     "ssa": "manyturn.metrics.ssa.scoring:SsaScorer",

@@ -14,6 +14,15 @@ from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
 
 SLOT = {"slot": "n", "start": 0, "end": 3, "value": '"007"'}
 ANSWERS = [{"dialog_id": "A", "answers": [["007"], ["x", "y"]]}, {"dialog_id": "B", "answers": [["z"]]}]
+SGD_ROW = {
+    "domains": ["A_1"],
+    "unseen_domains": [],
+    "categorical_slots": [],
+    "state": [[{"slot": "A_1-day", "values": ["Friday"]}]],
+    "frames": [["A_1"]],
+    "intents": [["NONE"]],
+    "requested": [[]],
+}
 
 
 @pytest.fixture
@@ -28,6 +37,7 @@ def examples(in_town):
         "multilabel_f1": ([["a"], []], [["a", "b"], ["b"]]),
         "slot_f1": ([[SLOT], []], [[SLOT], [SLOT]]),
         "joint_goal_accuracy": (replies, dialogs),
+        "sgd_accuracy": ([["A_1-day monday"], [{"A_1": {"day": "friday"}}]], [SGD_ROW, SGD_ROW]),
         "inform_success_bleu": (replies, dialogs),
         "response_quality": (["see you at ten then", "007"], ["see you at ten sharp", "no"]),
         "ssa": ([[{"sensible": True, "specific": bool(n)}] * 3 for n in range(2)], [None, None]),
