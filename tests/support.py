@@ -57,6 +57,7 @@ def _train(name, leaves, arrives):
 
 
 _COMFORTS = {"parking": "yes", "internet": "no"}
+_ADMISSION = {"entrance fee": "free", "openhours": "?"}
 TABLES = {
     "restaurant": [
         _venue(1, "the copper ladle", "north", food="thai", pricerange="cheap"),
@@ -64,11 +65,7 @@ TABLES = {
         _venue(3, "lotus raft", "north", food="thai", pricerange="moderate"),
     ],
     "hotel": [_venue(4, "heron guest house", "east", type="guesthouse", stars="4", pricerange="cheap", **_COMFORTS)],
-    "attraction": [
-        _venue(
-            5, "vault arena", "west", type="mutliple sports", pricerange="?", openhours="?", **{"entrance fee": "free"}
-        )
-    ],
+    "attraction": [_venue(5, "vault arena", "west", type="mutliple sports", pricerange="?", **_ADMISSION)],
     "train": [
         _train("TR0001", "09:10", "09:30"),
         _train("TR0002", "21:10", "21:30"),
@@ -89,26 +86,38 @@ def _utterance(marked, act, metadata=None):
     return {"text": " ".join(words), "metadata": metadata or {}, "dialog_act": acts, "span_info": spans}
 
 
-def restaurant_dialog(name="the copper ladle", food="thai", price="cheap", phone="01223000001"):
+# What sets each split apart: how a request opens, how an offer does, the party's size and the reference.
+_WORDING = {
+    "train": ("I 'm after", "Try", "2", "AB12CD34"),
+    "val": ("We fancy", "Consider", "3", "EF56GH78"),
+    "test": ("Suggest some", "Try", "5", "JK90LM12"),
+}
+
+
+def restaurant_dialog(name="the copper ladle", food="thai", price="cheap", phone="01223000001", split="train"):
+    request, offer, people, reference = _WORDING[split]
+
     def state(booked):
-        book = {"booked": [{"reference": "AB12CD34"}], "people": "2"} if booked else {"booked": [], "people": ""}
+        book = {"booked": [{"reference": reference}], "people": people} if booked else {"booked": [], "people": ""}
         return {"restaurant": {"semi": {"food": food, "pricerange": price, "area": "not mentioned"}, "book": book}}
 
-    wishes = {"info": {"food": food, "pricerange": price}, "reqt": ["phone"], "book": {"people": "2"}}
+    wishes = {"info": {"food": food, "pricerange": price}, "reqt": ["phone"], "book": {"people": people}}
     log = [
-        _utterance(f"I 'm after {{Price:{price}}} {{Food:{food}}} food , please .", "Restaurant-Inform"),
-        _utterance(f"Try {{Name:{name}}} , on {{Phone:{phone}}} .", "Restaurant-Inform", state(False)),
-        _utterance("Book it for {People:2} people .", "Restaurant-Inform"),
-        _utterance("Done , your reference is {Ref:AB12CD34} .", "Booking-Book", state(True)),
+        _utterance(f"{request} {{Price:{price}}} {{Food:{food}}} food , please .", "Restaurant-Inform"),
+        _utterance(f"{offer} {{Name:{name}}} , on {{Phone:{phone}}} .", "Restaurant-Inform", state(False)),
+        _utterance(f"Book it for {{People:{people}}} people .", "Restaurant-Inform"),
+        _utterance(f"Done , your reference is {{Ref:{reference}}} .", "Booking-Book", state(True)),
     ]
     return {"goal": {"restaurant": wishes, "taxi": {}, "message": ["Find a place to eat."]}, "log": log}
 
 
-def train_dialog():
-    wanted = {"day": "friday", "destination": "ely", "leaveAt": "21:00"}
+def train_dialog(split="train"):
+    requests = {"train": ("A train", "21:00"), "val": ("Any train", "20:30"), "test": ("Which train", "20:45")}
+    vehicle, after = requests[split]
+    wanted = {"day": "friday", "destination": "ely", "leaveAt": after}
     state = {"train": {"semi": wanted, "book": {"booked": []}}}
     log = [
-        _utterance("A train to {Dest:ely} on {Day:friday} after {Leave:21:00} ?", "Train-Inform"),
+        _utterance(f"{vehicle} to {{Dest:ely}} on {{Day:friday}} after {{Leave:{after}}} ?", "Train-Inform"),
         _utterance("{Id:TR0002} leaves at {Leave:21:10} .", "Train-Inform", state),
     ]
     return {"goal": {"train": {"info": wanted, "reqt": ["trainID"]}}, "log": log}
@@ -126,14 +135,13 @@ def states_only(dialog):
 
 
 def write_town(folder):
+    """No dialogue is in two splits, and each has words and values of its own, so that a leak would show."""
     for domain, rows in TABLES.items():
         write_json(folder / "db" / f"{domain}_db.json", rows)
-    dialogs = [
-        restaurant_dialog(),
-        restaurant_dialog("north star diner", "greek", "expensive", "01223000002"),
-        train_dialog(),
-    ]
-    for split in ("train", "val", "test"):
+    diner = ("north star diner", "greek", "expensive", "01223000002")
+    raft = ("lotus raft", "thai", "moderate", "01223000003")
+    for split, second in {"train": diner, "val": raft, "test": diner}.items():
+        dialogs = [restaurant_dialog(split=split), restaurant_dialog(*second, split=split), train_dialog(split)]
         write_json(folder / "2.1" / f"{split}.json", {f"{split.upper()}{n}.json": one for n, one in enumerate(dialogs)})
     return folder
 

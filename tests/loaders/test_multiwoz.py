@@ -43,9 +43,9 @@ def write_schema_version(folder):
 
 
 def test_a_row(load, town):
-    row = load(town, split="test")[0]
+    row = load(town, split="train")[0]
     assert (row["dialog_id"], row["domains"], row["version"], row["booked"]) == (
-        "test0",
+        "train0",
         ["restaurant"],
         "2.1",
         [[], ["restaurant"]],
