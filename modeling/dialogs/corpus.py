@@ -1,68 +1,36 @@
-"""Reading and scoring task-oriented dialogues."""
+"""Reading and scoring dialogues in which the system also acts and replies."""
 
 import functools
 import statistics
 from collections import Counter
-from pathlib import Path
 from typing import Any
 
-from manyturn.errors import ManyturnError
-from manyturn.files import read_records
 from manyturn.metrics.inform_success_bleu.scoring import InformSuccessBleuScorer
-from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
 from manyturn.modeling.dialogs.recipe import DialogRecipe
+from manyturn.modeling.dialogs.state_corpus import StateCorpus
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.multiwoz.annotation import label_missing
-from manyturn.modeling.training.corpus import Corpus, Split
+from manyturn.modeling.training.corpus import Scores
 from manyturn.multiwoz import Database
 
-_NEEDED_COLUMNS = ("dialog_id", "user", "system", "system_delex", "state")
-_OPTIONAL_COLUMNS = ("goal", "reference", "acts", "user_acts", "booked")
-_OFFICIAL_TRAINING_DIALOGS = 8437  # 2.2's count; the other versions have one more
 
-
-class DialogCorpus(Corpus[DialogRecipe]):
-    """Validation dialogues are trained on, less the last `held_out`, which are the split `validation`."""
-
-    datasets = datasets_with_validation = ("multiwoz",)
+class DialogCorpus(StateCorpus[DialogRecipe]):
+    """Adds to the states what concerns acts and responses: the database, missing labels and end-to-end scores."""
 
     @functools.cached_property
     def database(self) -> Database:
+        """The tables that a belief is looked up in."""
         return Database.load(self.recipe.db_dir, self.recipe.data_dir)
 
-    def load_benchmark_split(self, split: str) -> Split:
-        recipe, loaded = self.recipe, super().load_benchmark_split(split)
-        if split == "validation" and recipe.held_out is not None:
-            loaded.rows = self._validation()[1]
-        elif split == "train":
-            self.training_dialogs = len(loaded.rows)
-            loaded = loaded.first(recipe.train_limit)
-            # A stray dialogue without acts, as the official split has, just trains its other segments.
-            mostly_lacks_acts = sum(row["acts"] is None for row in loaded.rows) > len(loaded.rows) / 2
-            if recipe.label_missing_acts and recipe.writes_responses and mostly_lacks_acts:
-                columns = ["acts", "user_acts"] if recipe.other_actions else ["acts"]
-                loaded.rows = label_missing(loaded.rows, self._validation()[0], columns)
-            loaded.rows += self._validation()[0] if recipe.held_out is not None else []
-        return loaded
-
-    def _validation(self) -> tuple[list[Row], list[Row]]:
-        rows = super().load_benchmark_split("validation").rows
-        trained = max(len(rows) - (self.recipe.held_out or 0), 0)
-        return rows[:trained], rows[trained:]
-
-    def read_references(self, path: str | Path) -> list[Row]:
-        rows = []
-        for place, record in read_records(path):
-            if missing := [column for column in _NEEDED_COLUMNS if not record.get(column)]:
-                raise ManyturnError(f"{place}: no {missing[0]!r}; rows need the columns of the multiwoz dataset")
-            turns = [record[column] for column in _NEEDED_COLUMNS[1:]]
-            if not all(isinstance(column, list) and len(column) == len(turns[0]) for column in turns):
-                raise ManyturnError(f"{place}: {', '.join(_NEEDED_COLUMNS[1:])} must be lists with one item per turn")
-            rows.append(dict.fromkeys(_OPTIONAL_COLUMNS) | record)
-        return rows
-
-    def row_key(self, row: Row) -> str:
-        return " ".join(" ".join(row["user"]).casefold().split())
+    def complete_training_rows(self, rows: list[Row]) -> list[Row]:
+        recipe = self.recipe
+        # A stray dialogue without acts, as the official split has, just trains its other segments.
+        mostly_lacks_acts = sum(row["acts"] is None for row in rows) > len(rows) / 2
+        if not (recipe.label_missing_acts and recipe.writes_responses and mostly_lacks_acts):
+            return rows
+        if not any(row["acts"] for row in self.annotated_rows()):
+            return rows
+        return label_missing(rows, self.annotated_rows(), ["acts", "user_acts"] if recipe.other_actions else ["acts"])
 
     def prediction_options(self) -> dict[str, Any]:
         return {"setting": self.recipe, "database": self.database}
@@ -70,9 +38,9 @@ class DialogCorpus(Corpus[DialogRecipe]):
     def main_metric(self) -> str:
         return "combined" if self.recipe.dataset and self.recipe.writes_responses else "joint_goal_accuracy"
 
-    def score(self, predictions: list[Any], rows: list[Row]) -> dict[str, Any]:
+    def score(self, predictions: list[Any], rows: list[Row]) -> Scores:
         recipe, turns = self.recipe, [turn for dialog in predictions for turn in dialog]
-        scores = JointGoalScorer().score(predictions, rows)
+        scores = super().score(predictions, rows)
         if "response" in turns[0] and all(row["goal"] and row["reference"] for row in rows):
             scorer = InformSuccessBleuScorer(db_dir=recipe.db_dir, data_dir=recipe.data_dir, require_placeholders=False)
             end_to_end = scorer.score(predictions, rows)
@@ -82,23 +50,15 @@ class DialogCorpus(Corpus[DialogRecipe]):
         alternatives = [turn["alternatives"] for turn in turns if "alternatives" in turn]
         return {
             **scores,
-            "setting": "|".join([*recipe.describe_decoding(), f"offer_bonus:{recipe.offer_bonus:g}"]),
+            "setting": "|".join(recipe.describe_decoding()),
             "malformed_turns": sum("malformed" in turn for turn in turns),
             "malformed_segments": dict(Counter(segment for turn in turns for segment in turn.get("malformed", ()))),
             **(diversity(alternatives) if alternatives else {}),
         }
 
     def notes(self, rows: list[Row]) -> list[str]:
-        if self.recipe.dataset is None:
-            return []
-        notes = []
-        if self.training_dialogs < _OFFICIAL_TRAINING_DIALOGS:
-            notes.append(
-                f"The training split was not the official one: it had {self.training_dialogs:,} of its dialogues."
-            )
-        if self.recipe.held_out is not None:
-            notes.append(f"The validation split was trained on too, less its last {self.recipe.held_out} dialogues.")
-        if unmarked := sum(row["reference"] is None for row in rows):
+        notes = super().notes(rows)
+        if self.recipe.writes_responses and (unmarked := sum(row["reference"] is None for row in rows)):
             notes.append(
                 f"{unmarked:,} training dialogues had no spans, so their placeholders come from value matching."
             )

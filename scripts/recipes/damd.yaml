@@ -4,7 +4,6 @@ config: "2.1"
 eval_splits: [validation, test]
 passes: 2
 value_swaps: 0.2
-offer_bonus: 1.5
 muon: true
 learning_rate: 0.007
 weight_decay: 0.02

@@ -3,7 +3,6 @@ family: simpletod
 config: "2.1"
 eval_splits: [validation, test]
 passes: 5
-offer_bonus: 2
 muon: true
 learning_rate: 0.003
 weight_decay: 0.1

@@ -20,7 +20,14 @@ from manyturn.modeling.training.run import train
 @pytest.fixture(scope="module")
 def settings(town):
     sizes = {"hidden_size": 32, "embedding_size": 16, "vocab_size": 500, "per_device_train_batch_size": 3}
-    return {"family": "damd", "data_dir": str(town), "held_out": None, "value_swaps": 0, **sizes}
+    return {
+        "family": "damd",
+        "data_dir": str(town),
+        "held_out": None,
+        "eval_splits": ["train"],
+        "value_swaps": 0,
+        **sizes,
+    }
 
 
 @pytest.fixture(scope="module")
@@ -30,14 +37,14 @@ def builder(settings):
 
 @pytest.fixture(scope="module")
 def rows(builder):
-    return builder.corpus.load_split("test").rows
+    return builder.corpus.load_split("train").rows
 
 
 @pytest.fixture(scope="module")
 def trained(settings, tmp_path_factory):
     folder = tmp_path_factory.mktemp("damd")
     results = train(make_recipe(settings | {"passes": 120, "learning_rate": 0.02}), folder)
-    return folder, results["scores"]["test"]
+    return folder, results["scores"]["train"]
 
 
 def with_first_acts(row, *acts):

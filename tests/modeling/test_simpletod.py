@@ -32,7 +32,14 @@ def repeated(row, times):
 @pytest.fixture(scope="module")
 def settings(town):
     sizes = {"layers": 2, "hidden_size": 64, "vocab_size": 500}
-    return {"family": "simpletod", "data_dir": str(town), "held_out": None, "per_device_train_batch_size": 3, **sizes}
+    return {
+        "family": "simpletod",
+        "data_dir": str(town),
+        "held_out": None,
+        "eval_splits": ["train"],
+        "per_device_train_batch_size": 3,
+        **sizes,
+    }
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +49,7 @@ def builder(settings):
 
 @pytest.fixture(scope="module")
 def rows(builder):
-    return builder.corpus.load_split("test").rows
+    return builder.corpus.load_split("train").rows
 
 
 @pytest.fixture(scope="module")
@@ -135,11 +142,11 @@ def test_no_match_and_many_matches_give_different_prompts():
 
 def test_an_overfitted_model_emits_every_segment_and_reproduces_its_score(overfitted, run, tmp_path):
     folder, results = overfitted
-    scores = results["scores"]["test"]
+    scores = results["scores"]["train"]
     assert (scores["joint_goal_accuracy"], round(scores["combined"]), scores["malformed_turns"]) == (1, 200, 0)
     assert scores["setting"] == "end_to_end|belief:generated|action:generated|database:dynamic|greedy|offer_bonus:0"
-    assert run("evaluate", folder, "--json", "--predictions", tmp_path / "p.json").json == scores
-    assert json.loads((tmp_path / "p.json").read_text())["test0"][1]["acts"] == [
+    assert run("evaluate", folder, "--split", "train", "--json", "--predictions", tmp_path / "p.json").json == scores
+    assert json.loads((tmp_path / "p.json").read_text())["train0"][1]["acts"] == [
         {"domain": "restaurant", "act": "book", "slot": "ref"}
     ]
 
@@ -148,9 +155,9 @@ def test_an_overfitted_model_emits_every_segment_and_reproduces_its_score(overfi
     "override", ["oracle_belief=true", "oracle_action=true", "database=oracle", "decoding=nucleus"]
 )
 def test_other_settings_are_named(overfitted, run, override):
-    scores = run("evaluate", overfitted[0], override, "--json").json
+    scores = run("evaluate", overfitted[0], override, "--split", "train", "--json").json
     assert scores["success"] == 100
-    assert scores["setting"] != overfitted[1]["scores"]["test"]["setting"]
+    assert scores["setting"] != overfitted[1]["scores"]["train"]["setting"]
 
 
 def test_corrupting_the_gold_annotation_changes_nothing(overfitted, builder, rows):
