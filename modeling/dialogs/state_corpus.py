@@ -114,7 +114,7 @@ class StateCorpus(Corpus[R]):
         return self._loaded[split]
 
     def _check_states(self, split: Split) -> None:
-        known = set(self.schema.state_slots)
+        known = set((self.schema if self.recipe.schema else load_schema(tables=False)).state_slots)
         for row in split.rows:
             for entry in (entry for state in row["state"] for entry in state):
                 if entry["slot"] not in known:
