@@ -3,8 +3,10 @@
 import argparse
 import contextlib
 import sys
+import textwrap
 from pathlib import Path
 
+from manyturn import registry
 from manyturn.errors import unknown
 from manyturn.scripts import arguments, output
 
@@ -12,7 +14,11 @@ RECIPES = {path.stem: path for path in sorted(Path(__file__).with_name("recipes"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recipe", help=f"a YAML file, or one of {', '.join(RECIPES)}")
+    # The usual `--help` would exit before the recipe's name is read.
+    about = parser.add_argument_group("help", conflict_handler="resolve")
+    about.add_argument("-h", "--help", action="store_true", help="show this; with a recipe, also all its settings")
+    parser.set_defaults(parser=parser)
+    parser.add_argument("recipe", nargs="?", help=f"a YAML file, or one of {', '.join(RECIPES)}")
     arguments.add_settings(parser, "a setting of the recipe, or any of transformers' TrainingArguments")
     parser.add_argument("--output-dir", metavar="DIR", help="the run folder (default: runs/RECIPE)")
     parser.add_argument("--overwrite", action="store_true", help="replace the run in that folder")
@@ -20,9 +26,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    path = RECIPES.get(args.recipe, Path(args.recipe))
-    if not path.is_file() and not path.suffix:
-        raise unknown("recipe", args.recipe, RECIPES)
+    if args.help:
+        _print_help(args)
+        args.parser.exit()
+    if args.recipe is None:
+        args.parser.error("name a recipe")
+    path = _recipe_path(args.recipe)
 
     from manyturn.modeling.training.recipe import make_recipe, read_settings
     from manyturn.modeling.training.run import train
@@ -38,3 +47,23 @@ def run(args: argparse.Namespace) -> None:
     for split, figures in scores.items():
         print(f"\n[{split}]")
         output.print_scores(figures)
+
+
+def _recipe_path(name: str) -> Path:
+    path = RECIPES.get(name, Path(name))
+    if not path.is_file() and not path.suffix:
+        raise unknown("recipe", name, RECIPES)
+    return path
+
+
+def _print_help(args: argparse.Namespace) -> None:
+    if args.recipe is None:
+        args.parser.print_help()
+        return
+    from manyturn.modeling.training.recipe import read_settings
+    from manyturn.modeling.training.recipe_help import describe_settings
+
+    settings = read_settings(_recipe_path(args.recipe))
+    family = registry.family(settings.get("family"))
+    summary = textwrap.fill(family.description.partition("\n")[0], 100)
+    print(f"{args.parser.format_help()}\n{summary}\n\n{describe_settings(family.recipe_class, settings)}")

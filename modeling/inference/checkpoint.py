@@ -5,9 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from transformers import AutoTokenizer
-from transformers.utils import cached_file
 
-from manyturn import registry
+from manyturn import internals, registry
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json
 from manyturn.modeling.inference.responder import Responder
@@ -28,16 +27,21 @@ class Checkpoint:
         return registry.family(getattr(config, "family", None) or config.model_type).responder_class(pipeline)(self)
 
 
+def hub_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those of the options of `from_pretrained` that say where the files are."""
+    return {key: options[key] for key in HUB_OPTIONS if options.get(key) is not None}
+
+
 def checkpoint_file(name: str | Path, file: str, **options: Any) -> str | None:
     """The local path of one of a checkpoint's files, or None if it has no such file."""
     path = Path(name)
     if not path.is_dir() and (len(path.parts) != 2 or path.parent.exists()):
         raise ManyturnError(f"{name} is neither a folder nor a Hub id like owner/model")
-    hub_options = {key: options[key] for key in HUB_OPTIONS if options.get(key) is not None}
-    return cached_file(str(name), file, _raise_exceptions_for_missing_entries=False, **hub_options)
+    return internals.optional_file(str(name), file, **hub_options(options))
 
 
 def family_of(name: str | Path, **options: Any) -> str:
+    """The name of a checkpoint's family. `options` are the Hub's."""
     config = checkpoint_file(name, "config.json", **options)
     if family := config and read_json(config).get("family"):
         return family
@@ -53,5 +57,12 @@ def is_foreign(name: str | Path) -> bool:
 
 
 def load_checkpoint(name: str | Path, **options: Any) -> Checkpoint:
-    model = registry.family(family_of(name)).load_model(str(name), **options)
-    return Checkpoint(model.eval(), AutoTokenizer.from_pretrained(name))
+    """Open a checkpoint of any family, ready to answer.
+
+    Args:
+        name: A run folder or a Hub id.
+        **options: Those of `from_pretrained`, such as `dtype` or `revision`.
+    """
+    hub = hub_options(options)
+    model = registry.family(family_of(name, **hub)).load_model(str(name), **options)
+    return Checkpoint(model.eval(), AutoTokenizer.from_pretrained(name, **hub))

@@ -1,50 +1,71 @@
 """The `transformers` pipelines. Each checks its input and hands whole batches to the model's family."""
 
 import itertools
+import threading
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+import torch
+from torch.utils.data import Dataset
 from transformers import AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 
-from manyturn import registry
+from manyturn import internals, registry
 from manyturn.errors import located, wrong_type
+from manyturn.modeling.inference.hardware import best_device
 from manyturn.modeling.inference.messages import check_messages
+from manyturn.modeling.inference.rows import Answer
 
 _STREAMED_BATCH = 256
+_AUTOMATIC_DEVICE_MAPS = ("auto", "balanced", "balanced_low_0", "sequential")
+# By model, since two pipelines may share one.
+_LOCKS: "weakref.WeakKeyDictionary[Any, threading.RLock]" = weakref.WeakKeyDictionary()
 
 
-class FamilyPipeline(Pipeline):
-    """Takes one input, a list of them, or any other iterable, whose results then come lazily."""
+class FamilyPipeline(internals.LoadsOnlyTheModel, Pipeline):
+    """Takes one input, a list of them, or a dataset or any other iterable, whose results then come lazily.
+
+    Any number of threads may call it, and each gets what it would have got alone.
+
+    Args:
+        model: A model of a family that serves this pipeline.
+        tokenizer: By default the one that was saved with the model.
+        batch_size: How many inputs the responder gets at once; by default a whole list.
+        **options: Those of `Pipeline`, and defaults for the options of the family's `answer`.
+    """
 
     task_name: str
-    # Left to itself, the library would take an adapter's tokenizer from its base model.
-    _load_tokenizer = _load_processor = _load_image_processor = _load_feature_extractor = False
-    _load_video_processor = False
 
-    def __init__(self, model: Any, tokenizer: Any = None, **kwargs: Any) -> None:
-        self.family = registry.family(getattr(model.config, "family", None) or model.config.model_type)
-        responder_class = self.family.responder_class(self.task_name)
-        if tokenizer is None or isinstance(tokenizer, str):
-            source = getattr(model, "loaded_from", {"pretrained_model_name_or_path": model.name_or_path})
-            tokenizer = (
-                AutoTokenizer.from_pretrained(tokenizer) if tokenizer else AutoTokenizer.from_pretrained(**source)
-            )
-        super().__init__(model.eval(), tokenizer, **kwargs)
+    def __init__(self, model: Any, tokenizer: Any = None, batch_size: int | None = None, **options: Any) -> None:
         from manyturn.modeling.inference.checkpoint import Checkpoint
 
+        self.family = registry.family(getattr(model.config, "family", None) or model.config.model_type)
+        responder_class = self.family.responder_class(self.task_name)
+        if isinstance(tokenizer, str):
+            tokenizer = AutoTokenizer.from_pretrained(tokenizer)
+        elif tokenizer is None:
+            tokenizer = AutoTokenizer.from_pretrained(model.name_or_path, **getattr(model, "hub_options", {}))
+        self.batch_size = batch_size
+        super().__init__(model.eval(), tokenizer, **options)
         self.responder = responder_class(Checkpoint(self.model, self.tokenizer))
 
     def __call__(self, inputs: Any, batch_size: int | None = None, **options: Any) -> Any:
-        options = self._forward_params | options
+        """The answer to one input, a list of answers for a list, or an iterator of them for anything else."""
+        options = self.default_options | options
+        size = self.batch_size if batch_size is None else batch_size
+        if size is not None and not (isinstance(size, int) and size > 0):
+            raise wrong_type("batch_size to be a whole number above zero", size)
+        if isinstance(inputs, Dataset) and not isinstance(inputs, Iterable):  # such as a `KeyDataset`
+            inputs = map(inputs.__getitem__, range(len(inputs)))
         if self.is_one(inputs):
             return self._forward([self.preprocess(inputs)], **options)[0]
-        size = batch_size or self._batch_size
         if isinstance(inputs, list | tuple):
             return list(self._stream(inputs, size or len(inputs), options))
         return self._stream(inputs, size or _STREAMED_BATCH, options)
 
     def is_one(self, inputs: Any) -> bool:
+        """Whether `inputs` is a single input and not a collection of them."""
         return isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable)
 
     def _stream(self, inputs: Iterable[Any], size: int, options: dict[str, Any]) -> Iterator[Any]:
@@ -57,10 +78,14 @@ class FamilyPipeline(Pipeline):
             yield from self._forward(checked, **options)
 
     def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], ...]:
-        return {}, {name: value for name, value in options.items() if name != "local_files_only"}, {}
+        self.default_options = {name: value for name, value in options.items() if name != "local_files_only"}
+        return {}, self.default_options, {}
 
-    def _forward(self, inputs: list[Any], **options: Any) -> list[Any]:
-        return self.responder.answer(inputs, **options)
+    def _forward(self, inputs: list[Any], **options: Any) -> list[Answer]:
+        if self.responder.thread_safe:
+            return self.responder.answer(inputs, **options)
+        with _LOCKS.setdefault(self.model, threading.RLock()):
+            return self.responder.answer(inputs, **options)
 
     def postprocess(self, outputs: Any) -> Any:
         return outputs
@@ -95,13 +120,28 @@ class _ModelOfAnyFamily:
 
     @staticmethod
     def from_pretrained(name: str, **options: Any) -> Any:
-        from manyturn.modeling.inference.checkpoint import HUB_OPTIONS, family_of
+        from manyturn.modeling.inference.checkpoint import family_of, hub_options
 
-        hub = {key: options[key] for key in HUB_OPTIONS if options.get(key) is not None}
-        placement = {key: options[key] for key in ("dtype", "device_map") if options.get(key) not in (None, "auto")}
-        model = registry.family(family_of(name, **hub)).load_model(name, **hub, **placement)
-        model.loaded_from = {"pretrained_model_name_or_path": name, **hub}
+        hub = hub_options(options)
+        dtype = {} if options.get("dtype") in (None, "auto") else {"dtype": options["dtype"]}
+        model = registry.family(family_of(name, **hub)).load_model(name, **hub, **dtype)
+        model.name_or_path, model.hub_options = name, hub
+        if options.get("device_map") is not None:
+            device = _one_device(options["device_map"])
+            model.to(device).hf_device_map = {"": device}
         return model
+
+
+def _one_device(device_map: Any) -> torch.device:
+    """A responder runs its whole model on one device."""
+    if device_map in _AUTOMATIC_DEVICE_MAPS:
+        return best_device()
+    devices = set(device_map.values()) if isinstance(device_map, Mapping) else {device_map}
+    try:
+        (device,) = devices
+        return torch.device(device)
+    except (RuntimeError, TypeError, ValueError):
+        raise wrong_type("device_map to be 'auto' or a single device", device_map) from None
 
 
 for _pipeline in (DialogResponsePipeline, MultiLabelNluPipeline):

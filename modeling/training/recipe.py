@@ -2,10 +2,20 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import ConfigDict, Field, PositiveInt, TypeAdapter, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    field_validator,
+    model_validator,
+)
+from pydantic.fields import FieldInfo
 
 from manyturn import registry
 from manyturn.errors import ManyturnError, located, unknown, wrong_type
@@ -17,9 +27,19 @@ _RESERVED = {
     "output_dir",
     "resume_from_checkpoint",
     "remove_unused_columns",
-    "eval_strategy",
     "push_to_hub",
     "hub_token",
+}
+_NEED_EVALUATION = {"eval_steps", "metric_for_best_model", "load_best_model_at_end", "early_stopping_patience"}
+# The `Trainer` would take a zero or a negative number here, and fail later or never learn.
+_NARROWER_TYPES = {
+    "per_device_train_batch_size": PositiveInt,
+    "per_device_eval_batch_size": PositiveInt,
+    "gradient_accumulation_steps": PositiveInt,
+    "dataloader_num_workers": NonNegativeInt,
+    "max_steps": Annotated[int, Field(ge=-1)],
+    "num_train_epochs": Annotated[float, Field(gt=0, allow_inf_nan=False)],
+    "learning_rate": Annotated[float, Field(ge=0, allow_inf_nan=False)],
 }
 
 
@@ -50,6 +70,16 @@ class Recipe(Settings):
     """Train on only this many rows."""
     eval_limit: PositiveInt | None = None
     """Score only this many rows of each split."""
+    eval_strategy: Literal["no", "steps", "epoch"] = "no"
+    """When to score validation rows during training. Test rows are never used for that."""
+    eval_steps: PositiveFloat = 0.1
+    """Steps between those evaluations; below 1, a share of all steps. Giving it turns them on."""
+    metric_for_best_model: str | None = None
+    """The figure that says which evaluation is best; by default the benchmark's main one."""
+    load_best_model_at_end: bool | None = None
+    """Keep the weights of the best evaluation instead of the last. Early stopping does so unless this is false."""
+    early_stopping_patience: PositiveInt | None = None
+    """Stop when this many evaluations in a row bring no gain."""
     validation_share: float = Field(0.1, gt=0, lt=1)
     """The share of the training rows held out for `eval_strategy`, where the data has no validation split."""
     seed: int = 0
@@ -60,6 +90,24 @@ class Recipe(Settings):
     """Train in bfloat16. `auto` does so where the hardware has it."""
     bf16_eval: Literal["auto"] | bool = False
     """Score in bfloat16, which moves scores slightly. `auto` does so where the hardware has it."""
+
+    @field_validator("eval_strategy", mode="before")
+    @classmethod
+    def _no_is_a_word(cls, value: object) -> object:
+        """YAML reads a bare `no` as false."""
+        return "no" if value is False else value
+
+    @model_validator(mode="after")
+    def _evaluate_when_needed(self) -> "Recipe":
+        if self.early_stopping_patience and self.load_best_model_at_end is None:
+            self.load_best_model_at_end = True
+        is_needed = self.load_best_model_at_end or self.early_stopping_patience or self.metric_for_best_model
+        if "eval_strategy" not in self.model_fields_set:
+            if is_needed or "eval_steps" in self.model_fields_set:
+                self.eval_strategy = "steps"
+        elif is_needed and self.eval_strategy == "no":
+            raise ValueError("choosing the best checkpoint needs eval_strategy=steps or epoch")
+        return self
 
     @model_validator(mode="after")
     def _benchmark_or_own_files(self) -> "Recipe":
@@ -78,26 +126,31 @@ class Recipe(Settings):
     @property
     def evaluates_in_training(self) -> bool:
         """Whether the model is scored on validation rows as it trains."""
-        return self.training_arguments().get("eval_strategy", "no") != "no"
+        return self.eval_strategy != "no"
 
     def parts(self) -> dict[str, "Recipe"]:
         """The runs, by folder name, of a recipe that stands for several. Empty for a single run."""
         return {f"seed-{seed}": self.model_copy(update={"seed": seed, "seeds": []}) for seed in self.seeds}
 
     def dataset_config(self) -> str | None:
+        """The configuration that `load_dataset` is given."""
         return self.config
 
     def dataset_options(self) -> dict[str, Any]:
+        """The keyword arguments that `load_dataset` is given."""
         return {"data_dir": self.data_dir}
 
     def training_arguments(self) -> dict[str, Any]:
+        """The settings that are no field, and go to `TrainingArguments` as they are."""
         return dict(self.model_extra or {})
 
     def to_yaml(self) -> str:
+        """Every setting, defaults included, as a file that `manyturn train` repeats the run from."""
         return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
 
 def read_settings(path: str | Path) -> dict[str, Any]:
+    """The unchecked settings in a recipe's file."""
     text = read_text(path)
     with located(path):
         settings = _parse_yaml(text)
@@ -116,34 +169,61 @@ def saved_settings(name: str | Path) -> dict[str, Any]:
 
 
 def make_recipe(settings: dict[str, Any], overrides: dict[str, str] | None = None) -> Recipe:
-    """Check every key and value. `overrides` hold text as it was typed."""
-    settings = dict(settings)
-    recipe_class = registry.family((overrides or {}).get("family", settings.get("family"))).recipe_class
+    """Check every key and value.
+
+    Args:
+        settings: Typed values, as from `read_settings`. They must name the `family`.
+        overrides: Text as it was typed after `key=`, which replaces those.
+    """
+    overrides = overrides or {}
+    recipe_class = registry.family(overrides.get("family", settings.get("family"))).recipe_class
     fields = recipe_class.model_fields
-    for key, text in (overrides or {}).items():
-        kind = fields[key].annotation if key in fields else None
-        if kind in (str, str | None) and text != "null":
-            settings[key] = text
-        else:
-            with located(key):
-                settings[key] = _parse_yaml(f"[{text.strip('[]')}]" if kind in (list[str], list[int]) else text)
+    typed = {key: _read_override(key, text, fields.get(key)) for key, text in overrides.items()}
+    settings = _without_replaced(settings, typed) | typed
     trainer_types = _trainer_types()
     for key in [key for key in settings if key not in fields]:
         if key not in trainer_types:
             raise unknown("recipe key", key, [*fields, *trainer_types])
         settings[key] = validated(TypeAdapter(trainer_types[key]).validate_python, settings[key], key)
+    if "num_train_epochs" in settings and "passes" in fields and settings.get("max_steps", 0) <= 0:
+        if "passes" in typed:
+            raise ManyturnError("num_train_epochs and passes both set the length of the training; give only one")
+        settings["passes"] = settings.pop("num_train_epochs")
+        if "min_steps" in fields and "min_steps" not in typed:
+            settings["min_steps"] = 1
     return validated(recipe_class.model_validate, settings, "recipe")
+
+
+def _read_override(key: str, text: str, field: FieldInfo | None) -> Any:
+    kind = field.annotation if field else None
+    if kind in (str, str | None) and text != "null":
+        return text
+    with located(key):
+        return _parse_yaml(f"[{text.strip('[]')}]" if kind in (list[str], list[int]) else text)
+
+
+def _without_replaced(settings: dict[str, Any], typed: dict[str, Any]) -> dict[str, Any]:
+    """Drop the file's settings that would silently overrule, or contradict, what the user typed."""
+    replaced = set()
+    if "num_train_epochs" in typed:
+        replaced.add("max_steps")
+    if typed.keys() & {"max_steps", "passes"}:
+        replaced.add("num_train_epochs")
+    if typed.keys() & _NEED_EVALUATION and settings.get("eval_strategy") in ("no", False):
+        replaced.add("eval_strategy")
+    return {key: value for key, value in settings.items() if key not in replaced}
 
 
 def _trainer_types() -> dict[str, Any]:
     from transformers import TrainingArguments
 
     simple = (bool, int, float, float | None, int | None)
-    return {
+    types = {
         field.name: field.type if field.type in simple else Any
         for field in dataclasses.fields(TrainingArguments)
         if field.init and field.name not in _RESERVED
     }
+    return types | _NARROWER_TYPES
 
 
 def _parse_yaml(text: str) -> Any:

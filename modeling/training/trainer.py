@@ -1,20 +1,100 @@
-"""Making the `Trainer` for a recipe."""
+"""The `Trainer` that scores what a model says, and its making from a recipe."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
-from transformers import Trainer, TrainingArguments
+from torch.utils.data import DataLoader
+from transformers import (
+    EarlyStoppingCallback,
+    EvalPrediction,
+    PrinterCallback,
+    ProgressCallback,
+    Trainer,
+    TrainingArguments,
+)
+from transformers.trainer_utils import EvalLoopOutput
 
-from manyturn.errors import ManyturnError
+from manyturn import internals
+from manyturn.errors import ManyturnError, located, unknown
 from manyturn.modeling.inference import hardware
 from manyturn.modeling.inference.checkpoint import Checkpoint
+from manyturn.modeling.inference.processor import Processor
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.training.builder import Builder
-from manyturn.modeling.training.corpus import Split
+from manyturn.modeling.training.corpus import Corpus, Split, make_corpus
+from manyturn.modeling.training.processes import shared_out
+from manyturn.modeling.training.progress import Progress, metric_name
 from manyturn.modeling.training.recipe import Recipe
 
 
+class DialogTrainer(Trainer):
+    """A `Trainer` whose `evaluate` and `predict` decode whole rows, where the stock one returns logits.
+
+    `compute_metrics` gets the family's predictions as `predictions` and the plain rows as `label_ids`, which is what
+    our metrics take. It may return a metric's result as it is: the figures are logged and the rest is dropped.
+    Without `compute_metrics`, `evaluate` gives the loss, as the stock one does.
+
+    Args:
+        *arguments: Those of `Trainer`.
+        processing_class: The family's `Processor`, which is then also the default `data_collator`; or the tokenizer.
+        prediction_options: Keyword arguments for the `predict` of the family's responder.
+        **options: Those of `Trainer`.
+    """
+
+    def __init__(
+        self, *arguments: Any, processing_class: Any, prediction_options: dict[str, Any] | None = None, **options: Any
+    ) -> None:
+        names = ("model", "args", "data_collator", "train_dataset", "eval_dataset")
+        options |= dict(zip(names[: len(arguments)], arguments, strict=True))
+        settings = options["args"] = options.get("args") or TrainingArguments()
+        settings.remove_unused_columns = False
+        # Several models hold a batch in tensors of different lengths, which `DataParallel` would cut up wrongly.
+        internals.use_one_gpu(settings)
+        is_processor = isinstance(processing_class, Processor)
+        if is_processor and options.get("data_collator") is None:
+            options["data_collator"] = processing_class
+        super().__init__(processing_class=processing_class, **options)
+        self.checkpoint = Checkpoint(self.model, processing_class.tokenizer if is_processor else processing_class)
+        self.prediction_options = prediction_options or {}
+        self.remove_callback(PrinterCallback)
+        if self.pop_callback(ProgressCallback) or settings.disable_tqdm:
+            self.add_callback(Progress())
+
+    def evaluation_loop(
+        self,
+        dataloader: DataLoader,
+        description: str,
+        prediction_loss_only: bool | None = None,
+        ignore_keys: list[str] | None = None,
+        metric_key_prefix: str = "eval",
+    ) -> EvalLoopOutput:
+        """Decode the loader's rows, which the responder batches for itself, and score them."""
+        if prediction_loss_only:
+            return super().evaluation_loop(dataloader, description, True, ignore_keys, metric_key_prefix)
+        rows = list(dataloader.dataset)
+        self.model.eval()
+        predict = functools.partial(self.checkpoint.responder().predict, **self.prediction_options)
+        with self.accelerator.autocast():
+            predictions = shared_out(predict, rows)
+        scores = self.compute_metrics(EvalPrediction(predictions, rows)) if self.compute_metrics else {}
+        metrics = {f"{metric_key_prefix}_{name}": value for name, value in figures(scores).items()}
+        return EvalLoopOutput(predictions, rows, metrics, len(rows))
+
+
+def figures(scores: dict[str, Any]) -> dict[str, float]:
+    """The numbers among a metric's result, without its signature and its tables."""
+    plain = {name: value.item() if getattr(value, "ndim", None) == 0 else value for name, value in scores.items()}
+    return {name: value for name, value in plain.items() if isinstance(value, int | float)}
+
+
 def training_arguments(recipe: Recipe, output_dir: str | Path) -> TrainingArguments:
+    """The recipe's arguments for the `Trainer`, on top of our defaults.
+
+    Args:
+        recipe: The settings.
+        output_dir: Where the `Trainer` keeps its checkpoints.
+    """
     device = hardware.best_device()
     defaults = {
         "seed": recipe.seed,
@@ -27,11 +107,36 @@ def training_arguments(recipe: Recipe, output_dir: str | Path) -> TrainingArgume
         "save_steps": 0.2,
         "save_total_limit": 2,
     }
+    settings = defaults | recipe.training_arguments()
+    if "num_train_epochs" in settings and settings.get("max_steps", 0) > 0:
+        raise ManyturnError("num_train_epochs and max_steps both set the length of the training; give only one")
+    if recipe.evaluates_in_training:
+        settings = _with_evaluation(settings, recipe)
     try:
-        settings = defaults | recipe.training_arguments()
         return TrainingArguments(output_dir=str(output_dir), remove_unused_columns=False, **settings)
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise ManyturnError(f"training arguments: {error}") from None
+
+
+def _with_evaluation(settings: dict[str, Any], recipe: Recipe) -> dict[str, Any]:
+    corpus = make_corpus(recipe)
+    metric = (recipe.metric_for_best_model or corpus.main_metric()).removeprefix("eval_")
+    strategy, interval = recipe.eval_strategy, recipe.eval_steps
+    # A recipe with `passes` hands the `Trainer` all of them as one long epoch.
+    if strategy == "epoch" and (passes := getattr(recipe, "passes", 1)) > 1:
+        strategy, interval = "steps", 1 / passes
+    settings = {
+        "greater_is_better": metric not in corpus.lower_is_better,
+        "restore_callback_states_from_checkpoint": True,  # so that a resumed run keeps its count of stalled evaluations
+        **settings,
+        "eval_strategy": strategy,
+        "eval_steps": interval,
+        "metric_for_best_model": f"eval_{metric}",
+        "load_best_model_at_end": bool(recipe.load_best_model_at_end),
+    }
+    if recipe.load_best_model_at_end:  # any evaluation may be the best, so each needs its checkpoint
+        settings |= {"save_strategy": strategy, "save_steps": interval}
+    return settings
 
 
 def make_trainer(
@@ -40,18 +145,63 @@ def make_trainer(
     rows: list[Row],
     arguments: TrainingArguments,
     validation: Split | None = None,
-) -> Trainer:
+) -> DialogTrainer:
+    """A trainer that is ready to `train`, and that scores with the corpus's own metrics.
+
+    Args:
+        builder: Makes the examples and the optimiser.
+        checkpoint: The model to train.
+        rows: The training rows.
+        arguments: From `training_arguments`.
+        validation: The rows to evaluate on during training.
+    """
+    recipe, corpus = builder.recipe, builder.corpus
     data = builder.encode(checkpoint, rows)
     if data.ordered:
+        for key in {"num_train_epochs", "train_sampling_strategy"} & recipe.training_arguments().keys():
+            raise ManyturnError(f"{key} does not apply: the {recipe.family} model orders its examples itself")
         arguments.train_sampling_strategy, arguments.num_train_epochs = "sequential", 1
+    patience = recipe.early_stopping_patience
+    required = metric_name(arguments).removeprefix("eval_") if validation else None
     optimizer = builder.optimizer(checkpoint.model.to(arguments.device), arguments)
     try:
-        return Trainer(checkpoint.model, arguments, data.collate, data.examples, optimizers=(optimizer, None))
+        return DialogTrainer(
+            checkpoint.model,
+            arguments,
+            data.collate,
+            data.examples,
+            validation.rows if validation else None,
+            processing_class=checkpoint.tokenizer,
+            prediction_options=corpus.prediction_options(),
+            compute_metrics=functools.partial(_score, corpus, required),
+            callbacks=[EarlyStoppingCallback(patience)] if patience else [],
+            optimizers=(optimizer, None),
+        )
     except (ImportError, RuntimeError, ValueError) as error:  # such as a tracker that is not installed
         raise ManyturnError(f"cannot start training: {error}") from None
 
 
+def _score(corpus: Corpus, required: str | None, decoded: EvalPrediction) -> dict[str, float]:
+    scores = figures(corpus.score(decoded.predictions, decoded.label_ids))
+    if required and required not in scores:
+        with located("metric_for_best_model"):
+            raise unknown("figure", required, scores)
+    return scores
+
+
 def training_record(trainer: Trainer) -> dict[str, Any]:
-    """What `results.json` keeps of a finished training: the loss by step."""
-    history = trainer.state.log_history
-    return {"loss": {entry["step"]: round(entry["loss"], 5) for entry in history if "loss" in entry}}
+    """What `results.json` keeps of a finished training: the `loss` by step, and any `validation` along the way."""
+    state, name = trainer.state, metric_name(trainer.args)
+    record: dict[str, Any] = {
+        "loss": {entry["step"]: round(entry["loss"], 5) for entry in state.log_history if "loss" in entry}
+    }
+    if history := {entry["step"]: entry[name] for entry in state.log_history if name in entry}:
+        kept_step = state.best_global_step if trainer.args.load_best_model_at_end else None
+        record["validation"] = {
+            "metric": name.removeprefix("eval_"),
+            "best": state.best_metric,
+            "step": kept_step or state.global_step,  # of the weights that were saved
+            "rows": len(trainer.eval_dataset),
+            "history": history,
+        }
+    return record

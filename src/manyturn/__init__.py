@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from manyturn import hooks
 from manyturn.errors import ManyturnError
+from manyturn.registry import register_dataset, register_family, register_metric
 
 if TYPE_CHECKING:
     from manyturn.schema import Schema
 
-__all__ = ["ManyturnError", "Schema"]
+__all__ = ["ManyturnError", "Schema", "register_dataset", "register_family", "register_metric"]
 __version__ = "0.1.0"
 
 hooks.install()

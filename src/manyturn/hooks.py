@@ -1,70 +1,52 @@
-"""Makes our names resolve in `datasets`, `evaluate` and `transformers`, in any import order.
-
-The first two have no public way to register a name, so their module factories are wrapped. Every use of
-that private interface is in this file.
-"""
+"""Makes our names resolve in `datasets`, `evaluate` and `transformers`, in any import order."""
 
 import functools
 import importlib
 import sys
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
-from manyturn import registry
+from manyturn import internals, registry
 
 
 @functools.cache
-def _code_hash() -> str:
-    """Covers the core and the loaders, so that a change to any helper invalidates cached datasets."""
+def _code_hash(*module_names: str) -> str:
+    """Covers whole packages, so that a change to any helper invalidates cached datasets."""
     import hashlib
 
     digest = hashlib.sha256()
-    for package in ("manyturn", "manyturn.loaders"):
-        folder = Path(importlib.import_module(package).__path__[0])
-        for path in sorted([*folder.rglob("*.py"), *folder.rglob("*.json")]):
+    for module in map(importlib.import_module, module_names):
+        file = Path(str(module.__file__))
+        paths = [*file.parent.rglob("*.py"), *file.parent.rglob("*.json")] if hasattr(module, "__path__") else [file]
+        for path in sorted(paths):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
 
 
-def _seam(module: ModuleType, name: str) -> Any:
-    if not hasattr(module, name):
-        raise ImportError(
-            f"manyturn needs {module.__name__}.{name}, which the installed version lacks; "
-            "reinstall manyturn to get a version that it supports"
-        )
-    return getattr(module, name)
-
-
-def _answer_for(names: Container[str], module: ModuleType, factory_name: str, answer: Callable[[str], Any]) -> None:
-    original = _seam(module, factory_name)
-
-    @functools.wraps(original)
-    def factory(path: Any, *args: Any, **kwargs: Any) -> Any:
-        return answer(path) if isinstance(path, str) and path in names else original(path, *args, **kwargs)
-
-    setattr(module, factory_name, factory)
+def _find(module_name: str) -> tuple[str, str]:
+    if module_name.startswith("manyturn."):
+        return module_name, _code_hash("manyturn", "manyturn.loaders")
+    return module_name, _code_hash("manyturn", "manyturn.loaders", module_name.rpartition(".")[0] or module_name)
 
 
 def _register_datasets(module: ModuleType) -> None:
-    def answer(name: str) -> Any:
-        dataset_module = _seam(sys.modules["datasets.load"], "DatasetModule")
-        return dataset_module(f"manyturn.loaders.{name}.{name}", _code_hash(), {"dataset_name": name})
-
-    _answer_for(registry.DATASETS, module, "dataset_module_factory", answer)
+    internals.serve_datasets(module, registry.DATASETS, lambda name: _find(registry.DATASETS.entry(name)))
 
 
 def _register_metrics(module: ModuleType) -> None:
-    def answer(name: str) -> Any:
-        return _seam(module, "ImportableModule")(f"manyturn.metrics.{name}.{name}", _code_hash())
+    def find(name: str) -> tuple[str, str]:
+        package = registry.METRICS.entry(name).partition(":")[0].rpartition(".")[0]
+        return _find(f"{package}.{name}")
 
-    _answer_for(registry.METRICS, module, "evaluation_module_factory", answer)
+    internals.serve_metrics(module, registry.METRICS, find)
 
 
 def _import_from_families(pattern: str, _: ModuleType) -> None:
-    for package in {entry.rpartition(".family:")[0] for entry in registry.FAMILIES.values()}:
+    """An outside family registers its own classes when it is imported."""
+    ours = [entry for entry in registry.FAMILIES.values() if str(entry).startswith("manyturn.")]
+    for package in {entry.rpartition(".family:")[0] for entry in ours}:
         for path in Path(importlib.import_module(package).__path__[0]).glob(pattern):
             importlib.import_module(f"{package}.{path.stem}")
 
@@ -97,6 +79,7 @@ class _AfterImport:
 
 
 def install() -> None:
+    """Hook the libraries that are already imported, and the others when they are."""
     loaded = [name for name in _HOOKS if name in sys.modules]
     sys.meta_path.insert(0, _AfterImport())
     for name in loaded:
