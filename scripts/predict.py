@@ -2,62 +2,109 @@
 
 import argparse
 import json
+import re
 import sys
 from pathlib import Path
 from typing import Any
 
 from manyturn.errors import ManyturnError, located
-from manyturn.files import numbered_lines, read_records, read_text
-from manyturn.scripts import arguments
+from manyturn.files import JSON_SUFFIXES, numbered_lines, read_records, read_text
+from manyturn.nlu.slots import unmark
+from manyturn.nlu.utterances import field_named, table_records
 from manyturn.scripts.model import add_model_options, open_pipeline
-from manyturn.writing import write_text
+from manyturn.tables import heading_key
+from manyturn.writing import OutputKind, check_output, write_json_lines
+
+Record = dict[str, Any]
+
+_KEPT_KEYS = ("id", "dialog_id", "text")
+# An answer can look just like a reference, so each line says that it is one.
+_SIGNED = "predicted_by"
+_ANSWERS = OutputKind("answers from manyturn predict", lambda line: _SIGNED in line)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments on `parser`."""
     parser.add_argument("model", help="a run folder or a Hub id")
     add_model_options(parser)
     parser.add_argument(
-        "file", help="JSON Lines with `text` or `messages`, a CSV with a text column, or one text a line"
+        "file", help="JSON Lines with `text` or `messages`, a table with a text column, or one text a line"
     )
     parser.add_argument("--output", metavar="FILE", help="write the JSON Lines here instead of printing them")
 
 
 def run(args: argparse.Namespace) -> None:
-    arguments.refuse_overwriting(args.output, args.file)
-    records = _read(args.file)
+    """Answer each input of `args.file`, and give the answers as JSON Lines under the inputs' ids."""
+    check_output(args.output, _ANSWERS, inputs=[args.file])
+    records = read_inputs(args.file)
     model = open_pipeline(args.model, args)
-    is_chat = model.task == "dialog-response"
     inputs = []
     for place, record in records:
         with located(place):
-            if "text" not in record and not (is_chat and "messages" in record):
-                raise ManyturnError(f"no key {'messages' if is_chat else 'text'!r}; it has {', '.join(record)}")
-            chat = record.get("messages", [{"role": "user", "content": record.get("text")}])
-            inputs.append(model.preprocess(chat if is_chat else record["text"]))
+            inputs.append(model.preprocess(_model_input(record, is_chat=model.task != "multi-label-nlu")))
     with located(args.file):
-        answers = model(inputs) if inputs else []
-    lines = "".join(
-        json.dumps({**({"id": index} | _kept(record)), **answer}, ensure_ascii=False) + "\n"
-        for index, ((_, record), answer) in enumerate(zip(records, answers))
-    )
-    write_text(args.output, lines) if args.output else sys.stdout.write(lines)
+        answers = model(inputs)
+    lines = [
+        {"id": position, **{key: record[key] for key in _KEPT_KEYS if key in record}, **answer, _SIGNED: args.model}
+        for position, ((_, record), answer) in enumerate(zip(records, answers))
+    ]
+    if args.output:
+        write_json_lines(args.output, lines)
+    else:
+        sys.stdout.writelines(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
 
 
-def _kept(record: dict[str, Any]) -> dict[str, Any]:
-    return {key: record[key] for key in ("id", "dialog_id", "text") if key in record}
+def read_inputs(path: str) -> list[tuple[str, Record]]:
+    """`(location, input)` pairs, where an input has a `text` or `messages`, and any `id` and `dialog_id`.
 
-
-def _read(path: str) -> list[tuple[str, dict[str, Any]]]:
-    from manyturn.nlu.utterances import JSON_SUFFIXES, TEXT_HEADINGS, unmark
-    from manyturn.tables import read_table
-
+    Args:
+        path: JSON, JSON Lines, a table, or one text a line.
+    """
     suffix = Path(path).suffix.lower()
+    records: list[tuple[str, Record]]
     if suffix in JSON_SUFFIXES:
-        return read_records(path)
-    if suffix in (".csv", ".tsv"):
-        records = []
-        for place, row in read_table(path, {"text": TEXT_HEADINGS}):
-            with located(place):
-                records.append((place, {"text": unmark(row["text"])[0]}))
-        return records
-    return [(f"{path}, line {number}", {"text": line}) for number, line in numbered_lines(read_text(path))]
+        records = read_records(path)
+    elif suffix in (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers"):
+        records = table_records(path)
+    else:
+        lines = list(numbered_lines(read_text(path)))
+        if lines and _is_header(lines[0][1]):  # Excel saves a table with tabs as ".txt"
+            records = table_records(path)
+        else:
+            records = [(f"{path}, line {number}", {"text": line}) for number, line in lines]
+    # Only a labelled file has slot marks. In any other, brackets are the user's own.
+    is_labelled = any(field_named(key) == "intents" for key in {key for _, record in records for key in record})
+    inputs = []
+    for place, record in records:
+        with located(place):
+            inputs.append((place, _with_usual_keys(record, is_labelled)))
+    return inputs
+
+
+def _is_header(line: str) -> bool:
+    fields = [field_named(cell) for cell in re.split(r"[,;|\t]", line)]
+    return "text" in fields and ("\t" in line or None not in fields)
+
+
+def _with_usual_keys(record: Record, is_labelled: bool) -> Record:
+    usual: Record = {}
+    for key, value in record.items():
+        if heading_key(key) in ("dialogid", "dialogueid"):
+            key = "dialog_id"
+        elif field_named(key) in ("id", "text") and not isinstance(value, list):
+            key = str(field_named(key))
+        elif heading_key(key) == "messages":
+            key = "messages"
+        if usual.setdefault(key, value) != value and key in _KEPT_KEYS:
+            raise ManyturnError(f"two keys could hold the {key}")
+    if is_labelled and isinstance(usual.get("text"), str):
+        usual["text"] = unmark(usual["text"])[0]
+    return usual
+
+
+def _model_input(record: Record, is_chat: bool) -> object:
+    if is_chat and "messages" in record:
+        return record["messages"]
+    if "text" not in record:
+        raise ManyturnError(f"no key {'messages' if is_chat else 'text'!r}; it has {', '.join(record)}")
+    return [{"role": "user", "content": record["text"]}] if is_chat else record["text"]

@@ -110,4 +110,5 @@ class Nlupp(BenchmarkBuilder):
                 if shared:
                     row["intents"] = [intent for intent in row["intents"] if intent in shared.intents]
                     row["slots"] = [slot for slot in row["slots"] if slot["slot"] in shared.slots]
+                row.pop("id", None)
                 yield {**row, "file": int(path.stem.removeprefix("fold"))}

@@ -32,6 +32,8 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
         given = Ontology.from_file(recipe.ontology) if recipe.ontology else Ontology()
         training, test = super().read_own_files()
         both = unify_spelling([*training, *test], [*given.intents, *given.slots])
+        for row in both:
+            row.pop("id", None)  # ids are no part of what is learnt, nor of a split's fingerprint
         training, test = both[: len(training)], both[len(training) :]
         if not any(row["intents"] or row["slots"] for row in training):
             raise ManyturnError(f"{recipe.train_file}: no row has an intent or a slot")

@@ -1,6 +1,8 @@
 """Reading users' files, with errors that name the file and the line."""
 
 import json
+import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,39 +10,87 @@ from typing import Any
 from manyturn.errors import ManyturnError, wrong_type
 
 MAX_FILE_BYTES = 2**30
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+# What another script, or damaged UTF-8, looks like when it is read as Western European.
+_MISREAD = re.compile(r"[^\x00-\x7f]{4}|Ã[\xa1-\xbf]|â€")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_CODE_BLOCK = re.compile(r"\s*```\w*\n")
+_OBJECT_PER_LINE = re.compile(r"\s*\{.*\}[^\S\n]*(\n|$)")
 
 
 def read_text(path: str | Path) -> str:
-    """Read UTF-8, dropping a byte-order mark and turning every line ending into a newline."""
+    """The text of a file in UTF-8, in UTF-16 or UTF-32 with a byte-order mark, or in Windows' Western encoding.
+
+    Args:
+        path: The file.
+
+    Returns:
+        Its text, without a byte-order mark and with every line ending as a newline.
+    """
+    from charset_normalizer import from_bytes
+
     path = Path(path)
     if not path.exists() or path.is_dir():
         raise ManyturnError(f"{path}: no such file")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ManyturnError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ManyturnError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
+    # With a sample of one character, the first encoding that fits wins. With more, the library weighs how usual the
+    # text looks, and takes UTF-8 with a few symbols in it for something else.
+    match = from_bytes(
+        path.read_bytes(),
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise ManyturnError(f"{path}: not text in a known encoding; save the file as UTF-8")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if match.encoding == "cp1252" and (misread := _MISREAD.search(text)):
+        line = text.count("\n", 0, misread.start()) + 1
+        raise ManyturnError(f"{path}, line {line}: neither UTF-8 nor Western European text; save the file as UTF-8")
+    return text.removeprefix("\ufeff")
+
+
+def without_code_fence(text: str) -> str:
+    """The text without the backticks around a code block that was pasted whole. Its lines keep their numbers."""
+    opening = _CODE_BLOCK.match(text)
+    if opening is None:
+        return text
+    return "\n" * opening[0].count("\n") + text[opening.end() :].rstrip().removesuffix("```")
 
 
 def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, numbered from 1 as an editor shows them."""
+    """`(number, line)` pairs for the lines that are not blank, numbered from 1 as an editor shows them."""
     return ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
 
 
 def read_json(path: str | Path) -> Any:
-    return _parse_json(read_text(path), path)
+    """The one JSON value in a file. A key that an object has twice is an error.
+
+    Args:
+        path: The file.
+    """
+    return _parse_json(without_code_fence(read_text(path)), path)
 
 
 def read_records(path: str | Path) -> list[tuple[str, dict[str, Any]]]:
-    """The objects in JSON Lines, a JSON list or a lone JSON object, each after its place for use in errors."""
-    text = read_text(path).rstrip()
-    lines = list(numbered_lines(text))
-    if not lines:
+    """The objects in JSON Lines, in a JSON list, or a lone JSON object.
+
+    Args:
+        path: The file.
+
+    Returns:
+        `(location, object)` pairs. A location, such as "a.jsonl, line 3", is for use in errors.
+    """
+    text = without_code_fence(read_text(path)).rstrip()
+    if not text:
         raise ManyturnError(f"{path}: the file is empty")
-    if lines[0][1].lstrip().startswith("{") and lines[0][1].rstrip().endswith("}"):
-        records = [(f"{path}, line {number}", _parse_json(line, path, number)) for number, line in lines]
+    if _OBJECT_PER_LINE.match(text):
+        records = [(f"{path}, line {number}", _parse_json(line, path, number)) for number, line in numbered_lines(text)]
     elif isinstance(content := _parse_json(text, path), list):
         records = [(f"{path}, item {number}", item) for number, item in enumerate(content, 1)]
     else:
@@ -53,16 +103,25 @@ def read_records(path: str | Path) -> list[tuple[str, dict[str, Any]]]:
 
 def _parse_json(text: str, path: str | Path, first_line: int = 1) -> Any:
     try:
-        return json.loads(text, object_pairs_hook=_unique_keys)
+        content = _DECODER.decode(text)
     except json.JSONDecodeError as error:
         raise ManyturnError(f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg})") from None
     except (ValueError, RecursionError) as error:
         raise ManyturnError(f"{path}, from line {first_line}: {error}") from None
+    # JSON can spell half of a character, as when a message was cut in an emoji. No tokenizer takes that.
+    if _SURROGATE_ESCAPE.search(text) and (half := _SURROGATE.search(json.dumps(content, ensure_ascii=False))):
+        before = half.string[max(half.start() - 20, 0) : half.start()]
+        place = f"{path}, line {first_line}" if "\n" not in text else path
+        raise ManyturnError(f"{place}: {half[0]!a}, after {before!a}, is half of a character (a lone surrogate)")
+    return content
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs):
-        keys = sorted(key for key, _ in pairs)
-        raise ValueError(f"the key {next(a for a, b in zip(keys, keys[1:]) if a == b)!r} appears twice")  # noqa: RUF007
+        ((repeated, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {repeated!r} appears twice")
     return mapping
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique_keys)

@@ -14,7 +14,7 @@ def folder(tmp_path_factory):
     labels = {name: {"description": f"{name}?", "domain": [name]} for name in ("general", "banking", "hotels")}
     write_json(folder / "ontology.json", {"intents": labels, "slots": labels})
     for domain in ("banking", "hotels"):
-        slots = {"general": {"span": [0, 2], "value": "12"}, domain: {"span": [3, 4], "value": 12}}
+        slots = {"general": {"span": [0, 2], "value": "12"}, domain: {"span": [3, 3 + len(domain)], "value": 12}}
         for number in range(20):
             write_json(
                 folder / domain / f"fold{number}.json",

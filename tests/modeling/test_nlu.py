@@ -7,7 +7,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from support import ROOT, assert_every_parameter_moves, write_json
+from support import ROOT, assert_every_parameter_moves, write_json, write_lines
 from transformers import AutoModel, pipeline
 
 from manyturn import ManyturnError
@@ -84,15 +84,17 @@ def test_commands(trained, run, tmp_path):
     scores = run("evaluate", folder, "--json", "--predictions", tmp_path / "p.jsonl").json
     assert scores == results["scores"]["test"]
     (tmp_path / "new.txt").write_text("book a table for friday\n\ncancel my room for monday\n")
-    (tmp_path / "new.csv").write_text("ID;Text\n1;book a table for friday\n2;cancel my room for monday\n")
+    (tmp_path / "new.csv").write_text("ID;Text\nT-1;book a table for friday\nT-2;cancel my room for monday\n")
     plain, table = (
         run("predict", folder, tmp_path / name, "--reference-time", "2024-01-03") for name in ("new.txt", "new.csv")
     )
-    assert plain.out == table.out
+    by_position, by_id = ([json.loads(line) for line in one.out.splitlines()] for one in (plain, table))
+    assert [line.pop("id") for line in by_position + by_id] == [0, 1, "T-1", "T-2"]
+    assert by_position == by_id
     assert [json.loads(line)["slots"][0]["value"]["day"] for line in plain.out.splitlines()] == [5, 8]
-    assert (
-        "is the input file" in run("predict", folder, tmp_path / "new.txt", "--output", tmp_path / "new.txt").complaint
-    )
+    labelled = write_lines(tmp_path / "labelled.jsonl", [{"id": 0, "text": "hmm", "intents": [], "slots": []}])
+    outputs = [tmp_path / "answers.jsonl", tmp_path / "answers.jsonl", tmp_path / "new.txt", labelled]
+    assert [run("predict", folder, tmp_path / "new.txt", "--output", path).status for path in outputs] == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,16 @@
 """Intent and slot names with their descriptions and types."""
 
+import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from manyturn.errors import ManyturnError, located, unknown, wrong_type
 from manyturn.files import read_json
+from manyturn.nlu.labels import label_key
+from manyturn.nlu.utterances import Utterance
 from manyturn.nlu.values import SLOT_TYPES
 
 _TYPE_WORDS = {
@@ -15,14 +19,32 @@ _TYPE_WORDS = {
     "money": {"money", "amount", "price", "cost"},
     "count": {"count", "quantity", "kids", "children", "adults", "people", "guests", "rooms"},
 }
+_TYPE_SPELLINGS = {
+    **{name: name for name in SLOT_TYPES},
+    **dict.fromkeys(("number", "integer", "int"), "count"),
+    **dict.fromkeys(("string", "str"), "text"),
+}
+
+
+class Entry(TypedDict, total=False):
+    """What an ontology says of a label. Only a slot has a `type`."""
+
+    description: str
+    domain: list[str]
+    type: str
 
 
 @dataclass
 class Ontology:
-    """`intents` and `slots` map each name to its `description`, its `domain` list and, for a slot, its `type`."""
+    """The labels of an NLU model.
 
-    intents: dict[str, dict[str, Any]] = field(default_factory=dict)
-    slots: dict[str, dict[str, Any]] = field(default_factory=dict)
+    Args:
+        intents: Each intent's entry, by name.
+        slots: Each slot's entry. One without a type gets that which its name suggests.
+    """
+
+    intents: dict[str, Entry] = field(default_factory=dict)
+    slots: dict[str, Entry] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.slots = {name: {"type": type_from_name(name), **entry} for name, entry in self.slots.items()}
@@ -32,21 +54,30 @@ class Ontology:
 
     @classmethod
     def from_file(cls, path: str | Path) -> "Ontology":
+        """Read a JSON object with `intents`, `slots` or both.
+
+        Args:
+            path: The file. Each part lists its labels, or maps each to its entry, its description or a slot's type.
+        """
         content = read_json(path)
         with located(path):
-            if not isinstance(content, dict) or not content or content.keys() - {"intents", "slots"}:
+            if not isinstance(content, dict) or not content:
                 raise wrong_type("an object with the keys 'intents' and 'slots'", content)
-            return cls(**{kind: _entries(kind, entries) for kind, entries in content.items()})
+            parts = _with_keys(content, ("intents", "slots"))
+            return cls(**{kind: _entries(kind, written) for kind, written in parts.items()})
 
     @classmethod
-    def from_rows(cls, rows: Iterable[dict[str, Any]]) -> "Ontology":
+    def from_rows(cls, rows: Iterable[Utterance]) -> "Ontology":
+        """The labels that `rows` use."""
         rows = list(rows)
         intents = sorted({intent for row in rows for intent in row["intents"]})
         slots = sorted({slot["slot"] for row in rows for slot in row["slots"]})
         return cls({name: {} for name in intents}, {name: {} for name in slots})
 
     def within(self, *domains: str) -> "Ontology":
-        def keep(entries: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        """The labels that belong to any of `domains`."""
+
+        def keep(entries: dict[str, Entry]) -> dict[str, Entry]:
             return {name: entry for name, entry in entries.items() if set(domains) & set(entry.get("domain", ()))}
 
         return Ontology(keep(self.intents), keep(self.slots))
@@ -58,7 +89,7 @@ def type_from_name(slot: str) -> str:
     >>> [type_from_name(name) for name in ("arrival_date", "date_to", "time_period", "number", "phone_number")]
     ['date', 'end_date', 'time_period', 'count', 'text']
     """
-    words = set(slot.lower().replace("-", " ").replace("_", " ").split())
+    words = set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", slot).lower()))
     kind = next((kind for kind, signs in _TYPE_WORDS.items() if words & signs), "text")
     if words & {"range", "zone", "type", "name"}:
         return "text"
@@ -69,15 +100,57 @@ def type_from_name(slot: str) -> str:
     return "count" if words == {"number"} else kind
 
 
-def _entries(kind: str, entries: Any) -> dict[str, dict[str, Any]]:
-    if isinstance(entries, list) and all(isinstance(name, str) for name in entries):
-        return {name: {} for name in entries}
-    if not isinstance(entries, dict):
-        raise wrong_type(f"{kind} to be a list of names or an object keyed by name", entries)
-    entries = {name: {"description": entry} if isinstance(entry, str) else entry for name, entry in entries.items()}
-    for name, entry in entries.items():
-        if not isinstance(entry, dict) or not isinstance(entry.get("description", ""), str):
-            raise ManyturnError(f"{name}: {wrong_type('a description, or an object with one', entry)}")
-        for key in entry.keys() - {"description", "domain", "type"}:
-            raise unknown(f"key of {name!r}:", key, ["description", "domain", "type"])
+def _entries(kind: str, written: object) -> dict[str, Entry]:
+    if isinstance(written, dict):
+        pairs = list(written.items())
+    elif isinstance(written, list):
+        pairs = [(one.pop("name", None), one) if isinstance(one, dict) else (one, {}) for one in written]
+    else:
+        raise wrong_type(f"{kind} to be a list of names or an object keyed by name", written)
+    entries: dict[str, Entry] = {}
+    spellings: dict[str, str] = {}
+    for name, entry in pairs:
+        if not isinstance(name, str) or not name.strip():
+            raise wrong_type(f"each of the {kind} to have a name", name)
+        if label_key(name) in spellings:
+            raise ManyturnError(f"{spellings[label_key(name)]!r} and {name!r} are one label, and it appears twice")
+        spellings[label_key(name)] = name
+        with located(name):
+            entries[name.strip()] = _entry(entry, is_slot=kind == "slots")
     return entries
+
+
+def _entry(written: object, is_slot: bool) -> Entry:
+    if isinstance(written, str):
+        # A slip in the name of a type would pass for a description, and leave the slot as text.
+        is_type = is_slot and difflib.get_close_matches(label_key(written), _TYPE_SPELLINGS, cutoff=0.85)
+        written = {"type" if is_type else "description": written}
+    if written is not None and not isinstance(written, dict):
+        raise wrong_type("a description, or an object with one", written)
+    keys = ("description", "domain", "type") if is_slot else ("description", "domain")
+    entry = Entry()
+    for key, value in _with_keys(written or {}, keys).items():
+        if key == "domain" and isinstance(value, list):
+            entry["domain"] = [str(domain) for domain in value]
+        elif not isinstance(value, str):
+            raise wrong_type(f"the {key} to be text", value)
+        elif key == "domain":
+            entry["domain"] = [value]
+        elif key == "type":
+            entry["type"] = _TYPE_SPELLINGS.get(label_key(value), value)
+        else:
+            entry["description"] = value
+    return entry
+
+
+def _with_keys(written: dict[str, object], allowed: tuple[str, ...]) -> dict[str, object]:
+    """The object with its keys in lower case, and without those that are null."""
+    fields: dict[str, object] = {}
+    for key, value in written.items():
+        if label_key(key) not in allowed:
+            raise unknown("key", key, allowed)
+        if label_key(key) in fields:
+            raise ManyturnError(f"the key {key!r} appears twice")
+        if value is not None:
+            fields[label_key(key)] = value
+    return fields

@@ -1,47 +1,118 @@
-"""Reading labelled utterances: NLU++ JSON, JSON Lines, or a CSV with slots marked inline."""
+"""Reading labelled utterances from a table, JSON or JSON Lines."""
 
-import json
+import difflib
 import re
-import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 from manyturn.errors import ManyturnError, located, wrong_type
-from manyturn.files import read_records
-from manyturn.tables import read_table
+from manyturn.files import JSON_SUFFIXES, read_records
+from manyturn.nlu.labels import label_key, read_labels
+from manyturn.nlu.slots import Slot, near_marks, read_listed_slots, unmark
+from manyturn.tables import heading_key, read_sheet
 
-Row = dict[str, Any]
+MAX_CHARACTERS = 100_000
 TEXT_HEADINGS = ("text", "utterance", "utterances", "sentence")
 INTENT_HEADINGS = ("intents", "intent", "labels", "label")
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-MAX_CHARACTERS = 100_000
-_MARKED = re.compile(r"\[([^\[\]]*)\]\(([^()]*)\)")
-_BROKEN_MARK = re.compile(r"\]\(|\[[^\[\]]+\] \(\w+\)")
+_HEADINGS = {"text": TEXT_HEADINGS, "intents": INTENT_HEADINGS, "slots": ("slots", "entities", "spans"), "id": ("id",)}
+_FIELD_OF = {heading: field for field, headings in _HEADINGS.items() for heading in headings}
+_FURTHER_INTENT = re.compile(r"(intent|label)s?\d+|(primary|secondary|first|second|third)(intent|label)")
+_USUAL_SLOTS = {"date", "time", "name", "city", "people", "count", "money", "amount"}
+
+Record = Mapping[str, Any]  # a JSON object, or a table's cells by heading
 
 
-def read_utterances(path: str | Path) -> list[Row]:
-    """Rows of `text`, `intents` and `slots`, as in the `nlupp` dataset."""
-    suffix = Path(path).suffix.lower()
-    if suffix in (".xlsx", ".xls", ".ods", ".numbers"):
-        raise ManyturnError(f"{path}: save the sheet as CSV UTF-8")
-    is_json = suffix in JSON_SUFFIXES
-    records = read_records(path) if is_json else read_table(path, {"text": TEXT_HEADINGS, "intents": INTENT_HEADINGS})
-    rows = []
+class Utterance(TypedDict):
+    """A labelled utterance. It has an `id` if its file gives one, and a `file` number if it is from NLU++."""
+
+    text: str
+    intents: list[str]
+    slots: list[Slot]
+    id: NotRequired[str | int]
+    file: NotRequired[int]
+
+
+@dataclass
+class UtteranceFile:
+    """What a file of labelled utterances holds.
+
+    Attributes:
+        rows: The utterances.
+        places: Where each stands, for use in messages.
+        remarks: What else the file has, and what was made of it.
+    """
+
+    rows: list[Utterance]
+    places: list[str]
+    remarks: list[str]
+
+
+def read_utterances(path: str | Path) -> list[Utterance]:
+    """The rows of a file of labelled utterances, in the form of the `nlupp` dataset.
+
+    Args:
+        path: JSON or JSON Lines if its suffix says so, and otherwise a table.
+    """
+    return read_utterance_file(path).rows
+
+
+def read_utterance_file(path: str | Path) -> UtteranceFile:
+    """The rows that `read_utterances` gives, with where they stand and what was passed over.
+
+    Args:
+        path: JSON or JSON Lines if its suffix says so, and otherwise a table.
+    """
+    is_json = Path(path).suffix.lower() in JSON_SUFFIXES
+    records = read_records(path) if is_json else table_records(path, (*INTENT_HEADINGS, "intent1", "label1"))
+    if not records:
+        raise ManyturnError(f"{path}: no utterances")
+    field_of = {key: field_named(key) for key in dict.fromkeys(key for _, record in records for key in record)}
+    unused = [key for key, field in field_of.items() if field is None]
+    if unused:
+        _refuse_misspelt_keys(records, field_of)
+    file = UtteranceFile([], [place for place, _ in records], [])
     for place, record in records:
         with located(place):
-            rows.append(_row({key.strip().lower(): value for key, value in record.items()}))
-    if not rows:
-        raise ManyturnError(f"{path}: no utterances")
-    return rows
+            file.rows.append(_utterance(record, field_of))
+    if named := [repr(key) for key in unused if key]:
+        file.remarks.append(f"{path}: not using {', '.join(named)}")
+    _check_near_marks(file)
+    return file
 
 
-def unify_spelling(rows: list[Row], known: Iterable[str] = ()) -> list[Row]:
-    """Labels that differ only in case, spacing or a full stop are one, spelt as in `known` or as first seen."""
-    spellings = {_label_key(name): name for name in known}
+def table_records(path: str | Path, *expected: tuple[str, ...]) -> list[tuple[str, dict[str, str]]]:
+    """`(location, cells by heading)` pairs from a table of utterances.
+
+    Args:
+        path: The file.
+        *expected: Groups of headings. The header has one of each, and a text column.
+    """
+    sheet = read_sheet(path, TEXT_HEADINGS, *expected)
+    for field, headings in _HEADINGS.items():
+        sheet.column(field, headings)  # refuses two columns for one field
+    return [(sheet.place(index), dict(zip(sheet.headings, cells))) for index, cells in enumerate(sheet.rows)]
+
+
+def field_named(key: str) -> str | None:
+    """Which of `text`, `intents`, `slots` and `id` a key or a heading stands for, if any."""
+    key = heading_key(key)
+    return "intents" if _FURTHER_INTENT.fullmatch(key) else _FIELD_OF.get(key)
+
+
+def unify_spelling(rows: Iterable[Utterance], known: Iterable[str] = ()) -> list[Utterance]:
+    """Give the labels that share a `label_key` one spelling.
+
+    Args:
+        rows: Labelled utterances, which are left as they are.
+        known: The spellings to use. Any other label is spelt as it is first seen.
+    """
+    names = dict.fromkeys(known)
+    spellings = {label_key(name): name for name in names}
 
     def spelt(name: str) -> str:
-        return spellings.setdefault(_label_key(name), name)
+        return name if name in names else spellings.setdefault(label_key(name), name)
 
     return [
         {
@@ -53,75 +124,64 @@ def unify_spelling(rows: list[Row], known: Iterable[str] = ()) -> list[Row]:
     ]
 
 
-def unmark(marked: str) -> tuple[str, list[Row]]:
-    """Take the marks out of the text.
-
-    >>> text, (slot,) = unmark("see you [tuesday](date)")
-    >>> text, slot["slot"], slot["start"], slot["end"]
-    ('see you tuesday', 'date', 8, 15)
-    """
-    plain, *pieces = _MARKED.split(marked)
-    places = []
-    for words, name, following in zip(pieces[::3], pieces[1::3], pieces[2::3]):
-        if not words.strip() or not name.strip():
-            raise ManyturnError(f"[{words}]({name}) needs both words and a slot name")
-        start = len(plain) + len(words) - len(words.lstrip())
-        places.append((name, start, start + len(words.strip())))
-        plain += words + following
-    if _BROKEN_MARK.search(plain):
-        raise ManyturnError("a slot mark is broken; write it as [words](slot), with no space between ] and (")
-    return plain, [_slot(plain, {"slot": name, "start": start, "end": end}) for name, start, end in places]
-
-
-def _label_key(name: str) -> str:
-    return "_".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
-
-
-def _row(record: dict[str, Any]) -> Row:
-    text = next((record[key] for key in TEXT_HEADINGS if key in record), None)
-    if not isinstance(text, str) or not text.strip():
-        raise wrong_type("the text of an utterance", text)
-    if len(text) > MAX_CHARACTERS:
-        raise ManyturnError(f"the text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
-    intents = next((record[key] for key in INTENT_HEADINGS if key in record), None) or []
-    if isinstance(intents, str):
-        intents = re.split(r"[,;|\n]", intents)
-    if not isinstance(intents, list) or not all(isinstance(intent, str) for intent in intents):
-        raise wrong_type("intents to be a list of names", intents)
-    if (slots := record.get("slots")) is None:
-        text, slots = unmark(text)
-    else:
-        slots = [_slot(text, slot) for slot in _listed(slots)]
-    intents = list(dict.fromkeys(filter(None, map(str.strip, intents))))
-    return {"text": text, "intents": intents, "slots": sorted(slots, key=lambda slot: slot["start"])}
+def _utterance(record: Record, field_of: Mapping[str, str | None]) -> Utterance:
+    keys: dict[str | None, str] = {}
+    further_intents = []
+    for key, value in record.items():
+        field = field_of[key]
+        if field == "intents" and _FURTHER_INTENT.fullmatch(heading_key(key)):
+            further_intents += read_labels(value)
+        elif field and record[keys.setdefault(field, key)] != value:
+            raise ManyturnError(f"both {keys[field]!r} and {key!r} could hold the {field}")
+    fields = {field: record[key] for field, key in keys.items()}
+    if "text" not in fields:
+        raise ManyturnError(f"no key 'text'; it has {', '.join(map(repr, record)) or 'none'}")
+    written = fields["text"]
+    if not isinstance(written, str) or not written.strip():
+        raise wrong_type("the text of an utterance", written)
+    if len(written) > MAX_CHARACTERS:
+        raise ManyturnError(f"the text has {len(written):,} characters; the limit is {MAX_CHARACTERS:,}")
+    text, marked = unmark(written)
+    if marked and fields.get("slots") not in (None, [], {}, "", "[]", "{}"):
+        raise ManyturnError(f"slots are both marked in the text and listed under {keys['slots']!r}; keep one of them")
+    slots = marked or read_listed_slots(text, fields.get("slots"))
+    intents = list(dict.fromkeys(read_labels(fields.get("intents")) + further_intents))
+    row = Utterance(text=text, intents=intents, slots=sorted(slots, key=lambda slot: slot["start"]))
+    if fields.get("id") not in (None, ""):
+        row["id"] = fields["id"]
+    return row
 
 
-def _listed(slots: Any) -> list[Any]:
-    """NLU++ keys its slots by name, gives a `span`, and has `values` for a period."""
-    if isinstance(slots, list):
-        return slots
-    if not isinstance(slots, dict):
-        raise wrong_type("slots to be a list, or an object keyed by name", slots)
-    listed = []
-    for name, slot in slots.items():
-        if not isinstance(slot, dict) or not isinstance(slot.get("span"), list) or len(slot["span"]) != 2:
-            raise wrong_type(f"slot {name!r} to have a span of start and end", slot)
-        value = slot.get("value", slot.get("values"))
-        value = None if value is None else json.dumps(value)
-        listed.append({**slot, "slot": name, "start": slot["span"][0], "end": slot["span"][1], "value": value})
-    return listed
+def _refuse_misspelt_keys(records: Iterable[tuple[str, Record]], field_of: Mapping[str, str | None]) -> None:
+    """A row may have keys of the user's own, but none that stands in place of its intents or its slots."""
+    rows = [(place, record, {field_of[key] for key in record}) for place, record in records]
+    beside_intents = {key for _, record, fields in rows if "intents" in fields for key in record}
+    resembles = {key: _resembled_field(key) for key, field in field_of.items() if field is None}
+    for place, record, fields in rows:
+        for key in record.keys() & resembles.keys():
+            value = record[key]
+            if isinstance(value, list) and any(isinstance(one, dict) and "start" in one for one in value):
+                meant: str | None = "slots"
+            elif beside_intents and key not in beside_intents and isinstance(value, str | list):
+                meant = resembles[key] or "intents"
+            else:
+                meant = resembles[key]
+            if value and meant and meant not in fields:
+                raise ManyturnError(f"{place}: unknown key {key!r}, and no {meant!r}; did you mean that?")
 
 
-def _slot(text: str, slot: Any) -> Row:
-    if not isinstance(slot, dict) or not isinstance(slot.get("slot"), str):
-        raise wrong_type("an object with slot, start and end", slot)
-    name, start, end, value = slot["slot"].strip(), slot.get("start"), slot.get("end"), slot.get("value")
-    start, end = (int(one) if isinstance(one, float) and one.is_integer() else one for one in (start, end))
-    if type(start) is not int or type(end) is not int or not 0 <= start < end <= len(text):
-        raise ManyturnError(f"slot {name!r} runs from {start!r} to {end!r} in a text of {len(text)} characters")
-    if "text" not in slot and text[start:end] != text[start:end].strip():
-        raise ManyturnError(f"slot {name!r} holds {text[start:end]!r}; its offsets seem to be shifted")
-    if str(slot.get("text", text[start:end])).lower() != text[start:end].lower():
-        raise ManyturnError(f"slot {name!r} says {slot['text']!r}, but its offsets hold {text[start:end]!r}")
-    value = value if value is None or isinstance(value, str) else json.dumps(value)
-    return {"slot": name, "text": text[start:end], "start": start, "end": end, "value": value}
+def _resembled_field(key: str) -> str | None:
+    close = difflib.get_close_matches(heading_key(key), _FIELD_OF.keys() - {"id"}, n=1, cutoff=0.8)
+    return _FIELD_OF[close[0]] if close else None
+
+
+def _check_near_marks(file: UtteranceFile) -> None:
+    """`[friday] (date)` is a slip if it names a slot, and is otherwise the user's own text."""
+    slots = _USUAL_SLOTS | {label_key(slot["slot"]) for row in file.rows for slot in row["slots"]}
+    found = [(place, *near) for place, row in zip(file.places, file.rows) for near in near_marks(row["text"])]
+    for place, passage, name in found:
+        if label_key(name) in slots:
+            raise ManyturnError(f"{place}: a slot mark is broken in {passage!r}; write it as [words]({name})")
+    if found:
+        place, passage, _ = found[0]
+        file.remarks.append(f"{place}: {passage!r} is read as plain text ({len(found)} such in all)")
