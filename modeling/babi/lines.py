@@ -1,22 +1,41 @@
 """A bAbI dialogue as lines of words, from a row or from chat messages."""
 
-from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
-from transformers import PreTrainedTokenizerFast
+import functools
+from typing import NamedTuple, NotRequired, TypedDict
 
 from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.messages import Message
-from manyturn.modeling.inference.rows import Row
 
 SILENCE = "<SILENCE>"
-PAD, ENTITY = 0, 1
-USER, BOT, FACT = range(3)
+SPEAKERS = USER, BOT, FACT = range(3)
 MAX_TURNS, MAX_WORDS, MAX_LINE_WORDS = 500, 20_000, 500
 
 
-def conversation_row(messages: list[Message]) -> Row:
-    """Each line of a `tool` message is a fact. Where the user said nothing before a reply, that is a silence."""
-    row: Row = {"user": [], "answers": [], "facts": []}
-    words, facts = [], []
+class BabiRow(TypedDict):
+    """A dialogue. Each list has one item per turn."""
+
+    dialog_id: NotRequired[str]
+    user: list[str]
+    answers: list[list[str]]  # the valid replies; the history holds the first
+    facts: list[list[str]]  # the search results that arrive before the turn
+
+
+class Line(NamedTuple):
+    """An utterance, a reply or a fact."""
+
+    turn: int  # the first that sees it
+    speaker: int
+    words: list[str]
+
+
+def conversation_row(messages: list[Message]) -> BabiRow:
+    """Chat messages as a row whose last answer is empty.
+
+    Each line of a `tool` message is a fact. Where the user said nothing before a reply, that is a silence.
+    """
+    row: BabiRow = {"user": [], "answers": [], "facts": []}
+    words: list[str] = []
+    facts: list[str] = []
     for message in [*messages, {"role": "assistant", "content": ""}]:
         if message["role"] == "user":
             words += message["content"].split()
@@ -30,30 +49,32 @@ def conversation_row(messages: list[Message]) -> Row:
     return row
 
 
-def dialog_lines(row: Row) -> list[tuple[int, int, list[str]]]:
-    """Each line's words, after the first turn that sees it and its speaker. The history holds first answers."""
+def dialog_lines(row: BabiRow) -> list[Line]:
+    """What the models read of a dialogue, in order. One that is too long for them is refused."""
     lines = []
     for turn, (user, facts) in enumerate(zip(row["user"], row["facts"])):
-        if turn:
-            lines.append((turn, BOT, row["answers"][turn - 1][0].split()))
-        lines += [(turn, FACT, fact.split()) for fact in facts]
-        lines.append((turn, USER, user.split()))
-    lengths = [len(words) for _, _, words in lines]
-    sizes = {"turns": (len(row["user"]), MAX_TURNS), "words": (sum(lengths), MAX_WORDS)}
-    for what, (size, limit) in {**sizes, "words in one line": (max(lengths), MAX_LINE_WORDS)}.items():
-        if size > limit:
-            raise ManyturnError(f"a dialogue has {size} {what}; the bAbI models take {limit}")
+        if turn > 0:
+            lines.append(Line(turn, BOT, row["answers"][turn - 1][0].split()))
+        lines += [Line(turn, FACT, fact.split()) for fact in facts]
+        lines.append(Line(turn, USER, user.split()))
+    lengths = [len(line.words) for line in lines]
+    _check_size(len(row["user"]), MAX_TURNS, "turns")
+    _check_size(sum(lengths), MAX_WORDS, "words")
+    _check_size(max(lengths), MAX_LINE_WORDS, "words in one line")
     return lines
 
 
+def bare(word: str) -> str:
+    """A word without the punctuation around it, unless that is all there is."""
+    return word.strip(".,!?;:") or word
+
+
+@functools.lru_cache(2**16)
 def plain(word: str) -> str:
     """The form in which words are compared."""
-    return word.strip(".,!?;:").lower() or word
+    return bare(word).lower()
 
 
-def word_tokenizer(words: list[str]) -> PreTrainedTokenizerFast:
-    vocabulary = {word: index for index, word in enumerate(["<PAD>", "<ENTITY>", *words])}
-    tokenizer = Tokenizer(models.WordLevel(vocabulary, unk_token="<ENTITY>"))
-    tokenizer.normalizer = normalizers.Lowercase()
-    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    return PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<PAD>", unk_token="<ENTITY>")
+def _check_size(size: int, limit: int, unit: str) -> None:
+    if size > limit:
+        raise ManyturnError(f"a dialogue has {size} {unit}; the bAbI models take {limit}")

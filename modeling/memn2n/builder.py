@@ -1,12 +1,15 @@
 """Making a memory network and its training examples."""
 
 import functools
+from typing import Any
 
-from manyturn.modeling.babi.lines import dialog_lines, plain, word_tokenizer
+from manyturn.modeling.babi.lines import dialog_lines, plain
+from manyturn.modeling.babi.tokenization import word_tokenizer
 from manyturn.modeling.inference.batching import shuffled_passes
 from manyturn.modeling.inference.checkpoint import Checkpoint
-from manyturn.modeling.inference.rows import Batch, Row
+from manyturn.modeling.inference.rows import Batch
 from manyturn.modeling.memn2n.configuration_memn2n import MemN2NConfig
+from manyturn.modeling.memn2n.corpus import CandidateCorpus
 from manyturn.modeling.memn2n.modeling_memn2n import MemN2NModel
 from manyturn.modeling.memn2n.processing_memn2n import Encoded, MemN2NProcessor, word_types
 from manyturn.modeling.memn2n.recipe import MemN2NRecipe
@@ -25,9 +28,14 @@ _MODEL_SETTINGS = {
 
 
 class MemN2NBuilder(Builder[MemN2NRecipe]):
-    def build(self, rows: list[Row]) -> Checkpoint:
+    """Trains against the published candidates and the training answers, and no answer of another split."""
+
+    corpus: CandidateCorpus
+    retunable = ("all_answers", "mask_fit_weight", "informed_share", "entropy_weight")
+
+    def build(self, rows: list[Any]) -> Checkpoint:
         recipe = self.recipe
-        said = {word for row in rows for _, _, words in dialog_lines(row) for word in words}
+        said = {word for row in rows for line in dialog_lines(row) for word in line.words}
         said |= {word for row in rows for valid in row["answers"] for answer in valid for word in answer.split()}
         tokenizer = word_tokenizer(sorted(set(map(plain, said))))
         facts = {fact for row in rows for turn in row["facts"] for fact in turn}
@@ -42,7 +50,11 @@ class MemN2NBuilder(Builder[MemN2NRecipe]):
         )
         return Checkpoint(MemN2NModel(config), tokenizer)
 
-    def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
+    def adapt(self, checkpoint: Checkpoint, rows: list[Any]) -> Checkpoint:
+        checkpoint.model.config.benchmark = [self.recipe.dataset, self.recipe.config]
+        return checkpoint
+
+    def encode(self, checkpoint: Checkpoint, rows: list[Any]) -> TrainingData:
         recipe, benchmark = self.recipe, self.corpus.benchmark
         candidates = benchmark.candidates_for(rows)
         processor = MemN2NProcessor(checkpoint.model.config, checkpoint.tokenizer, candidates, benchmark)

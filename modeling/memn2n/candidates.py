@@ -10,6 +10,14 @@ from manyturn.modeling.memn2n.configuration_memn2n import MemN2NConfig
 
 
 class Benchmark:
+    """Reads a benchmark's candidates and knowledge base when they are first needed.
+
+    Args:
+        dataset: Its name.
+        config: Its task, or `generated` for simulated dialogues, which have neither published file.
+        data_dir: The folder with its files, if not the usual one.
+    """
+
     def __init__(self, dataset: str, config: str | None, data_dir: str | None) -> None:
         self.dataset, self.config, self.data_dir = dataset, config, data_dir
         self.is_simulated = config == "generated"
@@ -27,9 +35,11 @@ class Benchmark:
 
     @functools.cached_property
     def all_candidates(self) -> list[str]:
+        """Those for scoring: every split's answers are among them."""
         splits = load_splits(self.dataset, self.config, data_dir=self.data_dir).values()
         return self.candidates_for(row for split in splits for row in split.select_columns("answers").to_list())
 
     @functools.cached_property
     def facts(self) -> list[str]:
+        """The lines of the knowledge base."""
         return [] if self.is_simulated else read_knowledge_base(self.data_dir)

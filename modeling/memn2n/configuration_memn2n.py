@@ -6,7 +6,15 @@ from manyturn.modeling.inference.configuration import FamilyConfig
 
 
 class MemN2NConfig(FamilyConfig):
-    """`match_types` are the knowledge-base types that mark candidates; `benchmark` is where those are read from."""
+    """A memory network's sizes and variant. The fields that are not listed here are those of `MemN2NRecipe`.
+
+    Args:
+        vocab_size: The number of words, with padding and the unknown word.
+        memory_size: How many of the latest lines a turn can read.
+        initializer_range: The standard deviation of the initial weights.
+        match_types: The knowledge-base types that mark candidates.
+        benchmark: The dataset and config that the candidates and the knowledge base are read from.
+    """
 
     model_type = "manyturn-memn2n"
 

@@ -9,6 +9,8 @@ from manyturn.modeling.training.recipe import Recipe
 
 
 class CandidateCorpus(BabiCorpus[Recipe]):
+    """A user's references bring their own answers as candidates, beside the published ones."""
+
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
         self.benchmark = Benchmark(str(recipe.dataset), recipe.config, recipe.data_dir)
@@ -21,5 +23,5 @@ class CandidateCorpus(BabiCorpus[Recipe]):
     def prediction_options(self) -> dict[str, Any]:
         return {"benchmark": self.benchmark}
 
-    def score(self, predictions: list[Any], rows: list[Row]) -> dict[str, Any]:
+    def score(self, predictions: list[list[str]], rows: list[Row]) -> dict[str, Any]:
         return {**super().score(predictions, rows), "candidates": len(self.benchmark.all_candidates)}

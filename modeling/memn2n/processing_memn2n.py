@@ -8,13 +8,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from transformers import PreTrainedTokenizerBase
 
-from manyturn.modeling.babi.lines import FACT, USER, dialog_lines, plain
+from manyturn.errors import ManyturnError
+from manyturn.modeling.babi.labels import NO_LABEL, split_answers
+from manyturn.modeling.babi.lines import FACT, USER, BabiRow, dialog_lines, plain
 from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.inference.processor import Processor
-from manyturn.modeling.inference.rows import Batch, Row
+from manyturn.modeling.inference.rows import Batch
 from manyturn.modeling.memn2n.candidates import Benchmark
 from manyturn.modeling.memn2n.configuration_memn2n import MemN2NConfig
+
+_PADDING = {"speakers": 0, "query_lines": -1, "matches": -1, "answers": NO_LABEL}
 
 
 def word_types(facts: Iterable[str]) -> dict[str, str]:
@@ -24,15 +29,20 @@ def word_types(facts: Iterable[str]) -> dict[str, str]:
     {'the_inn': 'name', 'thai': 'r_cuisine'}
     """
     types: dict[str, str] = {}
-    for words in (list(map(plain, fact.split())) for fact in facts):
+    for fact in facts:
+        words = list(map(plain, fact.split()))
         if len(words) >= 3:
-            types |= {words[0]: "name", **dict.fromkeys(words[2:], words[1])}
+            name, relation, *values = words
+            types[name] = "name"
+            types.update(dict.fromkeys(values, relation))
     return types
 
 
 @dataclass
 class Encoded:
-    words: np.ndarray
+    """One dialogue, before padding."""
+
+    words: np.ndarray  # of all lines, end to end
     line_lengths: np.ndarray
     inputs: dict[str, np.ndarray]
 
@@ -50,7 +60,7 @@ class MemN2NProcessor(Processor):
     def __init__(
         self,
         config: MemN2NConfig,
-        tokenizer: Any,
+        tokenizer: PreTrainedTokenizerBase,
         candidates: list[str] | None = None,
         benchmark: Benchmark | None = None,
     ) -> None:
@@ -72,11 +82,17 @@ class MemN2NProcessor(Processor):
             "candidate_starts": torch.tensor([0, *itertools.accumulate(map(len, bags[:-1]))]),
         }
 
-    def __call__(self, rows: list[Row]) -> Batch:
+    def __call__(self, rows: list[Any]) -> Batch:
         return self.collate([self.encode(row) for row in rows])
 
-    def encode(self, row: Row, with_labels: bool = True) -> Encoded:
-        lines = [(speaker, list(map(plain, words))) for _, speaker, words in dialog_lines(row)]
+    def encode(self, row: BabiRow, with_labels: bool = True) -> Encoded:
+        """A dialogue as bags of words.
+
+        Args:
+            row: The dialogue.
+            with_labels: Whether to find its answers among the candidates, which only a loss needs.
+        """
+        lines = [(line.speaker, list(map(plain, line.words))) for line in dialog_lines(row)]
         speakers = np.array([speaker for speaker, _ in lines])
         inputs = {
             "speakers": speakers,
@@ -84,19 +100,25 @@ class MemN2NProcessor(Processor):
             "matches": self._matches(lines),
         }
         if with_labels:
-            answers = [[self.positions[answer] for answer in dict.fromkeys(valid)] for valid in row["answers"]]
-            inputs["labels"] = pad(answers, -1).numpy()
+            answers = [[self._position(answer) for answer in dict.fromkeys(valid)] for valid in row["answers"]]
+            inputs["answers"] = pad(answers, NO_LABEL).numpy()
         bags = [words for _, words in lines]
         return Encoded(self._ids(bags), np.array(list(map(len, bags))), inputs)
 
-    def collate(self, examples: list[Encoded]) -> dict[str, Any]:
+    def collate(self, examples: list[Encoded]) -> Batch:
+        """Pad encoded dialogues into one batch, with the candidates."""
         lengths = pad([example.line_lengths for example in examples])
-        return {
-            "input_ids": torch.from_numpy(np.concatenate([example.words for example in examples])),
-            "line_starts": lengths.flatten().cumsum(dim=0).view_as(lengths) - lengths,
-            **{name: pad([one.inputs[name] for one in examples], -(name != "speakers")) for name in examples[0].inputs},
-            **self.candidate_inputs,
-        }
+        batch = {name: pad([one.inputs[name] for one in examples], _PADDING[name]) for name in examples[0].inputs}
+        if "answers" in batch:
+            batch |= split_answers(batch.pop("answers"))
+        batch["input_ids"] = torch.from_numpy(np.concatenate([example.words for example in examples]))
+        batch["line_starts"] = lengths.flatten().cumsum(dim=0).view_as(lengths) - lengths
+        return batch | self.candidate_inputs
+
+    def _position(self, answer: str) -> int:
+        if answer not in self.positions:
+            raise ManyturnError(f"the answer {answer!r} is not among the processor's candidates")
+        return self.positions[answer]
 
     def _ids(self, bags: list[list[str]]) -> np.ndarray:
         return np.array([self.vocabulary.get(word, self.unknown) for words in bags for word in words], dtype=np.int64)

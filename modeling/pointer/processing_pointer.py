@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
+from transformers import PreTrainedTokenizerBase
 
-from manyturn.modeling.babi.lines import BOT, ENTITY, USER, dialog_lines, plain
+from manyturn.modeling.babi.labels import NO_LABEL, split_answers
+from manyturn.modeling.babi.lines import BOT, USER, BabiRow, bare, dialog_lines, plain
+from manyturn.modeling.babi.tokenization import ENTITY
 from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.inference.processor import Processor
-from manyturn.modeling.inference.rows import Batch, Row
+from manyturn.modeling.inference.rows import Batch
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
+from manyturn.modeling.pointer.templates import gap_words
 
 FEATURES = 7
 _TURNS_PER_UNIT = 4
@@ -18,6 +21,8 @@ _TURNS_PER_UNIT = 4
 
 @dataclass
 class Encoded:
+    """One dialogue, before padding."""
+
     inputs: dict[str, np.ndarray]
     mentions: list[str]  # the word that each mention would copy
 
@@ -25,25 +30,35 @@ class Encoded:
 class PointerProcessor(Processor):
     """A *mention* is one occurrence of a word outside the vocabulary. The model never sees which word it is."""
 
-    def __init__(self, config: PointerConfig, tokenizer: Any) -> None:
+    def __init__(self, config: PointerConfig, tokenizer: PreTrainedTokenizerBase) -> None:
         super().__init__(config, tokenizer)
         self.templates = config.templates or []
         self.gap_ranges = config.gap_ranges
         self.vocabulary = tokenizer.get_vocab()
 
-    def __call__(self, rows: list[Row]) -> Batch:
+    def __call__(self, rows: list[Any]) -> Batch:
         return self.collate([self.encode(row) for row in rows])
 
-    def encode(self, row: dict[str, Any], with_labels: bool = True) -> Encoded:
-        """Each turn sees the first answer of the turns before it, and nothing of its own or later answers."""
+    def encode(self, row: BabiRow, with_labels: bool = True) -> Encoded:
+        """Each turn sees the first answer of the turns before it, and nothing of its own or later answers.
+
+        Args:
+            row: A dialogue.
+            with_labels: Whether to match its answers to the templates, which only a loss needs.
+        """
         lines = dialog_lines(row)
-        ids = [[self.vocabulary.get(plain(word), ENTITY) for word in words] or [ENTITY] for _, _, words in lines]
-        places = [(i, j) for i, (_, _, words) in enumerate(lines) for j in range(len(words)) if ids[i][j] == ENTITY]
-        mentions = [lines[i][2][j].strip(".,!?;:") or lines[i][2][j] for i, j in places]
+        ids = [[self.vocabulary.get(plain(word), ENTITY) for word in line.words] or [ENTITY] for line in lines]
+        places = [
+            (number, position)
+            for number, line in enumerate(lines)
+            for position in range(len(line.words))
+            if ids[number][position] == ENTITY
+        ]
+        mentions = [bare(lines[number].words[position]) for number, position in places]
         inputs = {
             "input_ids": pad(ids).numpy(),
-            "line_turns": np.array([turn for turn, _, _ in lines]),
-            "line_speakers": np.array([speaker for _, speaker, _ in lines]),
+            "line_turns": np.array([line.turn for line in lines]),
+            "line_speakers": np.array([line.speaker for line in lines]),
             "mention_places": np.array(places, dtype=np.int64).reshape(-1, 2),
         }
         names = np.array([plain(word) for word in mentions], dtype=object)
@@ -52,34 +67,46 @@ class PointerProcessor(Processor):
             inputs |= self._labels(row["answers"], names, inputs["mention_features"][..., 0] > 0)
         return Encoded(inputs, mentions)
 
-    def collate(self, examples: list[Encoded]) -> dict[str, torch.Tensor]:
-        inputs = [example.inputs for example in examples]
-        return {name: pad([one[name] for one in inputs], -1 if name == "labels" else 0) for name in inputs[0]}
+    def collate(self, examples: list[Encoded]) -> Batch:
+        """Pad encoded dialogues into one batch."""
+        names = examples[0].inputs
+        batch = {name: pad([one.inputs[name] for one in examples]) for name in names if name != "answers"}
+        if "answers" in names:
+            batch |= split_answers(pad([one.inputs["answers"] for one in examples], NO_LABEL))
+        return batch
 
     def decode(self, example: Encoded, templates: list[int], pointers: list[list[int]]) -> list[str]:
-        """The reply at each turn, from its best template and each gap's best mention."""
+        """The reply at each turn of a dialogue.
+
+        Args:
+            example: The encoded dialogue.
+            templates: Each turn's best template. Those of the batch's padding are ignored.
+            pointers: Each turn's best mention for every gap.
+        """
+        turn_count = len(example.inputs["mention_features"])
         replies = []
-        for template, pointed in zip(templates[: len(example.inputs["mention_features"])], pointers):
+        for template, pointed in zip(templates[:turn_count], pointers):
             fillers = (example.mentions[pointed[gap]] for gap in self.gap_ranges[template])
-            replies.append(" ".join(word or next(fillers) for word in self.templates[template]))
+            replies.append(" ".join(next(fillers) if word is None else word for word in self.templates[template]))
         return replies
 
     def _labels(self, answers: list[list[str]], names: np.ndarray, visible: np.ndarray) -> dict[str, np.ndarray]:
+        """Each valid reply's template, and for each of its gaps the mentions that fill it rightly."""
         shape = (len(answers), max(map(len, answers)))
-        labels = np.full(shape, -1)
+        labels = np.full(shape, NO_LABEL)
         targets = np.zeros((*shape, max(map(len, self.gap_ranges)), len(names)), dtype=bool)
         for turn, valid in enumerate(answers):
             for choice, answer in enumerate(dict.fromkeys(valid)):
                 words = answer.split()
                 for index, template in enumerate(self.templates):
-                    if len(template) != len(words) or any(a and a != b for a, b in zip(template, words)):
+                    if len(template) != len(words) or (fillers := gap_words(template, words)) is None:
                         continue
-                    gaps = [(names == plain(b)) & visible[turn] for a, b in zip(template, words) if a is None]
+                    gaps = [(names == plain(word)) & visible[turn] for word in fillers]
                     if all(gap.any() for gap in gaps):
                         labels[turn, choice] = index
                         targets[turn, choice, : len(gaps)] = np.array(gaps).reshape(len(gaps), len(names))
                         break
-        return {"labels": labels, "gap_targets": targets}
+        return {"answers": labels, "gap_targets": targets}
 
 
 def _features(turn_count: int, names: np.ndarray, inputs: dict[str, np.ndarray]) -> np.ndarray:
@@ -90,12 +117,14 @@ def _features(turn_count: int, names: np.ndarray, inputs: dict[str, np.ndarray])
     words = np.unique(names, return_inverse=True)[1]
 
     def last_said(speaker: int) -> np.ndarray:
+        """[turns, mentions]: the latest turn so far at which the speaker said the mention's word, or -1."""
         latest = np.full((turn_count, len(names)), -1)
         own = speakers == speaker
         latest[turns[own], words[own]] = turns[own]
         return np.maximum.accumulate(latest)[:, words]
 
     def for_whole_line(latest: np.ndarray) -> np.ndarray:
+        """Gives each mention the latest turn of any mention in its line."""
         starts, inverse = np.unique(lines, return_index=True, return_inverse=True)[1:]
         return np.maximum.reduceat(latest, starts, axis=1)[:, inverse] if len(names) else latest
 

@@ -1,10 +1,11 @@
 """Building a model and what it is trained on."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import torch
 from transformers import TrainingArguments
@@ -41,6 +42,9 @@ class Builder(ABC, Generic[R]):
         recipe: The settings. The builder's `corpus` and `family` follow from them.
     """
 
+    retunable: ClassVar[tuple[str, ...]] = ()
+    """The settings in the config that a recipe may change under `init_from`, because they do not shape the model."""
+
     def __init__(self, recipe: R) -> None:
         self.recipe = recipe
         self.family = registry.family(recipe.family)
@@ -53,7 +57,22 @@ class Builder(ABC, Generic[R]):
             return self.build(rows)
         if (found := family_of(source)) != self.recipe.family:
             raise ManyturnError(f"init_from: {source} is a {found} model, and this recipe trains {self.recipe.family}")
-        return self.adapt(load_checkpoint(source, dtype=torch.float32), rows)
+        checkpoint = load_checkpoint(source, dtype=torch.float32)
+        config = checkpoint.model.config
+        config.update(self.recipe.model_dump(include=self.recipe.model_fields_set & set(self.retunable)))
+        checkpoint = self.adapt(checkpoint, rows)
+        if kept := self._overruled(checkpoint.model.config.to_dict()):
+            print(f"init_from: keeping the checkpoint's {', '.join(kept)}, whatever the recipe says", file=sys.stderr)
+        return checkpoint
+
+    def _overruled(self, config: dict[str, Any]) -> list[str]:
+        """The config's `name=value` wherever the recipe asks for another."""
+        asked = self.recipe.model_dump(include=self.recipe.model_fields_set - Recipe.model_fields.keys())
+        return [
+            f"{name}={config[name]}"
+            for name, value in asked.items()
+            if name in config and config[name] != value and not isinstance(config[name], list | dict)
+        ]
 
     @abstractmethod
     def build(self, rows: list[Row]) -> Checkpoint:

@@ -32,7 +32,7 @@ def test_every_parameter_moves(variant, tmp_path):
 def test_shared_lines_give_the_state_of_the_plain_network():
     _, rows, model, processor = make(match_types=False, tied_candidates=True)
     examples = [processor.encode(row) for row in rows[:2]]
-    logits, example = model(**processor.collate(examples)).logits, examples[1]
+    logits, example = model(**processor.collate(examples), flat=True).logits, examples[1]
     lines = torch.stack(
         [bag.sum(0) for bag in model.words(torch.tensor(example.words)).split(example.line_lengths.tolist())]
     )
@@ -54,7 +54,7 @@ def test_logits_depend_on_neither_later_turns_nor_the_answer():
     whole = model.eval()(**processor.collate([processor.encode(row) for row in rows])).logits
     cut = {name: rows[0][name][:3] for name in ("user", "facts")} | {"answers": [*rows[0]["answers"][:2], ["hidden"]]}
     alone = model(**processor.collate([processor.encode(cut, with_labels=False)])).logits
-    assert torch.allclose(whole[:3], alone, atol=1e-5)
+    assert torch.allclose(whole[0, :3], alone[0], atol=1e-5)
 
 
 def test_a_candidate_is_marked_from_the_line_that_shares_its_word():
