@@ -14,7 +14,7 @@ from manyturn.loaders.archives import read_content
 from manyturn.loaders.multiwoz import log_format
 from manyturn.metrics.inform_success_bleu.scoring import InformSuccessBleuScorer
 from manyturn.multiwoz import Delexicalizer
-from manyturn.multiwoz.spans import is_tokenized
+from manyturn.spans import is_tokenized
 
 SLOTS = ("name", "phone", "postcode", "address", "reference", "id")
 

@@ -10,11 +10,11 @@ from manyturn import sources
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.ids import normalize_id
 from manyturn.loaders.base import BenchmarkBuilder, BenchmarkConfig, Row, SplitFiles, well_formed
+from manyturn.loaders.dialog import Dialog
 from manyturn.loaders.multiwoz import layout, log_format, schema_format
-from manyturn.loaders.multiwoz.dialog import Dialog
-from manyturn.multiwoz import Database, Delexicalizer
+from manyturn.multiwoz import Database
 from manyturn.multiwoz.database import database_files, database_folder
-from manyturn.multiwoz.ontology import check_style
+from manyturn.schema.placeholders import check_style
 
 _TEXT = Value("string")
 _ACTS = List(List({"domain": _TEXT, "act": _TEXT, "slot": _TEXT, "value": _TEXT}))
@@ -23,6 +23,13 @@ _ARCHIVES = {"2.1": ("multiwoz", "MultiWOZ_2.1.zip"), "2.4": ("multiwoz_2.4", "M
 
 @dataclass
 class MultiwozConfig(BenchmarkConfig):
+    """A version of the corpus.
+
+    Attributes:
+        delex: The placeholders' style, `adaptive` or `classical`.
+        db_dir: The database's folder, if it is not `db` in or beside the corpus's.
+    """
+
     delex: str = "adaptive"
     db_dir: str | None = None
     folder_name = "multiwoz"
@@ -75,15 +82,20 @@ class Multiwoz(BenchmarkBuilder):
     HOMEPAGE = "https://github.com/budzianowski/multiwoz"
 
     def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
-        delexicalizer = Delexicalizer(Database.load(self.config.db_dir, self.config.data_dir), self.config.delex)
+        database = Database.load(self.config.db_dir, self.config.data_dir)
+        delexicalizer, adaptive = database.delexicalizer(self.config.delex), database.delexicalizer("adaptive")
         for dialog in _schema_dialogs(split, files) if self.config.name == "2.2" else _log_dialogs(split, files):
-            yield {**dialog.to_row(delexicalizer), "version": self.config.name}
+            row = {**dialog.to_row(delexicalizer), "version": self.config.name}
+            if any(turn.spans is not None for turn in dialog.system):
+                row["reference"] = [adaptive.replace(turn.text, turn.spans or ()) for turn in dialog.system]
+            yield row
 
 
 def _log_dialogs(split: str, files: tuple[Path, ...]) -> Iterator[Dialog]:
+    system_acts = layout.read_system_acts(files)
     for name, content in layout.read_logs(split, files):
         with well_formed(f"{files[0]}, dialogue {name}"):
-            dialog = log_format.read_dialog(name, content)
+            dialog = log_format.read_dialog(name, content, system_acts.get(name))
         yield dialog
 
 

@@ -2,19 +2,32 @@
 
 from typing import Any
 
-from manyturn.errors import ManyturnError
-from manyturn.loaders.multiwoz.dialog import Alternatives, Dialog, Utterance, read_acts
-from manyturn.multiwoz.ontology import ABSENT, DONTCARE, slot_name
-from manyturn.multiwoz.spans import Span
+from manyturn.loaders.dialog import Alternatives, Dialog, Utterance
+from manyturn.loaders.multiwoz.acts import read_acts
+from manyturn.loaders.sgd.rows import Frame, exchanges
+from manyturn.multiwoz.ontology import slot_name
+from manyturn.spans import Span, locate_value
+from manyturn.states import ABSENT, DONTCARE
+from manyturn.text import WORD, match_key
 
 
 def read_dialog(dialog_id: str, content: dict[str, Any], annotations: dict[str, Any]) -> Dialog:
-    """`annotations` is the dialogue's entry in `dialog_acts.json`."""
-    turns = content["turns"]
-    if not turns or [turn["speaker"] for turn in turns] != ["USER", "SYSTEM"] * (len(turns) // 2):
-        raise ManyturnError("its turns do not alternate between USER and SYSTEM")
-    utterances = [_utterance(turn["utterance"], annotations.get(str(turn["turn_id"]), {})) for turn in turns]
-    return Dialog(dialog_id, utterances[::2], utterances[1::2], [_state(turn["frames"]) for turn in turns[::2]])
+    """One dialogue.
+
+    Args:
+        dialog_id: Its id.
+        content: Its item in a `dialogues_NNN.json`.
+        annotations: Its entry in `dialog_acts.json`.
+    """
+    user, system = exchanges(content["turns"])
+
+    def utterances(turns: list[dict[str, Any]]) -> list[Utterance]:
+        return [_utterance(turn["utterance"], annotations.get(str(turn["turn_id"]), {})) for turn in turns]
+
+    states: list[Alternatives] = []
+    for turn in user:
+        states.append(_state(turn["frames"], before=states[-1] if states else {}))
+    return Dialog(dialog_id, utterances(user), utterances(system), states)
 
 
 def _utterance(text: str, annotation: dict[str, Any]) -> Utterance:
@@ -23,16 +36,26 @@ def _utterance(text: str, annotation: dict[str, Any]) -> Utterance:
         utterance.spans = []
         for act, slot, value, start, end in annotation["span_info"]:
             domain = act.lower().partition("-")[0]
-            if value.lower() not in DONTCARE and 0 <= start < min(end, len(text)):
-                utterance.spans.append(Span(start, end, slot_name(domain, slot), domain))
+            if value.lower() not in DONTCARE and (place := _place_of(value, text, start, end)):
+                utterance.spans.append(Span(*place, slot_name(domain, slot), domain))
     return utterance
 
 
-def _state(frames: list[dict[str, Any]]) -> Alternatives:
-    state: Alternatives = {}
+def _place_of(value: str, text: str, start: int, end: int) -> tuple[int, int] | None:
+    """The annotated offsets if they hold the value; otherwise its occurrence nearest to them, if it has one."""
+    if 0 <= start < min(end, len(text)) and match_key(text[start:end]) == match_key(value):
+        return start, end
+    return locate_value(text, value, near_word=len(WORD.findall(text, 0, max(start, 0))))
+
+
+def _state(frames: list[Frame], before: Alternatives) -> Alternatives:
+    """The official files have a frame for every domain. In others, a domain without one keeps its state."""
+    framed = {frame["service"].lower() for frame in frames}
+    state = {domain: slots for domain, slots in before.items() if domain not in framed}
     for frame in frames:
-        for name, values in frame.get("state", {}).get("slot_values", {}).items():
-            domain, _, slot = name.partition("-")
-            if values := [value.strip().lower() for value in values if value.strip().lower() not in ABSENT]:
-                state.setdefault(domain, {})[slot_name(domain, slot)] = values
+        domain = frame["service"].lower()
+        for name, written in frame.get("state", {}).get("slot_values", {}).items():
+            cleaned = (value.strip().lower() for value in ([written] if isinstance(written, str) else written))
+            if values := [value for value in cleaned if value not in ABSENT]:
+                state.setdefault(domain, {})[slot_name(domain, name.lower().removeprefix(f"{domain}-"))] = values
     return state

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import sys
+import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,9 @@ from manyturn.errors import ManyturnError
 
 DATA_VARIABLE = "MANYTURN_DATA"
 CONNECT_SECONDS, READ_SECONDS = 3, 20
+RETRY_SECONDS = (1, 2, 4)  # the waits after a server says that it is busy, unless it names its own
+_LONGEST_WAIT = 60
+_BUSY_STATUSES = (429, 500, 502, 503, 504)
 
 
 @functools.cache
@@ -52,15 +56,23 @@ def incomplete_notes(rows: Iterable[Mapping[str, object]]) -> list[str]:
 
 
 def cache_folder() -> Path:
+    """Where downloads and other derived files are kept."""
     from huggingface_hub import constants
 
     return Path(constants.HF_ASSETS_CACHE, "manyturn")
 
 
 def download(source: str, file: str, option: str = "data_dir") -> Path:
-    """Fetch one pinned file into the cache. A cut or altered download leaves nothing behind."""
+    """Fetch one pinned file into the cache. A cut or altered download leaves nothing behind.
+
+    Args:
+        source: The entry in `pins.json`.
+        file: One of its files.
+        option: The setting by which the user could give a folder instead, for errors.
+    """
     import pooch
     from huggingface_hub import constants
+    from requests import HTTPError
 
     pin = pins()[source]
     url, path = pin["url"] + file, cache_folder() / source / file
@@ -72,13 +84,34 @@ def download(source: str, file: str, option: str = "data_dir") -> Path:
     if constants.HF_HUB_OFFLINE:
         raise ManyturnError(f"cannot download {url} while HF_HUB_OFFLINE is set; {alternatives}")
     pooch.get_logger().setLevel("WARNING")
-    fetch = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=(CONNECT_SECONDS, READ_SECONDS))
     try:
-        return Path(pooch.retrieve(url, pin["files"][file], fname=path.name, path=path.parent, downloader=fetch))
+        return Path(pooch.retrieve(url, pin["files"][file], fname=path.name, path=path.parent, downloader=_fetch))
+    except HTTPError as error:
+        status = f"{error.response.status_code} {error.response.reason}"
+        raise ManyturnError(f"cannot download {url} (HTTP {status}); {alternatives}") from None
     except OSError as error:
         raise ManyturnError(f"cannot download {url} ({type(error).__name__}); {alternatives}") from None
     except ValueError:
         raise ManyturnError(f"{url} does not have the expected checksum; {alternatives}") from None
+
+
+def _fetch(url: str, file: str, _: object) -> None:
+    """A downloader for pooch that waits and tries again while the server is busy."""
+    import pooch
+    from requests import HTTPError
+
+    fetch = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=(CONNECT_SECONDS, READ_SECONDS))
+    for usual_wait in RETRY_SECONDS:
+        try:
+            return fetch(url, file, None)
+        except HTTPError as error:
+            status, asked = error.response.status_code, error.response.headers.get("Retry-After", "")
+            if status not in _BUSY_STATUSES:
+                raise
+            wait = min(int(asked), _LONGEST_WAIT) if asked.isdecimal() else usual_wait
+            print(f"{url}: HTTP {status}; trying again in {wait} s", file=sys.stderr)
+            time.sleep(wait)
+    return fetch(url, file, None)
 
 
 def refuse_other_source(path: Path, source: str) -> None:

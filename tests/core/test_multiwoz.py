@@ -7,9 +7,10 @@ from support import TABLES
 
 from manyturn import ManyturnError
 from manyturn.multiwoz import Database, Delexicalizer, Span, lexicalize, normalize_text
-from manyturn.multiwoz.ontology import DOMAINS, PLACEHOLDER_CLASSES, SLOTS, STYLES, placeholder
-from manyturn.multiwoz.spans import locate_value
+from manyturn.multiwoz.ontology import DOMAINS, PLACEHOLDER_CLASSES, SLOTS, placeholder
 from manyturn.multiwoz.state import read_state
+from manyturn.schema.placeholders import STYLES
+from manyturn.spans import locate_value
 
 DATABASE = Database(TABLES)
 

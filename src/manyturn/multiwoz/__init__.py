@@ -2,9 +2,19 @@
 
 from manyturn.multiwoz.database import Database
 from manyturn.multiwoz.delexicalization import Delexicalizer
+from manyturn.multiwoz.domains import domains_for, is_multiwoz
 from manyturn.multiwoz.lexicalization import lexicalize
 from manyturn.multiwoz.schema import load_schema
-from manyturn.multiwoz.spans import Span
-from manyturn.multiwoz.text import normalize_text
+from manyturn.spans import Span
+from manyturn.text import normalize_text
 
-__all__ = ["Database", "Delexicalizer", "Span", "lexicalize", "load_schema", "normalize_text"]
+__all__ = [
+    "Database",
+    "Delexicalizer",
+    "Span",
+    "domains_for",
+    "is_multiwoz",
+    "lexicalize",
+    "load_schema",
+    "normalize_text",
+]

@@ -1,39 +1,45 @@
 """The venue and train database, indexed by column."""
 
 import functools
+import random
 import re
-from collections.abc import Callable, Mapping
+import string
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from manyturn import sources
+from manyturn import schema, sources
 from manyturn.errors import ManyturnError, unknown, wrong_type
 from manyturn.files import read_json
-from manyturn.multiwoz.ontology import ABSENT, DOMAINS, DONTCARE, SEARCHABLE_DOMAINS, TABLES, slot_name
+from manyturn.multiwoz.domains import MultiwozDomains
+from manyturn.multiwoz.lexicalization import lexicalize
+from manyturn.multiwoz.ontology import DOMAINS, SEARCHABLE_DOMAINS, TABLES, schema_without_tables, slot_name
+from manyturn.schema.database import Constraints, Record, random_reference, rules_out
+from manyturn.schema.table import ColumnIndex
+from manyturn.text import match_key
 
-Venue = dict[str, Any]
+if TYPE_CHECKING:
+    from manyturn.multiwoz.delexicalization import Delexicalizer
+
+Venue = dict[str, Any]  # a row as in the files, where a few cells are lists or mappings
 _FILES = {domain: f"{domain}_db.json" for domain in DOMAINS if domain != "bus"}
-_SAME_WORDS = {"&": "and", "center": "centre", "saint": "st", "street": "st", "road": "rd"}
 _ALIASES = {name: alias for kind in ("name", "type") for name, alias in TABLES["value_aliases"][kind].items()}
-
-
-def match_key(value: str) -> str:
-    """Equal for values that differ only in case, spacing, punctuation or a usual abbreviation.
-
-    >>> match_key("St. John's College") == match_key("saint johns college")
-    True
-    """
-    return "".join(_SAME_WORDS.get(word, word) for word in re.findall(r"[^\W_]+|&", value.lower()))
+_MATCHED_IN_PART = ("name", "food", "departure", "destination")
+_MINUTES_A_DAY = 24 * 60
+_TABLE_HELD_FOR = "15 minutes"  # as in every restaurant booking of the corpus; a train has its own duration
 
 
 def clock_minutes(value: str) -> int | None:
+    """The minutes since midnight of a time as the corpus writes it, which may be as late as `24:45`."""
     match = re.fullmatch(r"(\d\d?)(?:[:.]?(\d\d))? ?(?:([ap])\.?m\.?)?", value.strip().lower())
     if not match:
         return None
-    hour = int(match[1]) % 12 + 12 * (match[3] == "p") if match[3] else int(match[1])
-    return hour * 60 + int(match[2] or 0)
+    hour, minute, half = int(match[1]), int(match[2] or 0), match[3]
+    if half:
+        hour = hour % 12 + (12 if half == "p" else 0)
+    return hour * 60 + minute
 
 
 def database_folder(db_dir: str | Path | None = None, data_dir: str | Path | None = None) -> Path | None:
@@ -45,82 +51,127 @@ def database_folder(db_dir: str | Path | None = None, data_dir: str | Path | Non
 
 
 def database_files(folder: Path) -> dict[str, Path]:
+    """The file of each domain in `folder`, which must have those that can be searched."""
     if missing := [_FILES[domain] for domain in SEARCHABLE_DOMAINS if not (folder / _FILES[domain]).is_file()]:
         raise ManyturnError(f"{folder} lacks {', '.join(missing)}; pass the database's folder as db_dir")
     return {domain: folder / name for domain, name in _FILES.items() if (folder / name).is_file()}
 
 
-class Database:
-    """Columns are named like slots: `trainid`, `leaveat`, `entrancefee`."""
+class Database(schema.Database):
+    """Keeps every column of the files, and matches values as loosely as the corpus's annotators wrote them.
+
+    Columns are named like slots: `trainid`, `leaveat`, `entrancefee`. `leaveat` is a lower bound and `arriveby` an
+    upper one, and the train nearest the bound comes first.
+
+    Args:
+        tables: Each domain's rows.
+    """
 
     def __init__(self, tables: Mapping[str, list[Venue]]) -> None:
+        super().__init__(schema_without_tables())
+        self.domains = MultiwozDomains(self.schema)
         self.tables = {domain: [_standard_row(domain, row) for row in rows] for domain, rows in tables.items()}
         self.columns = {domain: {name for row in rows for name in row} for domain, rows in self.tables.items()}
         self.index = functools.cache(self._index)
         self.minutes = functools.cache(self._column_minutes)
-        self._matches = functools.lru_cache(8192)(self._constraint_matches)
+        self._remembered_matches = functools.lru_cache(8192)(self._constraint_matches)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.tables,)
 
     @classmethod
     def load(cls, db_dir: str | Path | None = None, data_dir: str | Path | None = None) -> "Database":
-        """The official database, read once and shared until one of its files changes."""
+        """The official database, read once and shared until one of its files changes.
+
+        Args:
+            db_dir: Its folder.
+            data_dir: The corpus's folder, in or beside which a folder `db` is looked for. Without either, the
+                database comes from `$MANYTURN_DATA` or a download.
+        """
         if folder := database_folder(db_dir, data_dir):
             files = database_files(folder)
         else:
             files = {domain: sources.download("multiwoz_db", name, "db_dir") for domain, name in _FILES.items()}
         return _read(tuple((domain, path, path.stat().st_mtime_ns) for domain, path in files.items()))
 
-    def query(self, domain: str, constraints: Mapping[str, str] | None = None) -> list[Venue]:
-        """The rows that meet every constraint which names a column.
+    def distinct(self, service: str, slot: str) -> list[str]:
+        return list(filter(None, self.index(service, slot).cells)) if service in self.tables else []
 
-        `leaveat` is a lower bound and `arriveby` an upper one, and the train nearest the bound comes first.
-        """
-        rows = [dict(self.tables[domain][row]) for row in np.flatnonzero(self._select(domain, constraints))]
-        if domain == "train":
-            bounds = {name for name, _ in self._usable(domain, constraints)}
-            order = ("arriveby", True) if bounds & {"arriveby", "leaveat"} == {"arriveby"} else ("leaveat", False)
-            rows.sort(key=lambda row: clock_minutes(row.get(order[0], "")) or 0, reverse=order[1])
-        return rows
+    def simulated_booking(self, service: str, rng: random.Random) -> Record:
+        """A made-up reference and, for a taxi, a car and its phone number."""
+        booking = {"ref": random_reference(rng)}
+        if service != "taxi":
+            return {**booking, "duration": _TABLE_HELD_FOR}
+        for fleet in self.tables.get("taxi", [])[:1]:
+            booking["car"] = f"{rng.choice(fleet['taxi_colors'])} {rng.choice(fleet['taxi_types'])}"
+        return {**booking, "phone": "07" + "".join(rng.choices(string.digits, k=9))}
 
-    def count(self, domain: str, constraints: Mapping[str, str] | None = None) -> int:
-        return int(self._select(domain, constraints).sum())
+    def lexicalize(
+        self,
+        text: str,
+        service: str | None,
+        rows: Sequence[Mapping[str, object]] = (),
+        values: Mapping[str, object] | None = None,
+        missing: str | None = None,
+    ) -> str:
+        return lexicalize(text, rows, values, missing)
+
+    def delexicalizer(self, style: str = "adaptive") -> "Delexicalizer":
+        from manyturn.multiwoz.delexicalization import Delexicalizer  # which imports this module
+
+        return Delexicalizer(self, style)
 
     def rows_where(self, domain: str, column: str, accepts: Callable[[str], bool]) -> np.ndarray:
-        """A mask over the domain's rows. `accepts` is asked once per distinct value."""
-        values, codes = self.index(domain, column)
-        return np.array([accepts(value) for value in values], dtype=bool)[codes]
+        """A mask over the domain's rows. `accepts` is asked once per distinct cell of `column`."""
+        return self.index(domain, column).rows_where(accepts)
 
-    def _index(self, domain: str, column: str) -> tuple[list[str], np.ndarray]:
-        """A column's distinct values, and each row's position among them."""
-        positions: dict[str, int] = {}
-        codes = [positions.setdefault(str(row.get(column, "")), len(positions)) for row in self.tables[domain]]
-        return list(positions), np.array(codes, dtype=np.intp)
+    def _index(self, domain: str, column: str) -> ColumnIndex:
+        return ColumnIndex.of([str(row.get(column, "")) for row in self.tables[domain]])
 
-    def _usable(self, domain: str, constraints: Mapping[str, str] | None) -> list[tuple[str, str]]:
-        if domain not in DOMAINS and domain not in self.tables:
-            raise unknown("domain", domain, self.tables)
-        pairs = ((slot_name(domain, slot), str(value).strip().lower()) for slot, value in (constraints or {}).items())
-        columns = self.columns.get(domain, ())
-        return [(slot, value) for slot, value in pairs if slot in columns and value not in ABSENT | DONTCARE]
+    def _usable(self, service: str, constraints: Constraints) -> list[tuple[str, str]]:
+        if service not in DOMAINS and service not in self.tables:
+            raise unknown("domain", service, self.tables)
+        pairs = ((slot_name(service, slot), str(value).strip().lower()) for slot, value in (constraints or {}).items())
+        columns = self.columns.get(service, ())
+        return [(slot, value) for slot, value in pairs if slot in columns and rules_out(value)]
 
-    def _select(self, domain: str, constraints: Mapping[str, str] | None) -> np.ndarray:
-        selected = np.ones(len(self.tables.get(domain, ())), dtype=bool)
-        for column, value in self._usable(domain, constraints):
-            selected &= self._matches(domain, column, value)
-        return selected
+    def _size(self, service: str) -> int:
+        return len(self.tables.get(service, ()))
+
+    def _matches(self, service: str, slot: str, value: str) -> np.ndarray:
+        return self._remembered_matches(service, slot, value)
+
+    def _in_order(self, service: str, positions: np.ndarray, usable: list[tuple[str, str]]) -> np.ndarray:
+        if service != "train" or not positions.size:
+            return positions
+        slots = {slot for slot, _ in usable}
+        latest_first = "arriveby" in slots and "leaveat" not in slots
+        minutes = -self.minutes(service, "arriveby") if latest_first else self.minutes(service, "leaveat")
+        return positions[np.argsort(minutes[positions], kind="stable")]
+
+    def _row(self, service: str, position: int) -> Venue:
+        return dict(self.tables[service][position])
 
     def _constraint_matches(self, domain: str, column: str, value: str) -> np.ndarray:
         if column in ("leaveat", "arriveby"):
-            if (bound := clock_minutes(value)) is None:  # such as "morning", which rules nothing out
-                return self.rows_where(domain, column, lambda _: True)
-            leaves, arrives = (self.minutes(domain, name) for name in ("leaveat", "arriveby"))
-            # A train that arrives after midnight is not early.
-            return leaves >= bound if column == "leaveat" else arrives + 1440 * (arrives < leaves) <= bound
-        value = "yes" if value == "free" and column in ("parking", "internet") else _ALIASES.get(value, value)
+            return self._trains_within(domain, column, clock_minutes(value))
+        if value == "free" and column in ("parking", "internet"):
+            value = "yes"
+        value = _ALIASES.get(value, value)
         key = match_key(value.removeprefix("the "))
         exact = self.rows_where(domain, column, lambda own: match_key(own.lower().removeprefix("the ")) == key)
-        if exact.any() or not key or column not in ("name", "food", "departure", "destination"):
+        if exact.any() or not key or column not in _MATCHED_IN_PART:
             return exact
         return self.rows_where(domain, column, lambda own: key in match_key(own) or _contains(value, own))
+
+    def _trains_within(self, domain: str, column: str, bound: int | None) -> np.ndarray:
+        leaves, arrives = self.minutes(domain, "leaveat"), self.minutes(domain, "arriveby")
+        if bound is None:  # such as "morning", which rules nothing out
+            return np.ones(len(leaves), dtype=bool)
+        if column == "leaveat":
+            return leaves >= bound
+        # A train that arrives after midnight is not early.
+        return np.where(arrives < leaves, arrives + _MINUTES_A_DAY, arrives) <= bound
 
     def _column_minutes(self, domain: str, column: str) -> np.ndarray:
         values, codes = self.index(domain, column)
@@ -140,6 +191,7 @@ def _standard_row(domain: str, row: Venue) -> Venue:
 
 @functools.lru_cache(4)
 def _read(files: tuple[tuple[str, Path, int], ...]) -> Database:
+    """Each file comes with its time of change, so that an edit is not served from this cache."""
     tables = {domain: read_json(path) for domain, path, _ in files}
     for domain, path, _ in files:
         if not isinstance(tables[domain], list) or not all(isinstance(row, dict) for row in tables[domain]):

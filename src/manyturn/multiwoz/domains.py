@@ -1,12 +1,15 @@
-"""Which domain each turn is about."""
+"""Which of MultiWOZ's domains each turn is about."""
 
+import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 
-from manyturn.multiwoz.ontology import DOMAINS
-from manyturn.multiwoz.state import State
+from manyturn.errors import ManyturnError
+from manyturn.multiwoz.ontology import DOMAINS, SLOTS, schema_without_tables
+from manyturn.multiwoz.state import read_state
+from manyturn.schema import Domains, Schema
+from manyturn.states import State
 
-Acts = Sequence[dict[str, str]] | None
 _NAMED = re.compile(
     r"\b(?:(?P<taxi>taxi|cab)|(?P<train>train)|(?P<hotel>hotel|guest ?house)|(?P<restaurant>restaurant)"
     r"|(?P<attraction>attraction|museum|college|entrance)|(?P<hospital>hospital)|(?P<police>police))s?\b",
@@ -14,24 +17,48 @@ _NAMED = re.compile(
 )
 
 
-def domain_of_turn(text: str, state: State, before: State | None = None, current: str | None = None) -> str | None:
-    """The domain that gained most values, else the only one that `text` names, else still the current one."""
-    gains = {domain: len(slots.items() - (before or {}).get(domain, {}).items()) for domain, slots in state.items()}
-    best = max(gains, key=lambda domain: (gains[domain], domain == current), default=None)
-    if best and gains[best]:
-        return best
-    named = {match.lastgroup for match in _NAMED.finditer(text)}
-    if "taxi" in named:  # a taxi is mostly asked for between two other domains' venues
-        return "taxi"
-    return named.pop() if len(named) == 1 else current
+class MultiwozDomains(Domains):
+    """A turn can also be about the hospital, the police or the bus, whose states are neither learnt nor scored."""
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self.names = DOMAINS
+
+    def read_state(self, state: object) -> State:
+        return read_state(state)
+
+    def check_state(self, state: Mapping[str, Iterable[str]]) -> None:
+        for domain, slots in state.items():
+            if domain not in DOMAINS:
+                raise ManyturnError(f"MultiWOZ has no domain {domain!r}; other domains need a schema of their own")
+            if domain in SLOTS:
+                super().check_state({domain: [slot for slot in slots if (domain, slot) != ("train", "ticket")]})
+
+    def named_in(self, text: str) -> str | None:
+        named = {match.lastgroup for match in _NAMED.finditer(text)}
+        if "taxi" in named:  # a taxi is mostly asked for between two other domains' venues
+            return "taxi"
+        return named.pop() if len(named) == 1 else None
 
 
-def track_domains(user: Iterable[str], states: Iterable[State], acts: Iterable[Acts]) -> list[str | None]:
-    """Each turn's domain: that of its acts where they name one, else as the state and the user's words suggest."""
-    domains: list[str | None] = [None]
-    before: State = {}
-    for text, state, own in zip(user, states, acts):
-        annotated = next((act["domain"] for act in own or () if act["domain"] in DOMAINS), None)
-        domains.append(annotated or domain_of_turn(text, state, before, domains[-1]))
-        before = state
-    return domains[1:]
+def is_multiwoz(schema: Schema) -> bool:
+    """Whether the states of `schema` are MultiWOZ's."""
+    return set(schema.state_slots) == {f"{domain}-{slot}" for domain, slots in SLOTS.items() for slot in slots}
+
+
+def domains_for(schema: Schema) -> Domains:
+    """The `Domains` of any schema: with the corpus's own conventions for MultiWOZ, and plain ones for another."""
+    return MultiwozDomains(schema) if is_multiwoz(schema) else Domains(schema)
+
+
+@functools.cache
+def _own() -> Domains:
+    return MultiwozDomains(schema_without_tables())
+
+
+def domain_of_turn(*arguments):  # type: ignore[no-untyped-def]
+    return _own().of_turn(*arguments)
+
+
+def track_domains(*arguments):  # type: ignore[no-untyped-def]
+    return _own().track(*arguments)

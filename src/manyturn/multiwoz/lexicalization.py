@@ -1,13 +1,14 @@
-"""Filling placeholders from a database result."""
+"""Filling the leaderboard's placeholders from a database result."""
 
 import re
 import string
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from manyturn.multiwoz.ontology import DONTCARE, PLACEHOLDER_CLASSES, placeholder_slot, slot_name
+from manyturn.multiwoz.ontology import PLACEHOLDER_CLASSES, placeholder_slot, slot_name
+from manyturn.schema import Schema
+from manyturn.schema.lexicalization import Lexicalizer, Source
 
+# The columns that can fill a placeholder, where it is not simply the one of its name.
 _COLUMNS = {
     "price": ("price", "entrancefee", "pricerange"),
     "day": ("day", "bookday"),
@@ -15,48 +16,46 @@ _COLUMNS = {
     "booktime": ("booktime", "leaveat", "arriveby"),
     "place": ("destination", "departure"),
 }
+_PROPER_NOUNS = ("name", "address", "departure", "destination", "day", "bookday")
+
+
+class _MultiwozLexicalizer(Lexicalizer):
+    """The leaderboard has several placeholders for one slot, and the database is all in lower case."""
+
+    def __init__(self) -> None:
+        super().__init__(Schema({}), service=None)
+
+    def slot_of(self, placeholder: str) -> str | None:
+        return placeholder_slot(placeholder)[1] if placeholder in PLACEHOLDER_CLASSES else None
+
+    def names_a_row(self, placeholder: str) -> bool:
+        return placeholder.endswith(("name", "id"))
+
+    def value_in(self, source: Source, slot: str) -> str:
+        for column in _COLUMNS.get(slot, (slot,)):
+            if value := super().value_in(source, column):
+                if slot in _PROPER_NOUNS:
+                    return string.capwords(value)
+                return value.upper() if slot == "postcode" else value
+        return ""
 
 
 def lexicalize(
-    text: str,
-    venues: Sequence[Mapping[str, Any]] = (),
-    values: Mapping[str, Any] | None = None,
-    missing: str | None = None,
+    text: str, venues: Sequence[Source] = (), values: Source | None = None, missing: str | None = None
 ) -> str:
-    """Fill placeholders of either style from `venues`, then from `values`, such as a state's slots and `ref`.
+    """Fill placeholders of either style.
 
-    A repeated placeholder moves on to the next venue. One without a value becomes `missing`, or stays if that is None.
+    Args:
+        text: A delexicalised reply.
+        venues: The rows that it speaks of. A repeated placeholder moves on to the next one.
+        values: What no venue says, such as the state's slots and a booking's `ref`.
+        missing: What a placeholder without a value becomes. With None it stays.
 
     >>> lexicalize("[value_choice] found: [value_name] or [value_name]", [{"name": "ruby"}, {"name": "opal"}])
     '2 found: Ruby or Opal'
     """
+    # Read as a train's slots, since "day" would be another domain's "bookday", and the placeholder takes either.
     known = {slot_name("train", slot): value for slot, value in (values or {}).items()}
-    known.setdefault("choice", len(venues))
-    uses: Counter[str] = Counter()
-    names = len(re.findall(r"\[\w*(?:name|id)\]", text))
-
-    def fill(match: re.Match[str]) -> str:
-        if match[1] not in PLACEHOLDER_CLASSES:
-            return match[0]
-        slot = placeholder_slot(match[1])[1]
-        options = [value for venue in venues[: names or None] if (value := _value(venue, slot))]
-        # With no venue named, a repeated placeholder lists the choices: "italian, indian or thai".
-        options = (options if names else list(dict.fromkeys(options))) or [_value(known, slot)]
-        value = options[uses[slot] % len(options)]
-        uses[slot] += 1
-        return _styled(slot, value) if value else match[0] if missing is None else missing
-
     # Corpus responses often split one address into several placeholders.
     text = re.sub(r"(\[\w*address\])(?:,? (?:in |on |at )?\1)+", r"\1", text)
-    return re.sub(r"\[(\w+)\]", fill, text)
-
-
-def _value(source: Mapping[str, Any], slot: str) -> str:
-    values = (source.get(column) for column in _COLUMNS.get(slot, (slot,)))
-    return next((str(value) for value in values if isinstance(value, str | int) and value not in ("?", *DONTCARE)), "")
-
-
-def _styled(slot: str, value: str) -> str:
-    if slot in ("name", "address", "departure", "destination", "day", "bookday"):
-        return string.capwords(value)
-    return value.upper() if slot == "postcode" else value
+    return _MultiwozLexicalizer().fill(text, venues, known, missing)

@@ -5,7 +5,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-from manyturn.errors import unknown
+from manyturn.schema import Schema
+from manyturn.schema.placeholders import check_style
+from manyturn.states import ABSENT, DONTCARE  # noqa: F401
 
 TABLES: dict[str, Any] = json.loads(Path(__file__).with_name("tables.json").read_text(encoding="utf-8"))
 
@@ -30,9 +32,6 @@ SLOTS = {
 DOMAINS = (*SLOTS, "hospital", "police", "bus")
 VENUE_DOMAINS = ("attraction", "hotel", "restaurant")
 SEARCHABLE_DOMAINS = (*VENUE_DOMAINS, "train")
-ABSENT = frozenset({"", "none", "not mentioned"})
-DONTCARE = frozenset({"dontcare", "don't care", "dont care", "do n't care", "do not care"})
-STYLES = ("adaptive", "classical")
 PLACEHOLDER_CLASSES = {name: kind for kind, names in TABLES["placeholders"].items() for name in names}
 
 _SPELLINGS = {"leave": "leaveat", "arrive": "arriveby", "people": "bookpeople", "stay": "bookstay", "time": "booktime"}
@@ -55,6 +54,12 @@ _SHORT_NAMES = {
     "ref": "reference",
     "trainid": "id",
 }
+
+
+@functools.cache
+def schema_without_tables() -> Schema:
+    """MultiWOZ's schema, which needs no file of the corpus."""
+    return Schema.load(Path(__file__).with_name("schema.yaml"), tables=False)
 
 
 @functools.lru_cache(4096)
@@ -96,8 +101,3 @@ def placeholder_slot(name: str) -> tuple[str | None, str]:
     head, _, slot = name.rpartition("_")
     long_names = {"reference": "ref", "id": "trainid", "train": "trainid", "count": "choice"}
     return head if head in DOMAINS else None, long_names.get(slot) or _SPELLINGS.get(slot, slot)
-
-
-def check_style(style: str) -> None:
-    if style not in STYLES:
-        raise unknown("delexicalisation", style, STYLES)

@@ -1,10 +1,10 @@
 """MultiWOZ as a schema."""
 
-import functools
 from pathlib import Path
 
-from manyturn.multiwoz.database import Database
-from manyturn.schema import Schema
+from manyturn.multiwoz.database import Database, Venue
+from manyturn.multiwoz.ontology import SEARCHABLE_DOMAINS, schema_without_tables
+from manyturn.schema import Schema, Service
 
 
 def load_schema(db_dir: str | Path | None = None, data_dir: str | Path | None = None, tables: bool = True) -> Schema:
@@ -16,13 +16,14 @@ def load_schema(db_dir: str | Path | None = None, data_dir: str | Path | None = 
             comes from `$MANYTURN_DATA` or a download.
         tables: Whether to read the database. Without it the services have no tables, and no file is needed.
     """
-    schema = _without_tables()
+    schema = schema_without_tables()
     if not tables:
         return schema
-    rows = Database.load(db_dir, data_dir).tables
-    return schema.with_tables({name: rows[name] for name, service in schema.services.items() if service.key})
+    database = Database.load(db_dir, data_dir)
+    return schema.with_tables({name: _rows(schema.services[name], database) for name in SEARCHABLE_DOMAINS})
 
 
-@functools.cache
-def _without_tables() -> Schema:
-    return Schema.load(Path(__file__).with_suffix(".yaml"), tables=False)
+def _rows(service: Service, database: Database) -> list[Venue]:
+    """The database's files are loose about their keys, so a column that they lack is taken as not known."""
+    unknown = {slot: "" for slot in service.slots if slot != "ref" and not slot.startswith("book")}
+    return [unknown | row for row in database.tables[service.name]]

@@ -4,11 +4,11 @@ import functools
 import re
 from collections.abc import Iterator
 
-from manyturn.multiwoz.database import Database, clock_minutes, match_key
+from manyturn.multiwoz.database import Database, clock_minutes
 from manyturn.multiwoz.ontology import TABLES, VENUE_DOMAINS
-from manyturn.multiwoz.spans import Span
-from manyturn.multiwoz.state import State
-from manyturn.multiwoz.text import lower_in_place
+from manyturn.spans import Phrases, Span, word_key
+from manyturn.states import State
+from manyturn.text import lower_in_place
 
 IDENTIFIERS = frozenset({"name", "address", "phone", "postcode", "ref", "trainid"})
 
@@ -47,7 +47,6 @@ _PATTERNS = re.compile(
 )
 _ANNOUNCED_REF = re.compile(r"(?:reference|confirmation)[^.?]{0,40}?(?:is|#|:)[ :#]+(?=([a-z0-9]{7,9}) ?(?:[.,!]|$))")
 _ADDRESS_PART = re.compile(r"[^,\s](?:[^,]*[^,\s])?")
-_WORD = re.compile(r"[^\W_]+|&")
 _COUNTED = {
     "stars": r"[ -]*star",
     "bookpeople": r" (people|person|ticket|seat|guests|passenger|adult)",
@@ -60,17 +59,13 @@ _CUES = {
     "destination": r"\bto\b|arriv|into|for\b",
 }
 _CUE_PATTERNS = {slot: re.compile(f".*({words})", re.DOTALL) for slot, words in _CUES.items()}
-_word_key = functools.lru_cache(2**16)(match_key)
 
 
 class ValueMatcher:
     """Knows the database's values. The longest match wins, so a word inside a name is no value of its own."""
 
     def __init__(self, database: Database) -> None:
-        self.phrases: dict[str, tuple[str, str | None]] = {}
-        for value, slot, domain in _known_values(database):
-            self.phrases.setdefault(match_key(value), (slot, domain))
-        self.prefixes = {key[:length] for key in self.phrases for length in range(1, len(key) + 1)}
+        self.phrases = Phrases(_known_values(database))
 
     def find(self, text: str, state: State, domain: str | None) -> list[Span]:
         """Possibly overlapping spans. `state` and `domain` settle what a time or a place stands for."""
@@ -86,28 +81,27 @@ class ValueMatcher:
         return spans
 
     def _phrases_in(self, text: str, slots: dict[str, str]) -> Iterator[Span]:
-        words = list(_WORD.finditer(text))
-        keys = [_word_key(word[0]) for word in words]
+        spans = list(self.phrases.find(text))
         # The state adds what the user asked for and the database lacks.
-        asked = {
-            _word_key(slots[slot]): (slot, None)
-            for slot in ("food", "name")
-            if slots.get(slot, "dontcare") != "dontcare"
-        }
-        for first, key in enumerate(keys):
-            last, longest = first, None
-            while key in self.prefixes or (asked and any(own.startswith(key) for own in asked)):
-                if entry := self.phrases.get(key) or asked.get(key):
-                    longest = Span(words[first].start(), words[last].end(), *entry)
-                if (last := last + 1) == len(keys):
-                    break
-                key += keys[last]
-            if longest and longest.slot == "address":
+        stated = [(slots[slot], slot) for slot in ("name", "food") if slots.get(slot, "dontcare") != "dontcare"]
+        if asked := tuple((value, slot) for value, slot in stated if value not in self.phrases):
+            by_start: dict[int, Span] = {}
+            for span in [*spans, *_asked_phrases(asked).find(text)]:
+                if span.start not in by_start or span.end > by_start[span.start].end:
+                    by_start[span.start] = span
+            spans = sorted(by_start.values())
+        for span in spans:
+            if span.slot == "address":
                 # Annotators marked each comma-separated part of an address on its own.
-                parts = _ADDRESS_PART.finditer(text, longest.start, longest.end)
-                yield from (longest._replace(start=part.start(), end=part.end()) for part in parts)
-            elif longest:
-                yield longest
+                parts = _ADDRESS_PART.finditer(text, span.start, span.end)
+                yield from (span._replace(start=part.start(), end=part.end()) for part in parts)
+            else:
+                yield span
+
+
+@functools.lru_cache(64)
+def _asked_phrases(asked: tuple[tuple[str, str], ...]) -> Phrases:
+    return Phrases((value, slot, None) for value, slot in asked)
 
 
 def _is_code(word: str) -> bool:
@@ -173,7 +167,7 @@ def _slot_in_context(span: Span, text: str, slots: dict[str, str], domain: str |
     if span.slot == "station" or (span.slot == "name" and domain == "taxi"):
         if span.slot == "station" and domain != "train" and (value == "cambridge" or domain != "taxi"):
             return None
-        stated = [slot for slot in ("departure", "destination") if _word_key(slots.get(slot, "")) == _word_key(value)]
+        stated = [slot for slot in ("departure", "destination") if word_key(slots.get(slot, "")) == word_key(value)]
         cue = _last_cue(before, "departure", "destination")
         return next(iter(stated), cue or ("destination" if span.slot == "station" else "name"))
     if span.slot == "type" and span.domain != "taxi":

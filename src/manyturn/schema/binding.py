@@ -1,27 +1,48 @@
 """Joining a service to its table: which slot reads which column, and whether the two agree."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 
 from manyturn.errors import ManyturnError, unknown, wrong_type
 from manyturn.files import read_records
 from manyturn.schema.document import Part
-from manyturn.schema.service import Service, Slot, name_key
+from manyturn.schema.matching import magnitude
+from manyturn.schema.service import Service, Slot
 from manyturn.schema.table import Table
-from manyturn.tables import read_table
+from manyturn.states import name_key
+from manyturn.tables import read_sheet
 
 TableSource = str | Path | Sequence[Mapping[str, object]]  # a file, or the rows themselves
 _UNKNOWN = "?"
 
 
 @dataclass
-class _Sheet:
-    """A table as its file has it. `places` says where each row stands."""
+class _Columns:
+    """A table as its source has it. `place` says where a row stands."""
 
     name: str
-    columns: dict[str, Sequence[object]]
-    places: Sequence[str]
+    headings: list[str]
+    cells: list[Sequence[object]]
+    place: Callable[[int], str]
+
+    def find(self, column: str) -> int | None:
+        found = [index for index, heading in enumerate(self.headings) if name_key(heading) == name_key(column)]
+        if len(found) > 1:
+            first, second = (self.headings[index] for index in found[:2])
+            raise ManyturnError(f"{self.name}: both {first!r} and {second!r} could be the {column} column")
+        return found[0] if found else None
+
+    def texts(self, index: int) -> list[str]:
+        texts = []
+        for row, cell in enumerate(self.cells[index]):
+            if isinstance(cell, list | dict):
+                raise ManyturnError(f"{self.place(row)}: {wrong_type(f'one value for {self.headings[index]}', cell)}")
+            text = cell.strip() if isinstance(cell, str) else _as_text(cell)
+            texts.append("" if text == _UNKNOWN else text)
+        return texts
 
 
 def with_table(service: Service, source: TableSource, part: Part) -> Service:
@@ -34,61 +55,54 @@ def with_table(service: Service, source: TableSource, part: Part) -> Service:
     """
     if isinstance(source, str | Path) and not Path(source).is_file():
         raise part["table"].error(f"the table {source} is not a file")
-    sheet = _read_sheet(source, [slot.column or name for name, slot in service.slots.items()])
-    headings = {name_key(heading): heading for heading in sheet.columns}
-    slots, columns = {}, {}
+    if not service.slots:
+        raise part["table"].error(f"{service.name!r} has a table, so it needs a slot for each column that it uses")
+    columns = _read(source, [slot.column or name for name, slot in service.slots.items()])
+    slots, cells = {}, {}
     for name, slot in service.slots.items():
         column = slot.column or name
-        if name_key(column) in headings:
+        index = columns.find(column)
+        if index is not None:
             slot = replace(slot, column=column)
-            columns[column] = _cells(sheet, headings[name_key(column)])
+            cells[column] = columns.texts(index)
         elif reason := _why_a_column(service, slot):
-            raise part["slots"][name].error(
-                f"{reason}, but {sheet.name} has no column {column!r}{_hint(column, sheet)}"
-            )
+            hint = str(unknown("column", column, filter(None, columns.headings))).partition(repr(column))[2]
+            raise part["slots"][name].error(f"{reason}, but {columns.name} has no column {column!r}{hint}")
         slots[name] = slot
-    service = replace(service, slots=slots, table=Table(columns))
-    return replace(service, key=service.key or _key(service, sheet, part))
+    table = Table(cells)
+    service = replace(service, slots=slots, table=table)
+    for slot in slots.values():
+        _check_cells(slot, table, columns.place)
+    return replace(service, key=service.key or _key(service, columns, part))
 
 
-def _hint(column: str, sheet: _Sheet) -> str:
-    return str(unknown("column", column, sheet.columns)).removeprefix(f"unknown column {column!r}")
-
-
-def _read_sheet(source: TableSource, wanted: list[str]) -> _Sheet:
+def _read(source: TableSource, wanted: list[str]) -> _Columns:
     if not isinstance(source, str | Path):
-        return _sheet_of_records("the table", [(f"row {number}", row) for number, row in enumerate(source, 1)])
+        return _of_records("the table", [(f"row {number} of the table", row) for number, row in enumerate(source, 1)])
     path = Path(source)
     if path.suffix.lower() in (".json", ".jsonl"):
-        return _sheet_of_records(path.name, read_records(path))
-    records = read_table(path, {wanted[0]: (wanted[0].lower(),)})
-    import csv
-
-    rows = list(csv.DictReader(path.open(encoding="utf-8-sig")))
-    return _sheet_of_records(path.name, [(place, row) for (place, _), row in zip(records, rows)])
+        return _of_records(path.name, read_records(path))
+    sheet = read_sheet(path, wanted)
+    return _Columns(path.name, sheet.headings, list(zip(*sheet.rows)), sheet.place)
 
 
-def _sheet_of_records(name: str, records: Iterable[tuple[str, Mapping[str, object]]]) -> _Sheet:
-    places, rows = [], []
+def _of_records(name: str, records: Sequence[tuple[str, Mapping[str, object]]]) -> _Columns:
+    if not records:
+        raise ManyturnError(f"{name} has no rows")
     for place, row in records:
         if not isinstance(row, Mapping):
             raise ManyturnError(f"{place}: {wrong_type('a mapping from columns to cells', row)}")
-        places.append(place)
-        rows.append(row)
-    headings = dict.fromkeys(heading for row in rows for heading in row)
-    return _Sheet(name, {heading: [row.get(heading) for row in rows] for heading in headings}, places)
+    headings = list(dict.fromkeys(heading for _, row in records for heading in row))
+    cells: list[Sequence[object]] = [[row.get(heading) for _, row in records] for heading in headings]
+    return _Columns(name, list(map(str, headings)), cells, lambda row: records[row][0])
 
 
-def _cells(sheet: _Sheet, heading: str) -> list[str]:
-    cells = []
-    for row, cell in enumerate(sheet.columns[heading]):
-        if not isinstance(cell, str):
-            cell = Part(cell).text() if not isinstance(cell, list | Mapping) else None
-        if cell is None:
-            raise ManyturnError(f"{sheet.places[row]}: {heading!r} holds several values, and a cell can hold one")
-        cell = cell.strip()
-        cells.append("" if cell == _UNKNOWN else cell)
-    return cells
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float):  # as pandas writes a column of whole numbers that has gaps
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    return "" if cell is None else str(cell)
 
 
 def _why_a_column(service: Service, slot: Slot) -> str | None:
@@ -98,6 +112,8 @@ def _why_a_column(service: Service, slot: Slot) -> str | None:
     takers = [intent for intent in service.intents.values() if slot.name in intent.arguments]
     if takers and not any(intent.transactional for intent in takers):
         return f"{takers[0].name!r} searches by {slot.name!r}"
+    if slot.synonyms and not (slot.values or slot.examples):
+        return f"{slot.name!r} has synonyms for the values of a column"
     is_result = any(slot.name in intent.results for intent in service.intents.values())
     is_only_described = slot.type == "text" and not (slot.values or slot.examples or slot.ask)
     if service.intents and is_only_described and not takers and not is_result:
@@ -105,15 +121,32 @@ def _why_a_column(service: Service, slot: Slot) -> str | None:
     return None
 
 
-def _key(service: Service, sheet: _Sheet, part: Part) -> str:
-    """The slot that reads the first column. One of row numbers that no slot reads is passed over."""
+def _check_cells(slot: Slot, table: Table, place: Callable[[int], str]) -> None:
+    """Refuse a cell that no search could ever find."""
+    if slot.column is None or not (slot.bound or slot.values):
+        return
+    cells, codes = table.index(slot.column)
+    today = date.today()
+    for code, cell in enumerate(cells):
+        if cell and slot.bound and magnitude(slot, slot.standard(cell), today) is None:
+            kind = "number" if slot.type == "text" else slot.type
+            problem = f"{slot.name!r} is a bound, but {cell!r} cannot be read as a {kind}"
+        elif cell and not slot.bound and slot.standard(cell) not in slot.values:
+            problem = f"{unknown(f'value of {slot.name}', cell, slot.values)}; or list it in the schema"
+        else:
+            continue
+        raise ManyturnError(f"{place(codes.tolist().index(code))}: {problem}")
+
+
+def _key(service: Service, columns: _Columns, part: Part) -> str:
+    """The slot that reads the first column. Before it, a column of row numbers or of nothing is passed over."""
     readers = {name_key(slot.column): name for name, slot in service.slots.items() if slot.column and not slot.bound}
-    for heading, cells in sheet.columns.items():
+    for heading, cells in zip(columns.headings, columns.cells):
         if name_key(heading) in readers:
             return readers[name_key(heading)]
-        if not all(str(cell).strip().isdigit() for cell in cells):
+        if not all(cell == "" or str(cell).isdigit() for cell in cells):
             break
     raise part["table"].error(
-        f"the first column of {sheet.name} names a row, but no slot is called {heading!r}; "
+        f"the first column of {columns.name} names a row, but no slot is called {heading!r}; "
         f"give a slot 'column: {heading}', or name another slot as the service's 'key'"
     )

@@ -11,7 +11,8 @@ from manyturn.nlu.ontology import type_from_name
 from manyturn.nlu.values import SLOT_TYPES, canonical_value
 from manyturn.schema.binding import with_table
 from manyturn.schema.document import Part
-from manyturn.schema.service import Bound, Intent, Service, Slot, name_key
+from manyturn.schema.service import Bound, Intent, Service, Slot, in_words
+from manyturn.states import name_key
 
 _SERVICE_KEYS = ("description", "slots", "intents", "table", "key")
 _SLOT_KEYS = ("description", "type", "values", "synonyms", "examples", "ask", "column", "bound")
@@ -50,7 +51,7 @@ def _service(name: str, part: Part, folder: Path | None) -> Service:
     if not slots and not intents:
         raise part.error(f"the service {name!r} has no slots and no intents")
     key = next(iter(_slot_names(part["key"], slots)), None)
-    service = Service(name, part["description"].text() or _in_words(name), slots, intents, key)
+    service = Service(name, part["description"].text() or in_words(name), slots, intents, key)
     if folder is not None and not part["table"].is_empty:
         source = part["table"].value if isinstance(part["table"].value, list) else folder / part["table"].text()
         service = with_table(service, source, part)
@@ -61,7 +62,7 @@ def _slot(name: str, part: Part) -> Slot:
     if isinstance(part.value, list):
         raise part.error(f"to list the values of {name!r}, write {{values: [...]}}")
     if not isinstance(part.value, Mapping):
-        return Slot(name, part.text() or _in_words(name))
+        return Slot(name, part.text() or in_words(name))
     part.check_keys(f"the slot {name!r}", _SLOT_KEYS)
     bound = cast(Bound | None, _choice(part["bound"], "bound", get_args(Bound)))
     values = _listed_values(part["values"])
@@ -73,7 +74,7 @@ def _slot(name: str, part: Part) -> Slot:
         synonyms[listed or value] = wordings.texts()
     return Slot(
         name,
-        description=part["description"].text() or _in_words(name),
+        description=part["description"].text() or in_words(name),
         type=_choice(part["type"], "slot type", SLOT_TYPES) or "text",
         values=values,
         synonyms=synonyms,
@@ -92,12 +93,12 @@ def _listed_values(part: Part) -> tuple[str, ...]:
 
 def _intent(name: str, part: Part, slots: Mapping[str, Slot]) -> Intent:
     if not isinstance(part.value, Mapping):
-        return Intent(name, part.text() or _in_words(name))
+        return Intent(name, part.text() or in_words(name))
     part.check_keys(f"the intent {name!r}", _INTENT_KEYS)
     intent = _intent_with_slots(name, part["required"], part["optional"], part["results"], slots)
     return replace(
         intent,
-        description=part["description"].text() or _in_words(name),
+        description=part["description"].text() or in_words(name),
         transactional=part["transactional"].flag(),
         examples=part["examples"].texts(),
     )
@@ -156,7 +157,7 @@ def _with_types(service: Service, untyped: Iterable[str]) -> Service:
     """Give each of the `untyped` slots the type that its name suggests, unless its values are not of that type."""
     slots = dict(service.slots)
     for name in untyped:
-        words = _in_words(name)
+        words = in_words(name)
         suggested = "count" if re.match("(number|num) of ", words) else type_from_name(words)
         tried = (service.known_values(name) or slots[name].examples)[:_VALUES_TRIED]
         if all(canonical_value(value, suggested) is not None for value in tried):
@@ -200,7 +201,3 @@ def _choice(part: Part, kind: str, choices: tuple[str, ...]) -> str | None:
     if text and text not in choices:
         raise part.error(unknown(kind, part.text(), choices))
     return text or None
-
-
-def _in_words(name: str) -> str:
-    return re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()

@@ -9,15 +9,17 @@ from manyturn.errors import unknown
 from manyturn.schema.table import Table
 
 Bound = Literal["lower", "upper"]
+_ANSWERS = (("yes", "true"), ("no", "false"))
+_REFERENCE = re.compile(r"\b(?:ref|reference|code|id|confirmation|(?:booking|order|ticket) number)\b")
 
 
-def name_key(name: str) -> str:
-    """Equal for names that differ only in case, spaces, hyphens or underscores.
+def in_words(name: str) -> str:
+    """A name as ordinary words.
 
-    >>> name_key("Entrance fee") == name_key("entrance_fee")
-    True
+    >>> in_words("pickUp_date")
+    'pick up date'
     """
-    return re.sub(r"[\s_-]+", "", name.casefold())
+    return re.sub(r"[_-]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,18 @@ class Slot:
     def categorical(self) -> bool:
         """Whether the slot takes only its listed values."""
         return bool(self.values)
+
+    def standard(self, text: str) -> str:
+        """The listed value that `text` is in another case or is a synonym of. Any other text is given back."""
+        return self._values_by_wording.get(text.casefold(), text)
+
+    @functools.cached_property
+    def _values_by_wording(self) -> dict[str, str]:
+        wordings = {other.casefold(): value for value, others in self.synonyms.items() for other in others}
+        for answer in self.values:  # a spreadsheet saves "yes" as TRUE
+            group = next((group for group in _ANSWERS if answer.casefold() in group), ())
+            wordings |= dict.fromkeys(group, answer)
+        return wordings | {value.casefold(): value for value in (*self.synonyms, *self.values)}
 
 
 @dataclass(frozen=True)
@@ -110,6 +124,16 @@ class Service:
         """
         taken = {name for intent in self.intents.values() for name in intent.arguments}
         return tuple(name for name in self.slots if name in taken or not self.intents)
+
+    @functools.cached_property
+    def reference_slots(self) -> tuple[str, ...]:
+        """The open slots that a transaction gives back and that are called a reference, a code or the like."""
+        results = {name for intent in self.intents.values() if intent.transactional for name in intent.results}
+        return tuple(
+            name
+            for name, slot in self.slots.items()
+            if name in results and not (slot.column or slot.values) and _REFERENCE.search(in_words(name))
+        )
 
     def known_values(self, slot_name: str) -> tuple[str, ...]:
         """The values that a slot is known to take.

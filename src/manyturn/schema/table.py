@@ -21,6 +21,10 @@ class ColumnIndex(NamedTuple):
         codes = [positions.setdefault(cell, len(positions)) for cell in cells]
         return cls(list(positions), np.array(codes, dtype=np.intp))
 
+    def rows_where(self, accepts: Callable[[str], bool]) -> np.ndarray:
+        """A mask of the rows whose cell `accepts` passes. It is asked once per distinct cell."""
+        return np.array([accepts(cell) for cell in self.cells], dtype=bool)[self.codes]
+
 
 class Table:
     """Rows of text. An empty cell is a fact that the table does not know.
@@ -67,5 +71,4 @@ class Table:
             column: The column to test.
             accepts: Says whether a cell passes. It is asked once per distinct cell.
         """
-        cells, codes = self.index(column)
-        return np.array([accepts(cell) for cell in cells], dtype=bool)[codes]
+        return self.index(column).rows_where(accepts)

@@ -12,6 +12,8 @@ WORD = re.compile(
     r"\[\w+\]|n't\b|[^\W\d_]+?(?=n't\b)|'(?:s|m|d|re|ll|ve)\b|\d+(?:[:.]\d+|,\d{3}\b)+|\d+(?=[ap]\.?m\b)|[^\W_]+|\S"
 )
 _NEEDLESS_SPACE = re.compile(r" (?:(?=[.,?!;:)%/-]|(?:n't|'s|'m|'d|'re|'ll|'ve)\b)|(?<=[(/$£#-] ))")
+_SAME_WORDS = {"&": "and", "center": "centre", "saint": "st", "street": "st", "road": "rd"}
+KEY_WORD = re.compile(r"[^\W_]+|&")
 
 
 def normalize_text(text: str) -> str:
@@ -22,6 +24,15 @@ def normalize_text(text: str) -> str:
     """
     spaced = " ".join(map(_split_apart, text.lower().replace("’", "'").split()))
     return _NEEDLESS_SPACE.sub("", _SPLIT_WORD.sub("", spaced))
+
+
+def match_key(value: str) -> str:
+    """Equal for values that differ only in case, spacing, punctuation or a usual abbreviation.
+
+    >>> match_key("St. John's College") == match_key("saint johns college")
+    True
+    """
+    return "".join(_SAME_WORDS.get(word, word) for word in KEY_WORD.findall(value.lower()))
 
 
 def lower_in_place(text: str) -> str:

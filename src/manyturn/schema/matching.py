@@ -1,0 +1,106 @@
+"""Comparing a slot's value with the cells of its column."""
+
+import functools
+import re
+from datetime import date, datetime, time
+
+import numpy as np
+
+from manyturn.nlu.values import canonical_value
+from manyturn.schema.service import Slot
+from manyturn.schema.table import ColumnIndex
+from manyturn.text import match_key
+
+_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
+_DATE_TYPES = ("date", "end_date")
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+
+def magnitude(slot: Slot, text: str, today: date) -> float | None:
+    """`text` as a number that orders a slot's values: minutes of the day, a day's ordinal, an amount or a count.
+
+    >>> magnitude(Slot("opens", type="time"), "7pm", date(2027, 3, 10))
+    1140
+    """
+    if slot.type not in ("time", *_DATE_TYPES) and _PLAIN_NUMBER.fullmatch(text):
+        return float(text)
+    match canonical_value(text, slot.type, datetime.combine(today, time())):
+        case {"hour": hour, "minute": minute}:
+            return hour * 60 + minute
+        case {"year": year, "month": month, "day": day}:
+            return date(year, month, day).toordinal()
+        case {"amount": number} | (int() as number) | (float() as number):
+            return number
+    return None
+
+
+class ColumnMatcher:
+    """Finds the rows that meet a slot's value. Each distinct cell is read once, when a search first needs it.
+
+    Args:
+        slot: The slot, which says how its values compare.
+        index: Its column.
+        today: The day from which dates such as "Friday" are counted.
+    """
+
+    def __init__(self, slot: Slot, index: ColumnIndex, today: date) -> None:
+        self.slot, self.index, self.today = slot, index, today
+
+    def rows(self, value: str) -> np.ndarray:
+        """A mask of the rows whose cell is `value` or, for a bound, on the right side of it."""
+        return self._cells(self.slot.standard(value))[self.index.codes]
+
+    def magnitudes_at(self, rows: np.ndarray) -> np.ndarray:
+        """The magnitude of the cell in each of the `rows`, which are positions in the table."""
+        return self._magnitudes[self.index.codes[rows]]
+
+    def _cells(self, value: str) -> np.ndarray:
+        slot = self.slot
+        wanted = magnitude(slot, value, self.today) if slot.bound or slot.type != "text" else None
+        if wanted is None:
+            # "C" must not find "C#" where the table has both.
+            exact = self._having(self._by_spelling, value.casefold())
+            return exact if exact.any() else self._having(self._by_loose_spelling, _loosely(value))
+        if slot.bound == "lower":
+            return self._magnitudes >= wanted
+        if slot.bound == "upper":
+            return self._magnitudes <= wanted
+        cells = self._magnitudes == wanted
+        if slot.type in _DATE_TYPES:  # a timetable's "Friday" is every Friday
+            weekday = _WEEKDAYS[date.fromordinal(int(wanted)).weekday()]
+            cells |= self._having(self._by_spelling, weekday)
+        return cells
+
+    def _having(self, spellings: dict[str, list[int]], key: str) -> np.ndarray:
+        cells = np.zeros(len(self.index.cells), dtype=bool)
+        if key:
+            cells[spellings.get(key, [])] = True
+        return cells
+
+    @functools.cached_property
+    def _magnitudes(self) -> np.ndarray:
+        """NaN, for an empty or unreadable cell, meets no constraint."""
+        cells = map(self.slot.standard, self.index.cells)
+        return np.array([magnitude(self.slot, cell, self.today) if cell else None for cell in cells], dtype=float)
+
+    @functools.cached_property
+    def _by_spelling(self) -> dict[str, list[int]]:
+        return _positions([self.slot.standard(cell).casefold() for cell in self.index.cells])
+
+    @functools.cached_property
+    def _by_loose_spelling(self) -> dict[str, list[int]]:
+        return _positions([_loosely(self.slot.standard(cell)) for cell in self.index.cells])
+
+
+def _loosely(value: str) -> str:
+    """Without case, spacing, punctuation or an article, unless it is a number: 4.5 is not 45."""
+    if _PLAIN_NUMBER.fullmatch(value):
+        return repr(float(value))
+    return match_key(value.lower().removeprefix("the "))
+
+
+def _positions(keys: list[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for position, key in enumerate(keys):
+        positions.setdefault(key, []).append(position)
+    return positions
