@@ -1,48 +1,69 @@
 """`manyturn evaluate`."""
 
 import argparse
+import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from manyturn.errors import ManyturnError
 from manyturn.scripts import arguments, output
-from manyturn.scripts.predictions import write_predictions
+from manyturn.scripts.predictions import PREDICTIONS, write_predictions
+from manyturn.writing import check_output
 
-_DATA_SETTINGS = ("config", "data_dir", "train_file", "eval_file", "ontology")
+_DATA_SETTINGS = ("config", "data_dir", "train_file", "eval_file", "ontology", "schema")
+
+
+class _Evaluation(NamedTuple):
+    scores: dict[str, Any]
+    rows: list[dict[str, Any]]
+    predictions: list[Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments on `parser`."""
     parser.add_argument("model", help="a run folder, or the Hub id of a checkpoint or of any chat model")
     arguments.add_settings(parser, "replaces a setting of the checkpoint's recipe; for a chat model, such as shots=5")
     parser.add_argument("--limit", type=arguments.positive, metavar="N", help="score only the first N rows")
     parser.add_argument("--predictions", metavar="FILE", help="save the predictions, for score and compare")
+    parser.add_argument(
+        "--keep-seen", action="store_true", help="also score rows that the model was trained on, to see how it fits"
+    )
     arguments.add_references(parser)
     arguments.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    """Score the model that `args` names, and print the scores."""
+    check_output(args.predictions, PREDICTIONS, [args.references, *dict(args.settings).values()])
+
     from manyturn.modeling.inference.checkpoint import is_foreign
 
-    arguments.refuse_overwriting(args.predictions, args.references)
-    scores, rows, predictions = (_chat_model if is_foreign(args.model) else _checkpoint)(args)
-    (output.print_json if args.json else output.print_scores)(scores)
+    evaluation = _chat_model(args) if is_foreign(args.model) else _checkpoint(args)
+    if args.json:
+        output.print_json(evaluation.scores)
+    else:
+        output.print_scores(evaluation.scores)
     if args.predictions:
-        write_predictions(args.predictions, rows, predictions)
+        write_predictions(args.predictions, evaluation.rows, evaluation.predictions)
 
 
-def _chat_model(args: argparse.Namespace) -> tuple[dict[str, Any], list[Any], list[Any]]:
+def _chat_model(args: argparse.Namespace) -> _Evaluation:
     if not args.dataset:
         raise ManyturnError(f"{args.model} is not a manyturn checkpoint; to prompt it, name a benchmark with --dataset")
+    if args.keep_seen:
+        raise ManyturnError("--keep-seen applies only to a manyturn checkpoint")
     from manyturn.modeling.prompted.evaluation import predict_and_score
 
     chosen = {name: getattr(args, name) for name in ("dataset", "config", "split", "limit", "data_dir")}
-    return predict_and_score(args.model, **chosen | dict(args.settings))
+    return _Evaluation(*predict_and_score(args.model, **chosen | dict(args.settings)))
 
 
-def _checkpoint(args: argparse.Namespace) -> tuple[dict[str, Any], list[Any], list[Any]]:
+def _checkpoint(args: argparse.Namespace) -> _Evaluation:
     from manyturn.modeling.inference.checkpoint import load_checkpoint
     from manyturn.modeling.training.corpus import Split, make_corpus
-    from manyturn.modeling.training.evaluation import check_same_training_rows, evaluate_split
+    from manyturn.modeling.training.evaluation import evaluate_selection, select_rows
+    from manyturn.modeling.training.lineage import seen_rows_of
+    from manyturn.modeling.training.provenance import attributed
     from manyturn.modeling.training.recipe import make_recipe, saved_settings
 
     settings = saved_settings(args.model)
@@ -54,9 +75,17 @@ def _checkpoint(args: argparse.Namespace) -> tuple[dict[str, Any], list[Any], li
     if args.references:
         split = Split(corpus.read_references(args.references), Path(args.references).name)
     else:
-        split = corpus.load_split(args.split)
-        if recipe.dataset is None:
-            check_same_training_rows(corpus, args.model)
-    split = split.first(args.limit)
-    scores, predictions = evaluate_split(corpus, load_checkpoint(args.model), split)
-    return scores, split.rows, predictions
+        split = attributed(corpus.load_split(args.split), args.split, recipe)
+
+    seen = seen_rows_of(args.model, args.references or recipe.train_file)
+    if not seen.certain:
+        doubt = f"not all the rows that {args.model} was trained on are recorded or can be read again"
+        redraws_hold_out = recipe.train_file and not (args.references or recipe.eval_file or recipe.init_from)
+        if redraws_hold_out and not args.keep_seen:
+            raise ManyturnError(f"{doubt}; name unseen rows with --references FILE")
+        print(f"Warning: {doubt}, so these scores may include some", file=sys.stderr)
+    selection = select_rows(corpus, split, seen, args.limit, args.keep_seen)
+    scores, predictions = evaluate_selection(corpus, load_checkpoint(args.model), selection)
+    # A row without an id goes by its position among all the rows, so that `score` can find it.
+    rows = [{"id": position, **row} for position, row in zip(selection.positions, selection.split.rows)]
+    return _Evaluation(scores, rows, predictions)

@@ -7,7 +7,7 @@ from typing import Any
 from manyturn.errors import ManyturnError
 from manyturn.files import read_records
 from manyturn.ids import ID, normalize_id
-from manyturn.writing import write_text
+from manyturn.writing import OutputKind, write_text
 
 
 def record_id(record: dict[str, Any]) -> Any:
@@ -35,8 +35,28 @@ def read_predictions(path: str | Path) -> dict[str, Any]:
 def write_predictions(path: str | Path, rows: list[dict[str, Any]], predictions: list[Any]) -> None:
     """A name ending in `.json` gets the leaderboard's form, and any other JSON Lines."""
     key = ID if ID in rows[0] else "id"
-    by_id = {row.get(ID, index): prediction for index, (row, prediction) in enumerate(zip(rows, predictions))}
+    by_id = {
+        row.get(ID, row.get("id", index)): prediction for index, (row, prediction) in enumerate(zip(rows, predictions))
+    }
     records = (
         [by_id] if Path(path).suffix == ".json" else [{key: name, "prediction": one} for name, one in by_id.items()]
     )
     write_text(path, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
+
+
+def _is_prediction_line(record: dict[str, Any]) -> bool:
+    if record.keys() in ({ID, "prediction"}, {"id", "prediction"}):
+        return True
+    # The leaderboard's form. Ids have digits, which the keys of an ontology or a config seldom all do.
+    return all(any(map(str.isdigit, name)) and _is_prediction(value) for name, value in record.items())
+
+
+def _is_prediction(value: object) -> bool:
+    if isinstance(value, dict):
+        return value.keys() == {"intents", "slots"} and all(isinstance(one, dict) for one in value["intents"])
+    return isinstance(value, list) and all(
+        isinstance(turn, str) or (isinstance(turn, dict) and ("response" in turn or "state" in turn)) for turn in value
+    )
+
+
+PREDICTIONS = OutputKind("predictions", _is_prediction_line)

@@ -9,7 +9,23 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlparse
 
+import yaml
+
 COMMIT = "a" * 40
+LICENCES = ("apache-2.0", "mit", "cc-by-3.0", "cc-by-4.0", "cc-by-sa-4.0", "cc-by-nc-sa-4.0", "other", "unknown")
+
+
+def head(repo):
+    return f"{repo.get('commits', 0):a>40}"
+
+
+def card_errors(card):
+    """The Hub's rules for the metadata that our cards have."""
+    metadata = yaml.safe_load(card.split("---\n")[1])
+    names = [result["dataset"]["type"] for model in metadata.get("model-index", ()) for result in model["results"]]
+    names += [metadata["base_model"]] if "base_model" in metadata else []
+    errors = [f"{name!r} is no id" for name in names if not re.fullmatch(r"(?:[\w-]+/)?[\w.-]+", name, re.ASCII)]
+    return errors + ([] if metadata.get("license", "other") in LICENCES else ["unknown licence"])
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -19,7 +35,7 @@ class _Handler(BaseHTTPRequestHandler):
     def reply(self, content, status=200, **headers):
         body = content if isinstance(content, bytes) else json.dumps(content).encode()
         self.send_response(status)
-        for name, value in {"Content-Length": len(body), "X-Repo-Commit": COMMIT, **headers}.items():
+        for name, value in {"Content-Length": len(body), "X_Repo_Commit": COMMIT, **headers}.items():
             self.send_header(name.replace("_", "-"), value)
         self.end_headers()
         self.wfile.write(body if self.command != "HEAD" else b"")
@@ -38,9 +54,19 @@ class _Handler(BaseHTTPRequestHandler):
                 {"files": [{"path": one["path"], "uploadMode": "regular", "shouldIgnore": False} for one in files]}
             )
         if match := re.fullmatch(r"/api/\w+/(.+)/commit/main", self.path):
-            files = [line["value"] for line in map(json.loads, body.splitlines()) if line["key"] == "file"]
-            repos[match[1]]["files"] |= {one["path"]: base64.b64decode(one["content"]) for one in files}
-            return self.reply({"commitUrl": f"{self.server.url}/{match[1]}/commit/{COMMIT}", "commitOid": COMMIT})
+            repo = repos[match[1]]
+            for line in map(json.loads, body.splitlines()):
+                if line["key"] == "file":
+                    repo["files"][line["value"]["path"]] = base64.b64decode(line["value"]["content"])
+                elif line["key"] == "deletedFile":
+                    del repo["files"][line["value"]["path"]]
+            repo["commits"] = repo.get("commits", 0) + 1
+            return self.reply(
+                {"commitUrl": f"{self.server.url}/{match[1]}/commit/{head(repo)}", "commitOid": head(repo)}
+            )
+        if self.path == "/api/validate-yaml":
+            errors = [{"message": error} for error in card_errors(json.loads(body)["content"])]
+            return self.reply({"errors": errors}, 400 if errors else 200)
         return self.reply({})
 
     def do_GET(self):
@@ -50,15 +76,15 @@ class _Handler(BaseHTTPRequestHandler):
             return self.reply({}, 404, X_Error_Code="RepoNotFound")
         files = repo["files"]
         if match[3] == "resolve" and match[4] in files:
-            return self.reply(files[match[4]], ETag=hashlib.sha1(files[match[4]]).hexdigest())
+            return self.reply(files[match[4]], ETag=hashlib.sha1(files[match[4]]).hexdigest(), X_Repo_Commit=head(repo))
         if match[3] == "tree" and not match[4]:
             return self.reply(
                 [{"type": "file", "path": name, "size": len(one), "oid": COMMIT} for name, one in files.items()]
             )
         if match[3] in (None, "revision"):
             siblings = [{"rfilename": name} for name in files]
-            return self.reply({"id": match[2], "sha": COMMIT, "private": repo["private"], "siblings": siblings})
-        return self.reply({}, 404, X_Error_Code="EntryNotFound")
+            return self.reply({"id": match[2], "sha": head(repo), "private": repo["private"], "siblings": siblings})
+        return self.reply({}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=head(repo))
 
     do_HEAD = do_GET
 

@@ -36,9 +36,11 @@ def test_a_run_gives_the_same_answer(in_stored, name):
 @pytest.mark.parametrize("name", RUNS)
 def test_a_run_is_scored_from_its_own_recipe(in_stored, name, run):
     recorded = json.loads((in_stored / "runs" / name / "results.json").read_text())["scores"]["test"]
-    scores = run("evaluate", f"runs/{name}", "--limit", recorded["rows"], "--json").json
+    # The three splits of the invented town there are the same, and that release scored them all the same.
+    scores = run("evaluate", f"runs/{name}", "--limit", recorded["rows"], "--keep-seen", "--json").json
     kept = recorded.keys() & {"rows", "per_turn", "f1", "perplexity", "bleu"}
     assert len(kept) > 1
+    assert ("seen_rows_scored" in scores) == name.startswith(("simpletod", "damd"))
     assert {key: scores[key] for key in kept} == pytest.approx({key: recorded[key] for key in kept}, rel=1e-3)
 
 

@@ -13,7 +13,8 @@ from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.multiwoz.sequences import BOOKING_ACTS, row_domains
 from manyturn.modeling.training.corpus import make_corpus
-from manyturn.modeling.training.evaluation import fingerprint, predict_rows
+from manyturn.modeling.training.evaluation import predict_rows
+from manyturn.modeling.training.lineage import fingerprint
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
 from manyturn.modeling.training.run_folder import RunFolder

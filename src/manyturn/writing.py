@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -12,6 +13,9 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from manyturn.errors import ManyturnError
+
+# How Python, Rust (safetensors, tokenizers) and torch word a write for which there is no room.
+_NO_ROOM = re.compile(r"No space left|quota exceeded|File too large|failed writing file|unexpected pos \d+")
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,21 @@ def write_json_lines(path: str | Path, records: Iterable[Mapping[Any, object]]) 
         records: The objects.
     """
     write_text(path, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
+
+
+@contextlib.contextmanager
+def reporting_full_disk(folder: str | Path) -> Iterator[None]:
+    """Turn the many errors that libraries raise for a full disk into one line.
+
+    Args:
+        folder: Where the code inside writes.
+    """
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, ManyturnError) or not _NO_ROOM.search(str(error)):
+            raise
+        raise ManyturnError(f"no room to write in {folder}; free some space and repeat the command") from None
 
 
 def describe_surrogate(error: UnicodeEncodeError) -> str:

@@ -145,7 +145,10 @@ def test_an_overfitted_model_emits_every_segment_and_reproduces_its_score(overfi
     scores = results["scores"]["train"]
     assert (scores["joint_goal_accuracy"], round(scores["combined"]), scores["malformed_turns"]) == (1, 200, 0)
     assert scores["setting"] == "end_to_end|belief:generated|action:generated|database:dynamic|greedy|offer_bonus:0"
-    assert run("evaluate", folder, "--split", "train", "--json", "--predictions", tmp_path / "p.json").json == scores
+    assert (
+        run("evaluate", folder, "--split", "train", "--keep-seen", "--json", "--predictions", tmp_path / "p.json").json
+        == scores
+    )
     assert json.loads((tmp_path / "p.json").read_text())["train0"][1]["acts"] == [
         {"domain": "restaurant", "act": "book", "slot": "ref"}
     ]
@@ -155,7 +158,7 @@ def test_an_overfitted_model_emits_every_segment_and_reproduces_its_score(overfi
     "override", ["oracle_belief=true", "oracle_action=true", "database=oracle", "decoding=nucleus"]
 )
 def test_other_settings_are_named(overfitted, run, override):
-    scores = run("evaluate", overfitted[0], override, "--split", "train", "--json").json
+    scores = run("evaluate", overfitted[0], override, "--split", "train", "--keep-seen", "--json").json
     assert scores["success"] == 100
     assert scores["setting"] != overfitted[1]["scores"]["train"]["setting"]
 

@@ -56,6 +56,8 @@ def test_the_run_folder(tmp_path):
     card = ModelCard.load(tmp_path / "README.md")
     assert card.data.eval_results[0].metric_value == round(results["scores"]["test"]["per_turn"], 4)
     assert "not benchmark results" in card.text
+    assert card.data.eval_results[0].dataset_split == "test[:10]"
+    assert "Trained on 60 dialogues of `permuted_babi/generated`" in card.text
     assert not any(str(tmp_path.parent).encode() in path.read_bytes() for path in tmp_path.iterdir())
 
 

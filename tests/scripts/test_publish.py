@@ -65,6 +65,7 @@ import evaluate
 from manyturn.scripts.main import main
 assert main("publish ssa team/rated --dry-run".split()) == 0
 assert main("publish copy team/dialogs".split()) == 0
+assert main("publish copy team/dialogs".split()) == 0
 assert main("publish multi_answer_acc team/my-accuracy --public".split()) == 0
 assert main("publish multi_answer_acc team/my-accuracy --public".split()) == 0
 assert main("publish ssa team/my-accuracy".split()) == 1
@@ -131,3 +132,31 @@ def test_an_export_keeps_every_config(run, real_data, tmp_path):
         datasets.load_dataset(str(tmp_path / "copy"))["test"].to_list()
         == datasets.load_dataset("nlupp", "hotels")["test"].to_list()
     )
+
+
+def test_an_upload_replaces_only_our_own_files(in_stored, hub, tiny_encoder, tmp_path):
+    adapter = shutil.copytree(in_stored / "runs/simpletod-adapter", tmp_path / "adapter")
+    own = shutil.copytree(in_stored / "runs/nlu", tmp_path / "own")
+    card = (own / "README.md").read_text()
+    (own / "README.md").write_text(card.replace("type: cafe.csv", "type: my cafe (v2).csv"))
+    assert loopback_hub.card_errors((own / "README.md").read_text())
+    settings = {"family": "nlu", "train_file": "cafe.csv", "backbone": str(tiny_encoder), "max_steps": 1}
+    train(make_recipe(settings), tmp_path / "new")
+    shutil.copytree(in_stored / "runs/simpletod", tmp_path / "tuned")
+    earlier = {path.name: path.read_bytes() for path in adapter.iterdir()}
+    hub.repos["team/model"] = {"private": True, "files": earlier | {"NOTES.md": b"mine", ".gitattributes": b""}}
+    hub.repos["team/other"] = {"private": True, "files": {"config.json": b"{}"}}
+    code = """
+from manyturn.scripts.main import main
+assert main("publish tuned team/model".split()) == 0
+assert main("publish tuned team/other".split()) == 1
+assert main("publish own team/own".split()) == 0
+assert main("publish new team/private".split()) == 0
+assert main("publish new team/public --public".split()) == 0
+"""
+    python(code, cwd=tmp_path, env=hub.environment)
+    tuned = {path.name for path in (tmp_path / "tuned").iterdir()}
+    assert hub.repos["team/model"]["files"].keys() == {*tuned, "NOTES.md", ".gitattributes"}
+    assert hub.repos["team/model"]["commits"] == 1
+    assert hub.repos["team/other"]["files"] == {"config.json": b"{}"}
+    assert hub.repos["team/private"]["files"].keys() - hub.repos["team/public"]["files"].keys() == {"seen_rows.npy"}

@@ -1,0 +1,66 @@
+"""Noticing that training has blown up, before its weights can replace anything."""
+
+import math
+from typing import Any
+
+import torch
+from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+from manyturn.errors import ManyturnError
+
+# How many times its first value, or 1 if that is more, each may reach. Sound runs stay far below both.
+_LOSS_GROWTH, _WEIGHT_GROWTH = 5, 1000
+
+
+class DivergedError(ManyturnError):
+    """Training ended in numbers that mean nothing.
+
+    Args:
+        evidence: What shows it.
+    """
+
+    def __init__(self, evidence: str) -> None:
+        super().__init__(f"training diverged ({evidence}), so nothing was saved; try a lower learning rate")
+
+
+class DivergenceWatch(TrainerCallback):
+    """Stops a run whose loss is not a number, whose weights explode, or which ends far worse than it began.
+
+    Args:
+        trainer: Before it trains. The watch adds itself to it.
+    """
+
+    def __init__(self, trainer: Trainer) -> None:
+        self.model = trainer.model
+        self.weight_limit = _WEIGHT_GROWTH * max(_largest_weight(self.model), 1)
+        # The filter would report a loss that is not a number as the mean of the others, or as 0.
+        trainer.args.logging_nan_inf_filter = False
+        trainer.args.logging_first_step = True  # the one loss that no update has touched
+        trainer.add_callback(self)
+
+    def on_log(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        """Check each loss. A spike may pass, but what is not a number stays."""
+        logs = kwargs["logs"]
+        if not math.isfinite(loss := logs.get("loss", logs.get("train_loss", 0))):
+            raise DivergedError(f"the loss is {loss} by step {state.global_step}")
+
+    def on_save(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        """Check the weights."""
+        if not (largest := _largest_weight(self.model)) <= self.weight_limit:
+            raise DivergedError(f"a weight is {largest:.3g} by step {state.global_step}")
+
+    def on_train_end(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        """Check the weights that will be saved, and the loss at their step."""
+        self.on_save(args, state, control)
+        kept_step = (args.load_best_model_at_end and state.best_global_step) or state.global_step
+        losses = [entry["loss"] for entry in state.log_history if "loss" in entry and entry["step"] <= kept_step]
+        if losses and losses[-1] > _LOSS_GROWTH * max(abs(losses[0]), 1):
+            raise DivergedError(f"the loss rose from {losses[0]:.3g} to {losses[-1]:.3g}")
+
+
+def _largest_weight(model: torch.nn.Module) -> float:
+    """Among the trained weights, by size. It is not a number if any of them is not."""
+    trained = [parameter.detach() for parameter in model.parameters() if parameter.requires_grad and parameter.numel()]
+    return torch.nn.utils.get_total_norm(trained, math.inf).item()
