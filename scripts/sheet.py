@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from manyturn.ids import ID, normalize_id
     from manyturn.loaders.splits import load_split
-    from manyturn.modeling.chats.rows import read_dialogs, text_only
+    from manyturn.modeling.chats.reading import read_dialogs
+    from manyturn.modeling.chats.rows import text_only
 
     predictions = read_predictions(args.predictions)
     if args.references:

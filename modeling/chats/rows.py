@@ -1,39 +1,56 @@
-"""Open-domain dialogues from a benchmark or from the user's chat messages."""
+"""Open-domain dialogues, and what a model predicts for them."""
 
-from pathlib import Path
+from typing import NotRequired, TypedDict
 
-from manyturn.errors import ManyturnError, located, wrong_type
-from manyturn.files import read_records
-from manyturn.modeling.inference.messages import read_messages, spoken_turns
 from manyturn.modeling.inference.rows import Row
 
 
-def read_dialogs(path: str | Path) -> list[Row]:
-    """Each record has chat `messages`, or plain `utterances`."""
-    rows = []
-    for index, (place, record) in enumerate(read_records(path)):
-        with located(place):
-            if "messages" in record:
-                utterances = spoken_turns(read_messages(record["messages"]))
-            elif "utterances" not in record:
-                raise ManyturnError(f"no key 'messages' or 'utterances'; it has {', '.join(record)}")
-            elif not isinstance(utterances := record["utterances"], list) or {*map(type, utterances)} - {str}:
-                raise wrong_type("utterances to be a list of strings", utterances)
-            if len(utterances) < 2:
-                raise ManyturnError("a dialogue needs an utterance and a reply")
-        rows.append({"dialog_id": str(record.get("dialog_id", record.get("id", index))), "utterances": utterances})
-    return rows
+class ChatRow(TypedDict):
+    """A dialogue that is only what was said.
+
+    Attributes:
+        dialog_id: Its id in the benchmark or the file, or else its position.
+        utterances: The turns, in order. Each after the first is a reply.
+        stranger: Another dialogue's utterances, in rows that are to be scored. None if there is no other.
+    """
+
+    dialog_id: str
+    utterances: list[str]
+    stranger: NotRequired[list[str] | None]
 
 
-def text_only(row: Row) -> Row:
-    exchanges = zip(row.get("user", ()), row.get("system", ()))  # MultiWOZ's columns
-    return {
-        "dialog_id": row["dialog_id"],
-        "utterances": row.get("utterances", [text for pair in exchanges for text in pair]),
-    }
+class ReplyPrediction(TypedDict):
+    """A model's reply at one turn, and how it scores the recorded reply.
+
+    Attributes:
+        response: The model's own reply.
+        loss: The recorded reply's negative log-likelihood, in nats.
+        right_tokens: How many of its tokens were the likeliest.
+        tokens: How many tokens it has.
+        bytes: Its length in UTF-8.
+        loss_out_of_context: Its loss after the stranger's utterances.
+    """
+
+    response: str
+    loss: float
+    right_tokens: int
+    tokens: int
+    bytes: int
+    loss_out_of_context: NotRequired[float]
 
 
-def with_strangers(rows: list[Row]) -> list[Row]:
+def text_only(row: Row) -> ChatRow:
+    """A benchmark's row without its labels. MultiWOZ's `user` and `system` columns become alternate utterances."""
+    if "utterances" in row:
+        utterances = row["utterances"]
+    else:
+        utterances = [text for exchange in zip(row["user"], row["system"]) for text in exchange]
+    return {"dialog_id": row["dialog_id"], "utterances": utterances}
+
+
+def with_strangers(rows: list[ChatRow]) -> list[ChatRow]:
     """Give each dialogue another's utterances, as the wrong context that shows whether the right one is used."""
-    half = len(rows) // 2
-    return [{**row, "stranger": rows[index - half]["utterances"] if half else None} for index, row in enumerate(rows)]
+    if len(rows) == 1:
+        return [{**rows[0], "stranger": None}]
+    distance = len(rows) // 2  # neighbours are often about the same thing
+    return [{**row, "stranger": rows[index - distance]["utterances"]} for index, row in enumerate(rows)]

@@ -11,6 +11,12 @@ _INNER_SETTINGS = ("intermediate_size", "max_position_embeddings", "type_vocab_s
 
 
 def backbone_sizes(name: str, deepest_stack: int) -> dict[str, Any]:
+    """The settings of `DialogBertConfig` that a backbone decides.
+
+    Args:
+        name: A BERT's Hub id or folder.
+        deepest_stack: The most layers that any stack will take from it.
+    """
     bert = AutoConfig.from_pretrained(name)
     if bert.model_type != "bert":
         raise ManyturnError(f"{name} is a {bert.model_type} model; the backbone must be a BERT")
@@ -21,7 +27,12 @@ def backbone_sizes(name: str, deepest_stack: int) -> dict[str, Any]:
 
 
 def load_backbone(model: DialogBertModel, name: str) -> None:
-    """Each stack takes the backbone's first layers. Cross-attention keeps its random weights."""
+    """Give each stack the backbone's first layers. Cross-attention keeps its random weights.
+
+    Args:
+        model: Built with `backbone_sizes`.
+        name: The BERT's Hub id or folder.
+    """
     bert = BertForMaskedLM.from_pretrained(name, use_safetensors=True)
     model.decoder.load_state_dict(bert.state_dict(), strict=False)
     model.encoder.utterances.load_state_dict(bert.bert.state_dict(), strict=False)

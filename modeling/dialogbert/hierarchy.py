@@ -1,7 +1,9 @@
 """The hierarchical encoder: a vector for each utterance, then a second encoder over those vectors."""
 
+import bisect
+import math
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import torch
 from torch import nn
@@ -11,23 +13,61 @@ from transformers.models.bert.modeling_bert import BertEncoder
 
 from manyturn.modeling.dialogbert.configuration_dialogbert import DialogBertConfig
 
-_LENGTH_CLASSES = (8, 16, 32, 64)
+HIDDEN = -1e4
+"""Added to a score, it leaves that score no share of a softmax, in any precision."""
+
+# A CPU pays for every padded token, and an accelerator for every further call.
+_CPU_LENGTH_BOUNDS = (8, 16, 32, 64, math.inf)
+_ACCELERATOR_LENGTH_BOUNDS = (32, math.inf)
+# Rounding to few distinct shapes lets a CPU's bf16 kernels be reused.
 _ROW_GRAIN = 4
+TOKEN_GRAIN = 8
 
 
-def length_groups(lengths: torch.Tensor) -> Iterator[tuple[torch.Tensor, int, int]]:
-    """Rows of like length, how many of them are real, and their padded length.
+class LengthGroup(NamedTuple):
+    """Sequences of like length, which are run together.
 
-    The last row is repeated up to a round number, since few distinct shapes let a CPU's bf16 kernels be reused.
+    Attributes:
+        rows: Their places in the batch. The last is repeated up to a round number.
+        real_rows: How many there are without those repeats.
+        length: A round number of tokens that holds the longest.
     """
-    classes = torch.bucketize(lengths, lengths.new_tensor(_LENGTH_CLASSES))
-    for number in classes.unique():
-        rows = (classes == number).nonzero()[:, 0]
-        longest = int(lengths[rows].max())
-        yield torch.cat([rows, rows[-1:].expand(-len(rows) % _ROW_GRAIN)]), len(rows), longest + -longest % 8
+
+    rows: torch.Tensor
+    real_rows: int
+    length: int
+
+
+def length_groups(lengths: torch.Tensor) -> Iterator[LengthGroup]:
+    """Split a batch into groups that need little padding.
+
+    Args:
+        lengths: [batch], the number of tokens in each sequence.
+    """
+    ascending, order = lengths.sort(stable=True)
+    sizes = ascending.tolist()  # the only wait for the device
+    start = 0
+    for bound in _CPU_LENGTH_BOUNDS if lengths.is_cpu else _ACCELERATOR_LENGTH_BOUNDS:
+        end = bisect.bisect_right(sizes, bound)
+        if end > start:
+            rows = order[start:end]
+            repeats = rows[-1:].expand(round_up(len(rows), _ROW_GRAIN) - len(rows))
+            yield LengthGroup(torch.cat([rows, repeats]), len(rows), round_up(sizes[end - 1], TOKEN_GRAIN))
+        start = end
+
+
+def round_up(number: int, grain: int) -> int:
+    """The least multiple of `grain` that is not below `number`."""
+    return grain * math.ceil(number / grain)
 
 
 class HierarchicalEncoder(nn.Module):
+    """Reads contexts given as `input_ids` of shape [batch, utterances, tokens], the newest utterance first.
+
+    Args:
+        config: The sizes of the two stacks.
+    """
+
     main_input_name = "input_ids"
 
     def __init__(self, config: DialogBertConfig) -> None:
@@ -38,27 +78,37 @@ class HierarchicalEncoder(nn.Module):
         self.age_norm = nn.LayerNorm(config.hidden_size)
         self.context = BertEncoder(config.stack(config.context_layers))
 
-    def forward(self, input_ids: torch.Tensor, **_: Any) -> BaseModelOutput:
-        """`input_ids` is [batch, utterances, tokens], the newest utterance first."""
+    def forward(self, input_ids: torch.Tensor, **_: object) -> BaseModelOutput:
+        """Each utterance's vector in its context: [batch, utterances, hidden]."""
         present = self.present(input_ids)
         return BaseModelOutput(last_hidden_state=self.contextualize(self.utterance_vectors(input_ids), present))
 
     def present(self, input_ids: torch.Tensor) -> torch.Tensor:
+        """[batch, utterances]: which places of each context hold an utterance."""
         return input_ids[..., 0] != self.config.pad_token_id
 
     def utterance_vectors(self, input_ids: torch.Tensor) -> torch.Tensor:
         """[batch, utterances, hidden]. An utterance is encoded once, however many of the contexts hold it."""
-        present = self.present(input_ids)
-        distinct, places = input_ids[present].unique(dim=0, return_inverse=True)
-        visible, order, parts = distinct != self.config.pad_token_id, [], []
-        for rows, count, length in length_groups(visible.sum(dim=1)):
+        filled = self.present(input_ids).nonzero(as_tuple=True)
+        distinct, copy_of = input_ids[filled].unique(dim=0, return_inverse=True)
+        visible = distinct != self.config.pad_token_id
+        encoded_rows, encoded = [], []
+        for rows, real_rows, length in length_groups(visible.sum(dim=1)):
             states = self.utterances(distinct[rows, :length], attention_mask=visible[rows, :length]).last_hidden_state
-            order.append(rows[:count])
-            parts.append(states[:count, 0])
-        vectors = torch.cat(parts)[torch.cat(order).argsort()[places]]
-        return vectors.new_zeros(*present.shape, vectors.shape[-1]).index_put((present,), vectors)
+            encoded_rows.append(rows[:real_rows])
+            encoded.append(states[:real_rows, 0])
+        vectors = torch.cat(encoded)[torch.cat(encoded_rows).argsort()]  # in the order of `distinct`
+        return vectors.new_zeros(*input_ids.shape[:2], vectors.shape[1]).index_put(filled, vectors[copy_of])
 
     def contextualize(self, vectors: torch.Tensor, present: torch.Tensor) -> torch.Tensor:
-        inputs = self.age_norm(vectors) + self.config.hidden_size**0.5 * self.ages.weight[: vectors.shape[1]]
-        hidden = torch.where(present, 0.0, -1e4).to(inputs.dtype)[:, None, None]
-        return self.context(inputs, hidden).last_hidden_state
+        """Let the utterances of each context see one another, and their own ages.
+
+        Args:
+            vectors: [batch, utterances, hidden], from `utterance_vectors`.
+            present: [batch, utterances].
+        """
+        # The scale makes an age about as large as the normalised vector that it is added to.
+        ages = math.sqrt(self.config.hidden_size) * self.ages.weight[: vectors.shape[1]]
+        inputs = self.age_norm(vectors) + ages
+        mask = torch.where(present, 0.0, HIDDEN).to(inputs.dtype)[:, None, None]
+        return self.context(inputs, mask).last_hidden_state

@@ -1,51 +1,100 @@
 """Dialogues as DialogBERT's contexts and replies."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
 import torch
 
+from manyturn.errors import ManyturnError
 from manyturn.modeling.dialogbert.configuration_dialogbert import DialogBertConfig
+from manyturn.modeling.dialogbert.hierarchy import TOKEN_GRAIN, round_up
 from manyturn.modeling.dialogbert.modeling_dialogbert import IGNORED
 from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.inference.processor import Processor
 from manyturn.modeling.inference.rows import Batch, Row
 
-Context = list[list[int]]  # the newest utterance first
-Example = tuple[Context, list[int]]
+Tokens = list[int]
+
+Context = list[Tokens]
+"""The utterances before a reply, the newest first."""
+
+
+class Example(NamedTuple):
+    """A reply to learn or to score.
+
+    Attributes:
+        context: What was said before it.
+        reply: Its tokens, and the end token unless it was too long and is cut.
+    """
+
+    context: Context
+    reply: Tokens
 
 
 class DialogBertProcessor(Processor):
+    """Makes an example of every utterance after a dialogue's first."""
+
     config: DialogBertConfig
 
     def __call__(self, rows: list[Row]) -> Batch:
-        return self.collate([self.encode(row["utterances"]) for row in rows])
+        """One batch. A dialogue's examples stay together, which lets the model encode each utterance once.
 
-    def tokenize(self, texts: list[str]) -> list[list[int]]:
-        # A special token that a user types stays text.
-        options = {"add_special_tokens": False, "split_special_tokens": True, "verbose": False}
-        return self.tokenizer(texts, **options)["input_ids"] if texts else []
+        Args:
+            rows: Dialogues, each with its `utterances`.
 
-    def context(self, said: list[list[int]]) -> Context:
+        Returns:
+            `labels` with a row for each dialogue, and `input_ids` and `reply_lengths` with one for each reply.
+        """
+        dialogs = [self.encode(row["utterances"]) for row in rows]
+        examples = [example for dialog in dialogs for example in dialog]
+        if not examples:
+            raise ManyturnError("no dialogue in this batch has both an utterance and a reply")
+        joined = [np.array([token for _, reply in dialog for token in reply], dtype=np.int64) for dialog in dialogs]
+        return {
+            "labels": pad(joined, IGNORED),  # first, because `Trainer` takes the batch size from the first tensor
+            "input_ids": self.pad_contexts([example.context for example in examples]),
+            "reply_lengths": torch.tensor([len(example.reply) for example in examples]),
+        }
+
+    def tokenize(self, texts: list[str]) -> list[Tokens]:
+        """The tokens of each text, uncut. A special token that a user types stays text."""
+        if not texts:
+            return []
+        return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
+
+    def context(self, said: list[Tokens]) -> Context:
+        """What the model sees of a conversation.
+
+        Args:
+            said: Its utterances so far, the oldest first.
+        """
         config = self.config
         return [
-            [config.decoder_start_token_id, *ids[: config.max_utterance_tokens], config.eos_token_id]
-            for ids in reversed(said[-config.max_utterances :])
+            [config.decoder_start_token_id, *tokens[: config.max_utterance_tokens], config.eos_token_id]
+            for tokens in reversed(said[-config.max_utterances :])
         ]
 
     def encode(self, utterances: list[str]) -> list[Example]:
-        """An example for each utterance after the first."""
+        """An example for each of a dialogue's utterances after the first."""
         said, config = self.tokenize(utterances), self.config
-        return [
-            (
-                self.context(said[max(turn - config.max_utterances, 0) : turn]),
-                [*said[turn], config.eos_token_id][: config.max_reply_tokens],
-            )
-            for turn in range(1, len(said))
-        ]
+        examples = []
+        for turn in range(1, len(said)):
+            recent = said[max(turn - config.max_utterances, 0) : turn]
+            reply = [*said[turn], config.eos_token_id]
+            examples.append(Example(self.context(recent), reply[: config.max_reply_tokens]))
+        return examples
 
-    def pad_contexts(self, contexts: list[Context]) -> torch.Tensor:
-        filler = self.config.pad_token_id
-        return pad([pad(context, filler, multiple=8).numpy() for context in contexts], filler)
+    def pad_contexts(self, contexts: Sequence[Context]) -> torch.Tensor:
+        """The model's `input_ids`: [contexts, utterances, tokens]."""
+        longest = max(len(tokens) for context in contexts for tokens in context)
+        shape = (len(contexts), max(map(len, contexts)), round_up(longest, TOKEN_GRAIN))
+        input_ids = np.full(shape, self.config.pad_token_id, dtype=np.int64)
+        for row, context in enumerate(contexts):
+            for age, tokens in enumerate(context):
+                input_ids[row, age, : len(tokens)] = tokens
+        return torch.from_numpy(input_ids)
 
-    def collate(self, dialogs: list[list[Example]]) -> dict[str, torch.Tensor]:
-        """Keeping a dialogue's examples in one batch is what lets the model encode each utterance once."""
-        contexts, replies = zip(*(example for dialog in dialogs for example in dialog))
-        return {"input_ids": self.pad_contexts(list(contexts)), "labels": pad(replies, IGNORED, multiple=8)}
+    def pad_replies(self, replies: Sequence[Tokens]) -> torch.Tensor:
+        """Labels with a row for each reply: [replies, tokens]."""
+        return pad(replies, IGNORED, multiple=TOKEN_GRAIN)

@@ -1,66 +1,97 @@
 """Running DialogBERT on recorded dialogues and in a chat."""
 
 import itertools
-from typing import Any
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.dialogbert.decoding import write_replies
+from manyturn.modeling.chats.rows import ChatRow, ReplyPrediction
+from manyturn.modeling.dialogbert.decoding import sequences_at_once, write_replies
 from manyturn.modeling.dialogbert.processing_dialogbert import DialogBertProcessor, Example
 from manyturn.modeling.dialogbert.setting import Setting
-from manyturn.modeling.inference.batching import map_batches, to_device
+from manyturn.modeling.inference.batching import map_batches
+from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.messages import Message, spoken_turns
 from manyturn.modeling.inference.responder import Responder
-from manyturn.modeling.inference.rows import Answer, Row
+from manyturn.modeling.inference.rows import Answer
 from manyturn.modeling.inference.settings import validated
-
-_EXAMPLES_AT_ONCE = 256
 
 
 class DialogBertResponder(Responder):
-    def predict(self, rows: list[Row], setting: Setting | None = None) -> list[Any]:
-        """For each utterance after the first: the model's own `response`, and how it scores the recorded one."""
-        model, processor = self.model, DialogBertProcessor(self.model.config, self.tokenizer)
-        dialogs = [processor.encode(row["utterances"]) for row in rows]
-        examples = list(itertools.chain(*dialogs))
-        replies = write_replies(model, processor, [context for context, _ in examples], setting or Setting())
-        texts = [text for row in rows for text in row["utterances"][1:]]
+    """Serves the `dialog-response` pipeline, and predicts open-domain dialogues for scoring.
+
+    Args:
+        checkpoint: The model, already on its device, and its tokenizer.
+    """
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__(checkpoint)
+        self.processor = DialogBertProcessor(self.model.config, self.tokenizer)
+
+    def answer(self, inputs: list[list[Message]], **options: object) -> list[Answer]:
+        """A `response` to each conversation.
+
+        Args:
+            inputs: Conversations that end with the user's message.
+            **options: The fields of `Setting`.
+        """
+        setting = validated(Setting.model_validate, options, "options")
+        contexts = []
+        for messages in inputs:
+            if messages[-1]["role"] == "tool":
+                raise ManyturnError("this model takes no tool messages")
+            recent = spoken_turns(messages)[-self.model.config.max_utterances :]
+            contexts.append(self.processor.context(self.processor.tokenize(recent)))
+        return [{"response": reply} for reply in write_replies(self.model, self.processor, contexts, setting)]
+
+    def predict(self, rows: list[ChatRow], setting: Setting | None = None) -> list[list[ReplyPrediction]]:
+        """For each utterance after a dialogue's first: the model's own reply, and how it scores the recorded one.
+
+        Args:
+            rows: Dialogues. If all have a `stranger`, the recorded replies are also scored in its contexts.
+            setting: How to decode.
+        """
+        dialogs = [self.processor.encode(row["utterances"]) for row in rows]
+        examples = [example for dialog in dialogs for example in dialog]
+        recorded = [text for row in rows for text in row["utterances"][1:]]
+        contexts = [example.context for example in examples]
+        responses = write_replies(self.model, self.processor, contexts, setting or Setting())
         turns = [
-            {
-                "response": reply,
-                "loss": loss,
-                "right_tokens": int(right),
-                "tokens": len(ids),
-                "bytes": len((text if ids[-1] == model.config.eos_token_id else self.tokenizer.decode(ids)).encode()),
-            }
-            for reply, text, (_, ids), (loss, right) in zip(
-                replies, texts, examples, _losses(model, processor, examples)
+            ReplyPrediction(
+                response=response,
+                loss=loss,
+                right_tokens=right_tokens,
+                tokens=len(example.reply),
+                bytes=self._bytes_scored(text, example),
+            )
+            for response, text, example, (loss, right_tokens) in zip(
+                responses, recorded, examples, self._score(examples)
             )
         ]
         if all(row.get("stranger") for row in rows):
-            misled = [
-                (other[min(turn, len(other) - 1)][0], reply)
-                for row, dialog in zip(rows, dialogs)
-                for other in [processor.encode(row["stranger"])]
-                for turn, (_, reply) in enumerate(dialog)
-            ]
-            for turn, (loss, _) in zip(turns, _losses(model, processor, misled)):
+            misled = [one for row, dialog in zip(rows, dialogs) for one in self._out_of_context(dialog, row)]
+            for turn, (loss, _) in zip(turns, self._score(misled)):
                 turn["loss_out_of_context"] = loss
         remaining = iter(turns)
         return [list(itertools.islice(remaining, len(dialog))) for dialog in dialogs]
 
-    def answer(self, inputs: list[list[Message]], **options: Any) -> list[Answer]:
-        setting = validated(Setting.model_validate, options, "options")
-        processor = DialogBertProcessor(self.model.config, self.tokenizer)
-        if any(messages[-1]["role"] == "tool" for messages in inputs):
-            raise ManyturnError("this model takes no tool messages")
-        recent = (spoken_turns(messages)[-processor.config.max_utterances :] for messages in inputs)
-        contexts = [processor.context(processor.tokenize(said)) for said in recent]
-        return [{"response": reply} for reply in write_replies(self.model, processor, contexts, setting)]
+    def _out_of_context(self, dialog: list[Example], row: ChatRow) -> list[Example]:
+        """The same replies, each after the stranger's context of that turn, or after its last."""
+        wrong = self.processor.encode(row["stranger"] or [])
+        last = len(wrong) - 1
+        return [Example(wrong[min(turn, last)].context, example.reply) for turn, example in enumerate(dialog)]
 
+    def _bytes_scored(self, text: str, example: Example) -> int:
+        is_whole = example.reply[-1] == self.model.config.eos_token_id
+        return len((text if is_whole else self.tokenizer.decode(example.reply)).encode())
 
-def _losses(model: Any, processor: DialogBertProcessor, examples: list[Example]) -> list[list[float]]:
-    def run(batch: list[Example]) -> list[list[float]]:
-        ids, labels = to_device(processor.collate([batch]), model.device).values()
-        return model.score_replies(model.encoder(ids)[0], model.encoder.present(ids), labels).tolist()
+    def _score(self, examples: list[Example]) -> list[tuple[float, int]]:
+        """Each reply's summed loss, and how many of its tokens were the likeliest."""
+        model = self.model
 
-    return map_batches(run, examples, lambda _: 1, _EXAMPLES_AT_ONCE)
+        def score(batch: list[Example]) -> list[tuple[float, int]]:
+            input_ids = self.processor.pad_contexts([example.context for example in batch]).to(model.device)
+            replies = self.processor.pad_replies([example.reply for example in batch]).to(model.device)
+            contexts = model.encoder(input_ids).last_hidden_state
+            scores = model.score_replies(contexts, model.encoder.present(input_ids), replies)
+            return list(zip(scores.loss.tolist(), scores.right_tokens.tolist()))
+
+        return map_batches(score, examples, size=lambda _: 1, budget=sequences_at_once(model.device))

@@ -21,7 +21,8 @@ UTTERANCE = {
 
 @pytest.fixture(scope="module")
 def chat_model(tmp_path_factory):
-    folder, tokenizer = tmp_path_factory.mktemp("chat"), train_tokenizer([StatePrompts.instruction], 600)
+    dialogs = [[f"{number} {StatePrompts.instruction}"] for number in range(5)]
+    folder, tokenizer = tmp_path_factory.mktemp("chat"), train_tokenizer(dialogs, 600)
     tokenizer.chat_template = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}assistant:"
     tokenizer.eos_token = tokenizer.sep_token
     set_seed(0)
