@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import torch
-from transformers import AutoTokenizer, PreTrainedModel, TrainingArguments
+from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments
 
 from manyturn.modeling.dialogbert import backbone
 from manyturn.modeling.dialogbert.configuration_dialogbert import DialogBertConfig
@@ -61,7 +61,7 @@ class DialogBertBuilder(Builder[DialogBertRecipe]):
         model = DialogBertModel(config)
         if recipe.backbone:
             backbone.load_backbone(model, recipe.backbone)
-        return Checkpoint(model, tokenizer)
+        return _paired(model, tokenizer)
 
     def adapt(self, checkpoint: Checkpoint, rows: list[Row]) -> Checkpoint:
         """The checkpoint's weights under this recipe's dropout and objectives. A head that it lacks starts anew."""
@@ -69,7 +69,7 @@ class DialogBertBuilder(Builder[DialogBertRecipe]):
         config.update(self.recipe.model_dump(include=_TRAINING_SETTINGS))
         model = DialogBertModel(config)
         model.load_state_dict(checkpoint.model.state_dict(), strict=False)
-        return Checkpoint(model, checkpoint.tokenizer)
+        return _paired(model, checkpoint.tokenizer)
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         """The dialogues, shuffled once for each pass. Says what of them the model cannot learn."""
@@ -90,6 +90,12 @@ class DialogBertBuilder(Builder[DialogBertRecipe]):
             weights = in_half_precision(weights)
         checkpoint.model.save_pretrained(folder, state_dict=weights)
         checkpoint.tokenizer.save_pretrained(folder)
+
+
+def _paired(model: DialogBertModel, tokenizer: PreTrainedTokenizerBase) -> Checkpoint:
+    # `Trainer` may copy the tokenizer's end token into the config, even when it has none.
+    tokenizer.eos_token = tokenizer.sep_token
+    return Checkpoint(model, tokenizer)
 
 
 def _beyond_the_model(processor: DialogBertProcessor, rows: list[Row]) -> list[str]:
