@@ -23,6 +23,9 @@ setup(
         *SHIPPED,
         *(f"{name}.{child}" for name, folder in FOLDERS.items() for child in find_packages(folder)),
     ],
-    package_data={"": ["*.json", "*.md", "*.yaml", "recipes/*.yaml", "py.typed"], **{name: ["*"] for name in SHIPPED}},
+    package_data={
+        "": ["*.json", "*.md", "*.yaml", "recipes/*.yaml", "py.typed"],
+        **{name: ["*", "*/*"] for name in SHIPPED},
+    },
     include_package_data=False,
 )

@@ -8,6 +8,7 @@ from manyturn.writing import OutputKind, check_output, write_json_lines
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments on `parser`."""
     parser.add_argument("output", help="JSON Lines to write: each dialogue's id, acts, user acts and bookings")
     parser.add_argument("--config", help="the MultiWOZ version (default: 2.1)")
     parser.add_argument("--split", default="train", help="default: train")
@@ -15,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Label the split that `args` names, and write the labels."""
     from manyturn.loaders.splits import load_split
     from manyturn.modeling.multiwoz.annotation import COLUMNS, label_missing
 

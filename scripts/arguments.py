@@ -1,19 +1,19 @@
 """Arguments that several subcommands take."""
 
 import argparse
-from pathlib import Path
 from typing import Any
-
-from manyturn.errors import ManyturnError
 
 
 def positive(text: str) -> int:
-    if not text.isdigit() or int(text) < 1:
+    """The type of an argument whose `text` must be a whole number above zero."""
+    if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above zero")
     return int(text)
 
 
 def add_settings(parser: argparse.ArgumentParser, meaning: str) -> None:
+    """Let `parser` take any number of `key=value`, with `meaning` as their help."""
+
     def setting(text: str) -> tuple[str, str]:
         key, equals, value = text.partition("=")
         if not key or not equals:
@@ -24,10 +24,12 @@ def add_settings(parser: argparse.ArgumentParser, meaning: str) -> None:
 
 
 def add_json(parser: argparse.ArgumentParser) -> None:
+    """Let `parser` take `--json`."""
     parser.add_argument("--json", action="store_true", help="print one JSON object instead of a table")
 
 
 def add_references(parser: argparse.ArgumentParser) -> None:
+    """Let `parser` take the options that choose what to score against."""
     group = parser.add_argument_group("references")
     source = group.add_mutually_exclusive_group()
     source.add_argument("--dataset", help="a benchmark other than the default one")
@@ -38,12 +40,8 @@ def add_references(parser: argparse.ArgumentParser) -> None:
 
 
 def dataset_options(args: argparse.Namespace) -> dict[str, Any]:
+    """The keyword arguments for `load_dataset` among the parsed `args`."""
     return {
         "data_dir": args.data_dir,
         **{key: int(value) if value.isdecimal() else value for key, value in args.settings},
     }
-
-
-def refuse_overwriting(output: str | None, source: str | None) -> None:
-    if output and source and Path(output).resolve() == Path(source).resolve():
-        raise ManyturnError(f"{output} is the input file; choose another name for the output")

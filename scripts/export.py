@@ -10,12 +10,14 @@ from typing import Any
 
 from manyturn import registry
 from manyturn.errors import ManyturnError, unknown
+from manyturn.loaders.provenance import is_own_data
 from manyturn.loaders.splits import load_splits
 from manyturn.scripts import arguments
-from manyturn.writing import write_text
+from manyturn.writing import reporting_full_disk, write_text
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments on `parser`."""
     parser.add_argument("dataset", help=", ".join(registry.DATASETS))
     parser.add_argument("dir", help="a new or empty folder")
     arguments.add_settings(parser, "an option of the dataset, such as regime=large")
@@ -24,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Write the dataset that `args` names into a folder."""
     folder, options = Path(args.dir).resolve(), arguments.dataset_options(args)
     if args.dataset not in registry.DATASETS:
         raise unknown("dataset", args.dataset, registry.DATASETS)
@@ -31,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         raise ManyturnError(f"{args.dir} is not empty; choose another folder")
     configs = _load(args, options)
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder.parent) as work:
+    with reporting_full_disk(args.dir), tempfile.TemporaryDirectory(prefix=".", dir=folder) as work:
         for name, splits in configs.items():
             for split, rows in splits.items():
                 rows.to_parquet(Path(work, name, f"{split}.parquet"))
@@ -58,7 +61,14 @@ def _load(args: argparse.Namespace, options: dict[str, Any]) -> dict[str, Any]:
 def _card(dataset: str, name: str, configs: dict[str, Any], options: dict[str, Any]) -> str:
     from huggingface_hub import DatasetCard
 
-    card = DatasetCard(resources.files(f"manyturn.loaders.{dataset}").joinpath("README.md").read_text("utf-8"))
+    first_config, first_splits = next(iter(configs.items()))
+    if is_own_data(dataset, first_config, options, next(iter(first_splits.values()))):
+        card = DatasetCard(
+            f"---\n{{}}\n---\n# {name}\n\nThese are the author's own rows. Their licence is not recorded."
+        )
+    else:
+        card = DatasetCard(resources.files(f"manyturn.loaders.{dataset}").joinpath("README.md").read_text("utf-8"))
+        card.text = card.text.strip().replace("\n", "\n\nWhat follows describes the builder that made it.\n", 1)
     card.data["configs"] = [
         {
             "config_name": config,
@@ -78,10 +88,8 @@ A Parquet copy of {", ".join(f"`{config}`" for config in configs)}, made by `man
 ```python
 from datasets import load_dataset
 
-print(load_dataset({name!r}, {next(iter(configs))!r}))
+print(load_dataset({name!r}, {first_config!r}))
 ```
-
-What follows describes the builder that made it.
 {body}
 """
     return card.content

@@ -32,6 +32,14 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run a command, turning a user's mistake into one line on standard error.
+
+    Args:
+        argv: The command and its arguments; by default, those of the process.
+
+    Returns:
+        The exit status.
+    """
     argv = sys.argv[1:] if argv is None else argv
     overview = _Parser(
         prog="manyturn",

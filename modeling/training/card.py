@@ -109,6 +109,11 @@ def _training(recipe: Recipe, results: dict[str, Any]) -> str:
         lines.append(f"Training started from the checkpoint {_code(parent['name'])}.")
         if not parent["rows_known"]:
             lines.append("Not all the rows behind that checkpoint are known, so the scores may include some of them.")
+    if validation := results.get("validation"):
+        lines.append(
+            f"During training, `{validation['metric']}` was measured on {validation['rows']:,} validation rows, "
+            f"and these are the weights of step {validation['step']:,}."
+        )
     lines.append(
         "Given the same data, `manyturn train recipe.yaml` repeats the run. "
         "`results.json` has the data fingerprints and library versions."

@@ -44,6 +44,11 @@ class DivergenceWatch(TrainerCallback):
         if not math.isfinite(loss := logs.get("loss", logs.get("train_loss", 0))):
             raise DivergedError(f"the loss is {loss} by step {state.global_step}")
 
+    def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
+        """Check the weights before an evaluation tries to decode with them."""
+        if control.should_evaluate:
+            self.on_save(args, state, control)
+
     def on_save(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any) -> None:
         """Check the weights."""
         if not (largest := _largest_weight(self.model)) <= self.weight_limit:

@@ -7,11 +7,21 @@ from typing import Any
 # SVG with its text left as text shows labels in any script, whatever fonts are installed here.
 _STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "manyturn", "text.parse_math": False}
 _BREAKDOWNS = {"per_label": ("f1",), "per_domain": ("inform", "success", "joint_goal_accuracy")}
+_PERCENTAGES = ("inform", "success")
 _MOST_BARS = 60
 
 
 def write_plots(folder: Path, results: dict[str, Any], curves: list[dict[Any, float]]) -> list[str]:
-    """Returns the files' names. `curves` has each run's loss by step."""
+    """Draw a run's pictures.
+
+    Args:
+        folder: Where to write them.
+        results: The run's, with its `scores`.
+        curves: The loss by step, for the run or for each of its parts.
+
+    Returns:
+        The files' names.
+    """
     import matplotlib
 
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
@@ -43,15 +53,14 @@ def _breakdown(splits: dict[str, dict[str, Any]]) -> tuple[str, dict[str, dict[s
     split = "test" if "test" in splits else next(iter(splits))
     for table, figures in _BREAKDOWNS.items():
         if entries := splits[split].get(table):
-            names = sorted(entries, key=lambda name: -entries[name].get("support", 0))[:_MOST_BARS]
-            return f"{split}, {table.replace('_', ' ')}", {
-                figure: {
-                    name: entries[name].get(figure, 0) * (1 if figure in ("inform", "success") else 100)
-                    for name in names
-                }
-                for figure in figures
-                if any(figure in entry for entry in entries.values())
-            }
+            names = sorted(entries, key=lambda name: entries[name].get("support", 0), reverse=True)[:_MOST_BARS]
+            series = {}
+            for figure in figures:
+                if any(figure in entry for entry in entries.values()):
+                    scale = 1 if figure in _PERCENTAGES else 100
+                    series[figure] = {name: scale * entries[name].get(figure, 0) for name in names}
+            if series:
+                return f"{split}, {table.replace('_', ' ')}", series
     return "scores", {
         split: {name: 100 * value for name, value in scores.items() if _is_share(name, value)}
         for split, scores in splits.items()

@@ -25,7 +25,11 @@ def join_processes() -> int:
 
 
 def once(run: Callable[[], T]) -> T:
-    """Run in the first process when all have arrived, and give each its result."""
+    """Run in the first process when all have arrived, and give each its result.
+
+    Args:
+        run: The work. What it returns must be picklable.
+    """
     if join_processes() == 1:
         return run()
     dist.barrier()
@@ -33,7 +37,12 @@ def once(run: Callable[[], T]) -> T:
 
 
 def shared_out(run: Callable[[list[T]], list[U]], items: list[T]) -> list[U]:
-    """Each item goes to exactly one process, and every process gets all the results, in order."""
+    """Each item goes to exactly one process, and every process gets all the results, in order.
+
+    Args:
+        run: Gives one result for each of some items.
+        items: The same in every process.
+    """
     if (count := join_processes()) == 1:
         return run(items)
     own = items[dist.get_rank() :: count]
@@ -45,10 +54,11 @@ def _gather(run: Callable[[], Any]) -> list[Any]:
     """One process's bad input stops them all, instead of leaving the others waiting."""
     try:
         outcome = run()
-    except ManyturnError as error:
+    except (ManyturnError, OSError) as error:
         outcome = error
     outcomes: list[Any] = [None] * dist.get_world_size()
     dist.all_gather_object(outcomes, outcome)
-    if failure := next((one for one in outcomes if isinstance(one, ManyturnError)), None):
-        raise failure
+    for one in outcomes:
+        if isinstance(one, Exception):
+            raise one
     return outcomes

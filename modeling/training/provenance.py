@@ -1,9 +1,8 @@
 """Whose rows these are: a benchmark's, which have its name and licence, or a user's own, which have neither."""
 
-import os
 from pathlib import Path
 
-from manyturn import sources
+from manyturn.loaders.provenance import is_own_data
 from manyturn.modeling.training.corpus import Split
 from manyturn.modeling.training.recipe import Recipe
 
@@ -33,27 +32,6 @@ def attributed(split: Split, name: str, recipe: Recipe) -> Split:
         The split, named after its folder if `data_dir` holds other files than the benchmark's.
     """
     dataset = benchmark_of(split.source)
-    if dataset is None or recipe.data_dir is None:
+    if dataset is None or not is_own_data(dataset, recipe.dataset_config(), recipe.dataset_options(), split.rows):
         return split
-    folder = Path(recipe.data_dir).expanduser().resolve()
-    if _is_among_benchmarks(folder) or not _fails_checksums(dataset, recipe):
-        return split
-    return Split(split.rows, f"{name} files in {folder.name}")
-
-
-def _is_among_benchmarks(folder: Path) -> bool:
-    root = os.environ.get(sources.DATA_VARIABLE)
-    return bool(root) and folder.is_relative_to(Path(str(root)).expanduser().resolve())
-
-
-def _fails_checksums(dataset: str, recipe: Recipe) -> bool:
-    """Most files decide, as not all have a checksum. Without any, it is for the corpus to know its benchmark."""
-    import datasets
-    import pooch
-
-    checksums = set(sources.pins().get(dataset, {}).get("files", {}).values()) - {None}
-    if not checksums:
-        return False
-    config = datasets.load_dataset_builder(dataset, recipe.dataset_config(), **recipe.dataset_options()).config
-    paths = {path for files in config.local_files().values() for path in files}
-    return sum(pooch.file_hash(str(path)) in checksums for path in paths) <= len(paths) / 2
+    return Split(split.rows, f"{name} files in {Path(str(recipe.data_dir)).expanduser().resolve().name}")

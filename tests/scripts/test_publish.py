@@ -7,7 +7,7 @@ import datasets
 import loopback_hub
 import pytest
 import yaml
-from huggingface_hub import ModelCard, snapshot_download
+from huggingface_hub import DatasetCard, ModelCard, snapshot_download
 from support import ROOT, python, tiny_recipes
 
 from manyturn.modeling.training.recipe import make_recipe
@@ -55,7 +55,7 @@ def test_released_models_give_the_same_outputs_by_repository_id(real_data, hub):
         cwd=ROOT / "model_cards",
         env=hub.environment | {"MANYTURN_DATA": str(real_data)},
     )
-    assert [hub.repos[f"team/{name}"]["private"] for name in names] == [True] * 6
+    assert [hub.repos[f"team/{name}"]["private"] for name in names] == [True] * len(names)
 
 
 def test_exports_metrics_and_visibility(run, hub, tmp_path):
@@ -110,6 +110,14 @@ assert "manyturn" not in sys.modules
     original = datasets.load_dataset("multiwoz", delex="classical")
     assert json.loads(python(code, cwd=tmp_path)) == {split: rows.to_list() for split, rows in original.items()}
     assert "not empty" in run("export", "multiwoz", tmp_path / "copy").complaint
+
+
+def test_an_export_of_own_dialogues_has_no_licence_or_benchmark_name(run, town, tmp_path):
+    assert run("export", "multiwoz", tmp_path / "copy", "--data-dir", town).status == 0
+    card = DatasetCard.load(tmp_path / "copy/README.md")
+    assert card.data.license is None
+    assert "multiwoz" not in card.content.lower()
+    assert "2.1/test.parquet" in gather(str(tmp_path / "copy"), "team/dialogs").files
 
 
 def test_an_export_keeps_every_config(run, real_data, tmp_path):
