@@ -20,7 +20,7 @@ class Family:
     """A part is a class, or its name as `"module:Class"`, so that nothing is imported until it is needed.
 
     Args:
-        recipe: The `Recipe` subclass with the family's settings.
+        recipe: The `Recipe` subclass with the family's own settings, if it has any.
         corpus: The `Corpus` that reads and scores its kind of data.
         builder: The `Builder` that makes a model and its training examples.
         processor: The `Processor` that turns rows into the model's inputs.
@@ -31,7 +31,7 @@ class Family:
         loader: A function like `AutoModel.from_pretrained`, for a model which that cannot open.
     """
 
-    recipe: type | str
+    recipe: type | str = "manyturn.modeling.training.recipe:Recipe"
     corpus: type | str
     builder: type | str
     processor: type | str
