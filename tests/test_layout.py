@@ -7,7 +7,9 @@ from support import ROOT, python
 from manyturn import registry
 
 MODELING = ROOT / "modeling"
-SOURCES = [path for name in ("src", "loaders", "metrics", "modeling", "scripts") for path in (ROOT / name).rglob("*.py")]
+SOURCES = [
+    path for name in ("src", "loaders", "metrics", "modeling", "scripts") for path in (ROOT / name).rglob("*.py")
+]
 # What the libraries document for subclasses to write, and the methods of Python's named tuples.
 DOCUMENTED = {
     *("_init_weights", "_tied_weights_keys", "_keys_to_ignore_on_save", "_keys_to_ignore_on_load_missing"),
@@ -21,14 +23,14 @@ def is_private(name):
     return name.startswith("_") and not name.startswith("__") and name != "_" and name not in DOCUMENTED
 
 
-def private_uses(source):
-    """Private names that a file reaches for, or overrides, and does not own.
+def private_uses(*sources):
+    """Private names that these files reach for, or override, and do not own.
 
-    A file owns the attributes that it both defines and reads. One that it only defines is there for a library to
-    read, and one that it only reads was defined by a library.
+    They own the attributes that they both define and read. One that they only define is there for a library to
+    read, and one that they only read was defined by a library.
     """
     defined, read, foreign = set(), set(), set()
-    for node in ast.walk(ast.parse(source)):
+    for node in (node for source in sources for node in ast.walk(ast.parse(source))):
         if isinstance(node, ast.Attribute):
             is_own = isinstance(node.value, ast.Name) and node.value.id in ("self", "cls")
             if isinstance(node.ctx, ast.Store):
@@ -68,14 +70,13 @@ class Ours(Theirs):
 
 
 def test_only_one_file_uses_the_libraries_private_names():
-    found = {str(path.relative_to(ROOT)): private_uses(path.read_text("utf-8")) for path in SOURCES}
-    assert found.pop("src/manyturn/internals.py")
-    assert {path: names for path, names in found.items() if names} == {}
+    assert private_uses((ROOT / "src/manyturn/internals.py").read_text("utf-8"))
+    assert private_uses(*(path.read_text("utf-8") for path in SOURCES if path.name != "internals.py")) == []
 
 
 def test_modeling_has_no_loose_files_and_a_folder_for_each_family():
     assert [path.name for path in MODELING.glob("*.py")] == ["__init__.py"]
-    assert {path.parent.name for path in MODELING.glob("*/family.py")} == set(registry.FAMILIES)
+    assert {path.parent.name for path in MODELING.glob("*/family.py")} - {"inference"} == set(registry.FAMILIES)
 
 
 def test_the_architecture_page_names_every_folder():

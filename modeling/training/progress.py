@@ -44,11 +44,15 @@ class Progress(TrainerCallback):
             tqdm.write(f"Step {state.global_step}: {name} {given['metrics'][name]:.4g}", file=sys.stderr)
 
     def on_train_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        self.close()
+        if state.is_world_process_zero:
+            print(_summary(args, state, time.perf_counter() - self.started), file=sys.stderr)
+
+    def close(self) -> None:
+        """End the bar's line, so that what follows, such as an error, has a line of its own."""
         if self.bar is not None:
             self.bar.close()
             self.bar = None
-        if state.is_world_process_zero:
-            print(_summary(args, state, time.perf_counter() - self.started), file=sys.stderr)
 
 
 def metric_name(arguments: TrainingArguments) -> str:

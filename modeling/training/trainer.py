@@ -1,5 +1,6 @@
 """The `Trainer` that scores what a model says, and its making from a recipe."""
 
+import contextlib
 import functools
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from transformers import (
     Trainer,
     TrainingArguments,
 )
-from transformers.trainer_utils import EvalLoopOutput
+from transformers.trainer_utils import EvalLoopOutput, TrainOutput
 
 from manyturn import internals
 from manyturn.errors import ManyturnError, located, unknown
@@ -58,8 +59,14 @@ class DialogTrainer(Trainer):
         self.checkpoint = Checkpoint(self.model, processing_class.tokenizer if is_processor else processing_class)
         self.prediction_options = prediction_options or {}
         self.remove_callback(PrinterCallback)
-        if self.pop_callback(ProgressCallback) or settings.disable_tqdm:
-            self.add_callback(Progress())
+        self.remove_callback(ProgressCallback)
+        self.progress = Progress()
+        self.add_callback(self.progress)
+
+    def train(self, *arguments: Any, **options: Any) -> TrainOutput:
+        """As `Trainer.train`."""
+        with contextlib.closing(self.progress):
+            return super().train(*arguments, **options)
 
     def evaluation_loop(
         self,
@@ -158,8 +165,8 @@ def make_trainer(
     recipe, corpus = builder.recipe, builder.corpus
     data = builder.encode(checkpoint, rows)
     if data.ordered:
-        for key in {"num_train_epochs", "train_sampling_strategy"} & recipe.training_arguments().keys():
-            raise ManyturnError(f"{key} does not apply: the {recipe.family} model orders its examples itself")
+        if given := sorted({"num_train_epochs", "train_sampling_strategy"} & recipe.training_arguments().keys()):
+            raise ManyturnError(f"{given[0]} does not apply: the {recipe.family} model orders its examples itself")
         arguments.train_sampling_strategy, arguments.num_train_epochs = "sequential", 1
     patience = recipe.early_stopping_patience
     required = metric_name(arguments).removeprefix("eval_") if validation else None

@@ -83,7 +83,14 @@ def test_early_stopping_keeps_the_best_step(train_small):
 
 
 def test_evaluating_does_not_change_the_training(tmp_path):
-    settings = {"family": "memn2n", "config": "generated", "train_limit": 32, "eval_limit": 4, "mask": True, "passes": 2}
+    settings = {
+        "family": "memn2n",
+        "config": "generated",
+        "train_limit": 32,
+        "eval_limit": 4,
+        "mask": True,
+        "passes": 2,
+    }
     for name, extra in {"plain": {}, "watched": {"eval_steps": 2}}.items():
         train(make_recipe(settings | extra), tmp_path / name)
     assert (tmp_path / "plain/model.safetensors").read_bytes() == (tmp_path / "watched/model.safetensors").read_bytes()
