@@ -13,6 +13,7 @@ _HELP = "/tool TEXT adds a search result, /state shows the belief, /reset starts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments on `parser`."""
     parser.add_argument("model", help="a run folder or a Hub id")
     add_model_options(parser)
     parser.add_argument("--show-state", action="store_true", help="print the belief after every reply")
@@ -20,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Answer lines from standard input until it ends."""
     model = open_pipeline(args.model, args)
     messages: list[dict[str, Any]] = []
     reply: dict[str, Any] = {}
@@ -39,11 +41,12 @@ def run(args: argparse.Namespace) -> None:
         else:
             asked = [*messages, {"role": "user", "content": line}]
             try:
-                reply = model(asked if model.task == "dialog-response" else line)
+                reply = model(asked if model.takes_messages else line)
             except ManyturnError as error:
                 print(error, file=sys.stderr)
                 continue
             if "response" not in reply:
+                messages = asked if model.takes_messages else []
                 output.print_json(reply)
                 continue
             messages = [*asked, {"role": "assistant", "content": reply["response"]}]

@@ -13,6 +13,7 @@ _SCORED = ("inform_success_bleu", "joint_goal_accuracy", "multi_answer_acc")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments on `parser`."""
     parser.add_argument("models", nargs="*", metavar="MODEL", help="run folders or Hub ids; each gets a tab")
     parser.add_argument("--predictions", metavar="FILE", help="adds a tab with this file's failed dialogues")
     parser.add_argument("--metric", choices=_SCORED, default=_SCORED[0], help=f"default: {_SCORED[0]}")
@@ -24,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Serve the demo until it is interrupted."""
     if not args.models and not args.predictions:
         raise ManyturnError("name a model, or a file with --predictions")
     if not importlib.util.find_spec("gradio"):
@@ -37,6 +39,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def build(args: argparse.Namespace) -> Any:
+    """The Gradio app, with a tab for each model and one for a prediction file."""
     import gradio
 
     from manyturn.scripts.demo_pages import chat, failures, utterance
@@ -45,7 +48,10 @@ def build(args: argparse.Namespace) -> Any:
         for name in args.models:
             model = open_pipeline(name, args, strict=False)
             with gradio.Tab(Path(name).resolve().name):
-                chat.add(model, args.db_dir) if model.task == "dialog-response" else utterance.add(model)
+                if model.takes_messages:
+                    chat.add(model, args.db_dir)
+                else:
+                    utterance.add(model)
         if args.predictions:
             with gradio.Tab("failed dialogues"):
                 failures.add(args)

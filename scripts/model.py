@@ -15,6 +15,7 @@ _OPTIONS = {
 
 
 def add_model_options(parser: argparse.ArgumentParser, skip: tuple[str, ...] = ()) -> None:
+    """Declare the options that `open_pipeline` reads, less those in `skip`, which the command declares itself."""
     for name, summary in _OPTIONS.items():
         if name not in skip:
             parser.add_argument(f"--{name.replace('_', '-')}", help=summary)
@@ -22,7 +23,13 @@ def add_model_options(parser: argparse.ArgumentParser, skip: tuple[str, ...] = (
 
 
 def open_pipeline(model: str, args: argparse.Namespace, strict: bool = True) -> Any:
-    """With `strict`, an option that the model has no use for is an error."""
+    """The first pipeline of a checkpoint's family.
+
+    Args:
+        model: A run folder or a Hub id.
+        args: The command's arguments, with those of `add_model_options`.
+        strict: Whether an option that the model has no use for is an error.
+    """
     from transformers import pipeline
 
     from manyturn.modeling.inference.checkpoint import family_of, load_checkpoint

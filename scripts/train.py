@@ -14,6 +14,7 @@ RECIPES = {path.stem: path for path in sorted(Path(__file__).with_name("recipes"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments on `parser`."""
     # The usual `--help` would exit before the recipe's name is read.
     about = parser.add_argument_group("help", conflict_handler="resolve")
     about.add_argument("-h", "--help", action="store_true", help="show this; with a recipe, also all its settings")
@@ -26,6 +27,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Train the recipe, and print its scores."""
     if args.help:
         _print_help(args)
         args.parser.exit()

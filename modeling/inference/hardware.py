@@ -7,6 +7,7 @@ import torch
 
 
 def best_device() -> torch.device:
+    """The accelerator if there is one, or else the CPU."""
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
@@ -21,6 +22,7 @@ def use_bf16(setting: bool | str, device: torch.device) -> bool:
 
 
 def describe(device: torch.device) -> dict[str, Any]:
+    """The device's kind and name, and the number of threads, for a run's results."""
     processor = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else processor
     return {"device": device.type, "name": name, "threads": torch.get_num_threads()}

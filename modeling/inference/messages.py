@@ -10,6 +10,7 @@ ROLES = ("user", "assistant", "tool", "system")
 MAX_CHARACTERS = 1_000_000
 
 Message = dict[str, Any]
+"""A `role` and its `content`, with any other keys that the caller gave it."""
 
 
 def check_messages(messages: Any) -> list[Message]:
@@ -28,6 +29,7 @@ def spoken_turns(messages: list[Message]) -> list[str]:
 
 
 def read_messages(messages: Any) -> list[Message]:
+    """Checked copies of chat messages, with their roles in lower case."""
     if not isinstance(messages, list | tuple) or not messages:
         raise wrong_type("a list of messages like [{'role': 'user', 'content': 'hello'}]", messages)
     checked = []

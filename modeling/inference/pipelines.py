@@ -1,5 +1,6 @@
 """The `transformers` pipelines. Each checks its input and hands whole batches to the model's family."""
 
+import inspect
 import itertools
 import threading
 import weakref
@@ -12,9 +13,9 @@ from transformers import AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 
 from manyturn import internals, registry
-from manyturn.errors import located, wrong_type
+from manyturn.errors import located, unknown, wrong_type
 from manyturn.modeling.inference.hardware import best_device
-from manyturn.modeling.inference.messages import check_messages
+from manyturn.modeling.inference.messages import Message, check_messages
 from manyturn.modeling.inference.rows import Answer
 
 _STREAMED_BATCH = 256
@@ -36,6 +37,8 @@ class FamilyPipeline(internals.LoadsOnlyTheModel, Pipeline):
     """
 
     task_name: str
+    takes_messages = True
+    """Whether an input is a conversation, and not one utterance."""
 
     def __init__(self, model: Any, tokenizer: Any = None, batch_size: int | None = None, **options: Any) -> None:
         from manyturn.modeling.inference.checkpoint import Checkpoint
@@ -53,6 +56,7 @@ class FamilyPipeline(internals.LoadsOnlyTheModel, Pipeline):
     def __call__(self, inputs: Any, batch_size: int | None = None, **options: Any) -> Any:
         """The answer to one input, a list of answers for a list, or an iterator of them for anything else."""
         options = self.default_options | options
+        self._check_options(options)
         size = self.batch_size if batch_size is None else batch_size
         if size is not None and not (isinstance(size, int) and size > 0):
             raise wrong_type("batch_size to be a whole number above zero", size)
@@ -67,6 +71,14 @@ class FamilyPipeline(internals.LoadsOnlyTheModel, Pipeline):
     def is_one(self, inputs: Any) -> bool:
         """Whether `inputs` is a single input and not a collection of them."""
         return isinstance(inputs, str | bytes | Mapping) or not isinstance(inputs, Iterable)
+
+    def _check_options(self, options: dict[str, Any]) -> None:
+        """A responder that takes any keyword checks them itself."""
+        if options:
+            signature = inspect.getfullargspec(self.responder.answer)
+            known = [*signature.args[2:], *signature.kwonlyargs]  # after `self` and the inputs
+            if signature.varkw is None and (strays := sorted(options.keys() - known)):
+                raise unknown("option", strays[0], [*known, "batch_size"])
 
     def _stream(self, inputs: Iterable[Any], size: int, options: dict[str, Any]) -> Iterator[Any]:
         numbered = enumerate(inputs)
@@ -88,6 +100,7 @@ class FamilyPipeline(internals.LoadsOnlyTheModel, Pipeline):
             return self.responder.answer(inputs, **options)
 
     def postprocess(self, outputs: Any) -> Any:
+        """A responder's answers are already final."""
         return outputs
 
 
@@ -100,7 +113,8 @@ class DialogResponsePipeline(FamilyPipeline):
         is_chat = isinstance(inputs, list | tuple) and not (inputs and isinstance(inputs[0], list | tuple))
         return is_chat or super().is_one(inputs)
 
-    def preprocess(self, messages: Any) -> Any:
+    def preprocess(self, messages: Any) -> list[Message]:
+        """Check one conversation."""
         return check_messages(messages)
 
 
@@ -108,8 +122,10 @@ class MultiLabelNluPipeline(FamilyPipeline):
     """An utterance in, `{"intents": ..., "slots": ...}` out."""
 
     task_name = "multi-label-nlu"
+    takes_messages = False
 
     def preprocess(self, text: Any) -> str:
+        """Check one utterance."""
         if not isinstance(text, str):
             raise wrong_type("an utterance", text)
         return text

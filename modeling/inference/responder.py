@@ -7,6 +7,7 @@ from manyturn.modeling.inference.rows import Answer
 
 if TYPE_CHECKING:
     from manyturn.modeling.inference.checkpoint import Checkpoint
+    from manyturn.schema import Database
 
 
 class Responder:
@@ -21,6 +22,10 @@ class Responder:
 
     def __init__(self, checkpoint: "Checkpoint") -> None:
         self.model, self.tokenizer = checkpoint.model, checkpoint.tokenizer
+
+    def open_database(self, db_dir: str | None = None) -> "Database | None":
+        """The tables that the model searches, if it has any, for the demo to show their matches."""
+        return None
 
     # Declared as attributes, so that each family can name its own options as keyword parameters.
     answer: Callable[..., list[Answer]]

@@ -6,10 +6,9 @@ from typing import Any
 import gradio
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.dialogs.corpus import DialogCorpus
-from manyturn.multiwoz import Database
-from manyturn.multiwoz.ontology import SEARCHABLE_DOMAINS
+from manyturn.schema import Database
 from manyturn.scripts.demo_pages.markup import table
+from manyturn.states import State
 
 _MATCHES_SHOWN = 3
 _BUBBLE = (
@@ -19,14 +18,20 @@ _STYLES = {"user": "margin-left:auto;background:#f9731626", "assistant": "backgr
 
 
 def add(model: Any, db_dir: str | None) -> None:
-    database = Database.load(db_dir) if issubclass(model.family.corpus_class, DialogCorpus) else None
+    """Add the page for a conversation to the current tab.
+
+    Args:
+        model: A pipeline that takes messages.
+        db_dir: The folder with a MultiWOZ model's database, if not the usual one.
+    """
+    database = model.responder.open_database(db_dir)
     history = gradio.State([])  # Gradio keeps one for each visitor
     with gradio.Row():
         with gradio.Column(scale=3):
             transcript = gradio.HTML(min_height=300, max_height=520, autoscroll=True, elem_classes="transcript")
             line = gradio.Textbox(label="Your message", submit_btn=True)
             reset = gradio.Button("Start again", size="sm")
-        with gradio.Column(scale=2, visible=database is not None):
+        with gradio.Column(scale=2):
             belief = gradio.HTML(elem_classes="belief")
 
     def respond(text: str, messages: list[dict[str, str]]) -> tuple[Any, ...]:
@@ -38,8 +43,8 @@ def add(model: Any, db_dir: str | None) -> None:
             reply = model(asked)
         except ManyturnError as error:
             raise gradio.Error(html.escape(str(error)), print_exception=False) from None
-        messages = [*asked, {"role": "assistant", "content": reply["response"]}]
-        return "", messages, _transcript(messages), _belief(reply["state"], database) if database else ""
+        messages = [*asked, {"role": "assistant", "content": reply["response"]}] if "response" in reply else asked
+        return "", messages, _transcript(messages), _belief(reply["state"], database) if "state" in reply else ""
 
     outputs = [line, history, transcript, belief]
     line.submit(respond, [line, history], outputs, show_progress="minimal")
@@ -53,14 +58,16 @@ def _transcript(messages: list[dict[str, str]]) -> str:
     )
 
 
-def _belief(state: dict[str, dict[str, str]], database: Database) -> str:
-    slots = [(domain, *pair) for domain, own in state.items() for pair in own.items()]
-    matches = [
-        (domain, len(venues), ", ".join(str(one.get("name") or one.get("trainid")) for one in venues[:_MATCHES_SHOWN]))
-        for domain in SEARCHABLE_DOMAINS
-        if domain in state
-        for venues in [database.query(domain, state[domain])]
-    ]
-    return table("Belief", ("domain", "slot", "value"), slots) + table(
-        "Database", ("domain", "matches", "first"), matches
-    )
+def _belief(state: State, database: Database | None) -> str:
+    slots = [(service, slot, value) for service, own in state.items() for slot, value in own.items()]
+    belief = table("Belief", ("domain", "slot", "value"), slots)
+    if database is None:
+        return belief
+    matches = []
+    for service in database.searchable:
+        if service in state:
+            key = database.schema.services[service].key
+            first = database.query(service, state[service], limit=_MATCHES_SHOWN)
+            names = ", ".join(str(row.get(key, "")) for row in first) if key else ""
+            matches.append((service, database.count(service, state[service]), names))
+    return belief + table("Database", ("domain", "matches", "first"), matches)

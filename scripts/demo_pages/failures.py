@@ -22,6 +22,7 @@ _VERDICTS = {
 
 
 def add(args: argparse.Namespace) -> None:
+    """Add the page for the command's `--predictions` to the current tab."""
     figure, perfect, column = _VERDICTS[args.metric]
     args.explain = figure == "success" or None
     scorer, references, (tally,) = scoring.tally_files(args, [args.predictions])

@@ -6,6 +6,7 @@ from typing import Any
 
 
 def table(title: str, headers: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+    """A table under a heading, with every cell escaped."""
     lines = [_row("th", headers), *(_row("td", row) for row in rows)]
     return f'<h3>{html.escape(title)}</h3><table style="width:100%;margin-bottom:16px">{"".join(lines)}</table>'
 

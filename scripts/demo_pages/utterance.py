@@ -11,6 +11,7 @@ from manyturn.scripts.demo_pages.markup import table
 
 
 def add(model: Any) -> None:
+    """Add the page for an NLU pipeline to the current tab."""
     line = gradio.Textbox(label="Utterance", submit_btn=True)
 
     def label(text: str) -> str:

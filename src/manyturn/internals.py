@@ -63,6 +63,16 @@ class LoadsOnlyTheModel:
     _load_image_processor = _load_video_processor = False
 
 
+class RewritesText:
+    """A base for a fast tokenizer that changes each text before it is encoded, for which there is no public hook."""
+
+    rewrite: Callable[[Any], Any]
+    """Gets a text, a list of texts, or None, and returns the like."""
+
+    def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> Any:
+        return super()._encode_plus(self.rewrite(text), self.rewrite(text_pair), **options)  # type: ignore[misc]
+
+
 def _wrap_factory(module: ModuleType, factory_name: str, names: Container[str], answer: Callable[[str], Any]) -> None:
     original = _seam(module, factory_name)
 

@@ -67,10 +67,12 @@ def test_the_stock_trainer_trains_evaluates_and_predicts_plain_rows(trained, bui
 
     def compute_metrics(output):
         logits = output.predictions[0] if isinstance(output.predictions, tuple) else output.predictions
-        assert output.label_ids is not None
+        labels = output.label_ids[0] if isinstance(output.label_ids, tuple) else output.label_ids
+        assert len(logits) == len(labels) == sum(len(processor([row])["labels"]) for row in rows)
         return {"finite": float(np.isfinite(logits).mean())}
 
-    settings = arguments(tmp_path, max_steps=1, per_device_eval_batch_size=2)
+    eval_size = 2 if len(processor(rows)["labels"]) == len(rows) else 1  # as docs/training.md explains
+    settings = arguments(tmp_path, max_steps=1, per_device_eval_batch_size=eval_size)
     trainer = Trainer(model, settings, processor, rows, rows, processor, compute_metrics=compute_metrics)
     assert math.isfinite(trainer.train().training_loss)
     scores = trainer.evaluate()

@@ -137,6 +137,8 @@ def test_a_pipeline_takes_a_key_dataset():
     assert list(bot(column, batch_size=2)) == bot(chats)
     with pytest.raises(ManyturnError, match="batch_size"):
         bot(chats, batch_size=0)
+    with pytest.raises(ManyturnError, match="unknown option 'top_k'"):
+        bot(chats, top_k=2)
 
 
 def test_a_pipeline_follows_its_device_map(monkeypatch):
