@@ -14,11 +14,17 @@ from manyturn.errors import ManyturnError
 from manyturn.loaders.base import BenchmarkBuilder, BenchmarkConfig, Row, SplitFiles, well_formed
 from manyturn.loaders.seeded_split import SPLITS, split_of
 
-_SPLIT_WORDS = {"train": "train|training", "validation": "val|valid|validation", "test": "test"}
+_SPLIT_OF_WORD = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "validation"),
+    "test": "test",
+}
 
 
 @dataclass
 class AihubConfig(BenchmarkConfig):
+    """A local copy. `seed` draws the splits if the files' paths name none."""
+
     seed: int = 0
 
     def find_files(self, folder: Path) -> SplitFiles:
@@ -49,10 +55,11 @@ class AihubBuilder(BenchmarkBuilder):
     DIALOGS_AT: str  # ijson's path to one dialogue
 
     @abstractmethod
-    def row(self, dialog: Any) -> Row: ...
+    def row(self, dialog: dict[str, Any]) -> Row:
+        """The row of one dialogue, as its file has it."""
 
     def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
-        is_seeded = list(self.split_files().values()) == [files] * len(SPLITS)
+        is_seeded = self.split_files() == dict.fromkeys(SPLITS, files)
         dialogs = ((path, *numbered) for path in files for numbered in enumerate(self._dialogs(path), 1))
         for position, (path, number, dialog) in enumerate(dialogs):
             if not is_seeded or split_of(position, self.config.seed) == split:
@@ -76,4 +83,4 @@ class AihubBuilder(BenchmarkBuilder):
 
 def _named_split(path: Path) -> str | None:
     words = re.findall("[a-z]+", str(path).lower())
-    return next((split for word in words for split, names in _SPLIT_WORDS.items() if word in names.split("|")), None)
+    return next((_SPLIT_OF_WORD[word] for word in words if word in _SPLIT_OF_WORD), None)

@@ -24,8 +24,10 @@ _NUMBERED = re.compile(r" *(\d{1,9}) +([^\t]*\S[^\t]*)(?:\t(.*))?")
 
 @dataclass
 class BabiConfig(BenchmarkConfig):
+    """The files of one `task`, which are downloaded from the entry `source` of the pins."""
+
     task: int = 5
-    source: str = ""  # the key in `sources.pins()`
+    source: str = ""
 
     def split_of(self, file_name: str) -> str | None:
         """Reads both `dialog-babi-task5-full-dialogs-trn.txt` and `dialog-babi-task5trn.txt`."""

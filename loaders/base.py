@@ -50,9 +50,11 @@ class BenchmarkConfig(datasets.BuilderConfig):
         raise NotImplementedError
 
     def download_files(self) -> SplitFiles:
+        """The files of each split, fetched into the cache if they are not there."""
         raise NotImplementedError
 
     def local_files(self) -> SplitFiles | None:
+        """The files of each split in `data_dir` or `$MANYTURN_DATA`, or None if neither is set."""
         folder = sources.local_folder(self.folder_name, self.data_dir)
         return None if folder is None else self.find_files(folder)
 
@@ -61,6 +63,7 @@ class BenchmarkConfig(datasets.BuilderConfig):
         return []
 
     def create_config_id(self, config_kwargs: dict[str, Any], custom_features: Any = None) -> str:
+        """The cache's name for these settings and for the files as they are now."""
         if self.data_files is not None:
             raise ManyturnError("data_files is not supported here; pass the folder as data_dir")
         self.check()
@@ -79,9 +82,11 @@ class BenchmarkBuilder(datasets.ArrowBasedBuilder, ABC):
     SPLITS_MAY_BE_EMPTY = False
 
     @abstractmethod
-    def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]: ...
+    def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
+        """Yield the rows of `split`, whose `files` the config found, with the types that `FEATURES` declares."""
 
     def split_files(self) -> SplitFiles:
+        """The files of each split, local or downloaded."""
         return self.config.local_files() or self.config.download_files()
 
     def _generate_tables(self, split: str, files: tuple[Path, ...]) -> Iterator[tuple[Key, pa.Table]]:

@@ -32,27 +32,40 @@ def read_dialogs(path: str | Path, database: Database, delex: str = "adaptive") 
     Raises:
         ManyturnError: For a mistake, such as a state outside the schema, with its line and turn.
     """
-    delexicalizer, rows = database.delexicalizer(delex), []
+    delexicalizer, reader = database.delexicalizer(delex), _ExchangeReader(database.domains)
+    rows = []
     for written in written_dialogs(read_records(path)):
         dialog = Dialog(written.dialog_id, [], [], [])
-        reader = _ExchangeReader(database.domains)
         for exchange in written.exchanges:
             with well_formed(exchange.place):
-                reader.add(exchange, dialog)
-        dialog.booked = _bookings(dialog, database)
-        rows.append({**dialog.to_row(delexicalizer), "version": None, **written.kept_columns})
+                if written.row:
+                    reader.check(exchange)
+                else:
+                    reader.add(exchange, dialog)
+        if written.row:
+            rows.append(written.row)
+        else:
+            dialog.booked = _bookings(dialog, database)
+            rows.append({**dialog.to_row(delexicalizer), "version": None})
     return rows
 
 
 class _ExchangeReader:
-    """Puts the exchanges of one dialogue into the schema's terms."""
+    """Puts exchanges into the schema's terms."""
 
     def __init__(self, domains: Domains) -> None:
         self.domains = domains
         self.services = domains.schema.services
         self.sole_service = next(iter(self.services)) if len(self.services) == 1 else ""
 
+    def check(self, exchange: Exchange) -> None:
+        """A finished row is kept as it is, so only its texts and the names in its states are looked at."""
+        self._utterance("user", exchange.user, None)
+        self._utterance("system", exchange.system, None)
+        self.domains.check_state(self.domains.read_state(exchange.state))
+
     def add(self, exchange: Exchange, dialog: Dialog) -> None:
+        """Append the exchange to `dialog`."""
         dialog.states.append(self._state(exchange.state))
         dialog.user.append(self._utterance("user", exchange.user, exchange.user_acts))
         dialog.system.append(self._utterance("system", exchange.system, exchange.acts))

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from manyturn.errors import ManyturnError, unknown, wrong_type
@@ -13,8 +13,7 @@ Record = dict[str, Any]  # one JSON object
 _ID_KEYS = ("dialog_id", "dialogue_id", "id")
 _NEEDED = ("user", "system", "state")
 _PARTS = (*_NEEDED, "acts", "user_acts")
-# Rows of the `multiwoz` dataset that were written to a file have these too.
-_KEPT_COLUMNS = ("domains", "goal", "user_delex", "system_delex", "reference", "booked", "version")
+_ROW_COLUMNS = (*_PARTS, "domains", "goal", "user_delex", "system_delex", "reference", "booked", "version")
 
 
 @dataclass
@@ -31,11 +30,11 @@ class Exchange:
 
 @dataclass
 class WrittenDialog:
-    """A dialogue's exchanges, and any finished columns that came with them."""
+    """A dialogue's exchanges. `row` is the record itself, if that is already a dataset's row."""
 
     dialog_id: str
     exchanges: list[Exchange]
-    kept_columns: Record = field(default_factory=dict)
+    row: Record | None = None
 
 
 def written_dialogs(records: list[tuple[str, Record]]) -> Iterator[WrittenDialog]:
@@ -48,7 +47,7 @@ def written_dialogs(records: list[tuple[str, Record]]) -> Iterator[WrittenDialog
     - one such turn, with the id of its dialogue, whose other turns stand next to it;
     - a dialogue in the format of Schema-Guided Dialogue or MultiWOZ 2.2.
 
-    A dialogue without an id gets its number in the file.
+    The first kind is a finished row if it also has `system_delex`. A dialogue without an id gets its number in the file.
     """
     places: dict[str, str] = {}
     for number, group in enumerate(_grouped(records), 1):
@@ -62,8 +61,7 @@ def written_dialogs(records: list[tuple[str, Record]]) -> Iterator[WrittenDialog
         elif "turns" in record:
             yield WrittenDialog(dialog_id, _from_turns(place, record["turns"]))
         else:
-            kept = {key: record[key] for key in _KEPT_COLUMNS if key in record} if "system_delex" in record else {}
-            yield WrittenDialog(dialog_id, _from_columns(place, record), kept)
+            yield WrittenDialog(dialog_id, _from_columns(place, record), _as_row(place, dialog_id, record))
 
 
 def _grouped(records: list[tuple[str, Record]]) -> list[list[tuple[str, Record]]]:
@@ -95,7 +93,7 @@ def _check_keys(place: str, record: object) -> None:
         raise ManyturnError(f"{place}: {wrong_type('a turn with user, system and state', record)}")
     missing = [key for key in _PARTS if key not in record]
     for key in record:
-        if key not in (*_PARTS, *_KEPT_COLUMNS) and difflib.get_close_matches(key.lower(), missing, cutoff=0.8):
+        if key not in _ROW_COLUMNS and difflib.get_close_matches(key.lower(), missing, cutoff=0.8):
             raise ManyturnError(f"{place}: {unknown('key', key, missing)}")
     for key in _NEEDED:
         if key in missing:
@@ -119,6 +117,15 @@ def _from_columns(place: str, record: Record) -> list[Exchange]:
         Exchange(f"{place}, turn {number}", **dict(zip(columns, parts)))
         for number, parts in enumerate(zip(*columns.values()), 1)
     ]
+
+
+def _as_row(place: str, dialog_id: str, record: Record) -> Record | None:
+    replies = record.get("system_delex")
+    if replies is None:
+        return None
+    if not isinstance(replies, list) or [type(reply) for reply in replies] != [str] * len(record["user"]):
+        raise ManyturnError(f"{place}: {wrong_type('system_delex to be a list with one text per turn', replies)}")
+    return dict.fromkeys(_ROW_COLUMNS) | record | {"dialog_id": dialog_id}
 
 
 def _from_turns(place: str, turns: object) -> list[Exchange]:

@@ -1,12 +1,22 @@
 """Loading a benchmark's splits, for code that reports errors to a user."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from manyturn import registry
 from manyturn.errors import ManyturnError, unknown
 
+if TYPE_CHECKING:
+    from datasets import Dataset, DatasetDict
 
-def load_splits(name: str, config: str | None, **options: Any) -> Any:
+
+def load_splits(name: str, config: str | None, **options: Any) -> "DatasetDict":
+    """Every split of a benchmark.
+
+    Args:
+        name: One of this package's datasets.
+        config: Its config, or None for the default.
+        **options: What else `load_dataset` takes, such as `data_dir`.
+    """
     import datasets
 
     if name not in registry.DATASETS:
@@ -17,7 +27,8 @@ def load_splits(name: str, config: str | None, **options: Any) -> Any:
         raise ManyturnError(str(error)) from None
 
 
-def load_split(name: str, config: str | None, split: str, **options: Any) -> Any:
+def load_split(name: str, config: str | None, split: str, **options: Any) -> "Dataset":
+    """The one `split` of what `load_splits` gives."""
     splits = load_splits(name, config, **options)
     if split not in splits:
         raise ManyturnError(f"{name} has no split {split!r} here; it has {', '.join(splits)}")

@@ -11,6 +11,8 @@ from manyturn.loaders.base import Row
 
 @dataclass
 class EmotionConfig(aihub.AihubConfig):
+    """Where the emotional dialogue corpus is."""
+
     folder_name = "aihub_emotion"
 
 
@@ -22,7 +24,7 @@ class AihubEmotion(aihub.AihubBuilder):
     FEATURES = {"dialog_id": Value("string"), "utterances": List(Value("string")), "emotion": Value("string")}
     DIALOGS_AT = "item"
 
-    def row(self, dialog: Any) -> Row:
+    def row(self, dialog: dict[str, Any]) -> Row:
         content = dialog["talk"]["content"]
         turns = sorted(content, key=lambda name: (name[2:], name))  # HS01, SS01, HS02, ...
         return {

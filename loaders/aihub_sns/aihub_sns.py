@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from datasets import List, Value
@@ -12,6 +13,8 @@ from manyturn.loaders.base import Row
 
 @dataclass
 class SnsConfig(aihub.AihubConfig):
+    """Where the messenger corpus is."""
+
     folder_name = "aihub_sns"
 
 
@@ -28,9 +31,9 @@ class AihubSns(aihub.AihubBuilder):
     }
     DIALOGS_AT = "data.item"
 
-    def row(self, dialog: Any) -> Row:
+    def row(self, dialog: dict[str, Any]) -> Row:
         said = [(str(message["participantID"]), message["utterance"].strip()) for message in dialog["body"]]
-        runs = itertools.groupby((pair for pair in said if pair[1]), key=lambda pair: pair[0])
+        runs = itertools.groupby(((speaker, text) for speaker, text in said if text), key=itemgetter(0))
         turns = [(speaker, " ".join(text for _, text in run)) for speaker, run in runs]
         info = dialog["header"]["dialogueInfo"]
         return {

@@ -19,21 +19,14 @@ _CONVLAB_FILES = ("data.zip", "dialogues.json", "data/dialogues.json")
 
 @dataclass
 class DailyDialogConfig(BenchmarkConfig):
+    """`published`, or `no_leak` without the evaluation dialogues that largely repeat a training one."""
+
     folder_name = "dailydialog"
 
     def find_files(self, folder: Path) -> SplitFiles:
         if whole := next((folder / name for name in _CONVLAB_FILES if (folder / name).is_file()), None):
             return dict.fromkeys(SPLITS, (whole,))
-        found = {
-            split: tuple(
-                path
-                for kind in ("", "act_", "emotion_")
-                for place in (folder, folder / split)
-                if (path := place / f"dialogues_{kind}{split}.txt").is_file()
-            )
-            for split in SPLITS
-        }
-        found = {split: files for split, files in found.items() if files and files[0].name == f"dialogues_{split}.txt"}
+        found = {split: files for split in SPLITS if (files := _original_files(folder, split))}
         if not found:
             raise ManyturnError(f"{folder} has neither data.zip nor a file named like dialogues_test.txt")
         if self.name == "no_leak" and "train" not in found:
@@ -63,7 +56,8 @@ class DailyDialog(BenchmarkBuilder):
         for row in self._published(split, files):
             if self.config.name == "no_leak" and split != "train":
                 pairs = _adjacent_pairs(row)
-                if pairs and 2 * sum(pair in self._training_pairs for pair in pairs) >= len(pairs):
+                repeated = sum(pair in self._training_pairs for pair in pairs)
+                if pairs and repeated >= len(pairs) / 2:
                     continue
             yield row
 
@@ -79,6 +73,14 @@ class DailyDialog(BenchmarkBuilder):
     @functools.cached_property
     def _training_pairs(self) -> set[tuple[str, str]]:
         return {pair for row in self._published("train", self.split_files()["train"]) for pair in _adjacent_pairs(row)}
+
+
+def _original_files(folder: Path, split: str) -> tuple[Path, ...]:
+    """A split's text and then its label files, or nothing if it has no text."""
+    names = (f"dialogues_{split}.txt", f"dialogues_act_{split}.txt", f"dialogues_emotion_{split}.txt")
+    paths = [place / name for name in names for place in (folder, folder / split)]
+    files = tuple(filter(Path.is_file, paths))
+    return files if files and files[0].name == names[0] else ()
 
 
 def _adjacent_pairs(row: Row) -> list[tuple[str, str]]:

@@ -15,6 +15,7 @@ _LABELS = {
 
 
 def read_convlab(path: Path) -> dict[str, list[Row]]:
+    """The rows of each split in ConvLab-3's `dialogues.json`, zipped or not."""
     splits = defaultdict(list)
     for number, dialog in enumerate(read_content(path, "dialogues"), 1):
         with well_formed(f"{path}, dialogue {number}"):

@@ -11,6 +11,8 @@ from manyturn.loaders.base import BenchmarkBuilder, Row
 
 @dataclass
 class DialogBabiConfig(babi.BabiConfig):
+    """One of the five tasks."""
+
     source: str = "dialog_babi"
     folder_name = "dialog_babi"
 

@@ -8,6 +8,7 @@ from manyturn.files import numbered_lines, read_text
 
 
 def read_candidates(data_dir: str | None = None) -> list[str]:
+    """Every reply that a system may choose from."""
     return list(_lines("dialog-babi-candidates.txt", data_dir))
 
 

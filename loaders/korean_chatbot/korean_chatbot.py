@@ -18,6 +18,8 @@ _COLUMNS = {"Q": ("q",), "A": ("a",), "label": ("label",)}
 
 @dataclass
 class KoreanChatbotConfig(BenchmarkConfig):
+    """The corpus has no published split, so `seed` draws one."""
+
     seed: int = 0
     folder_name = "korean_chatbot"
 

@@ -23,24 +23,53 @@ _DOMAINS = {  # trained on, tested on
 }
 
 
+def _crosses_domains(config: str) -> bool:
+    training_domains, test_domains = _DOMAINS[config]
+    return training_domains != test_domains
+
+
+def _files(numbers: set[int], domains: tuple[str, ...]) -> list[str]:
+    return [f"{domain}/fold{number}.json" for number in sorted(numbers) for domain in domains]
+
+
 def fold_count(config: str, regime: str) -> int:
+    """How many folds there are.
+
+    Args:
+        config: `banking`, `hotels`, `all`, `banking-hotels` or `hotels-banking`.
+        regime: How much is trained on: `low`, `mid` or `large`.
+    """
     if config not in _DOMAINS:
         raise unknown("NLU++ domain", config, _DOMAINS)
     if regime not in FOLDS:
         raise unknown("regime", regime, FOLDS)
-    return 1 if "-" in config else FOLDS[regime]
+    return 1 if _crosses_domains(config) else FOLDS[regime]
 
 
 def load_ontology(config: str = "banking", data_dir: str | Path | None = None) -> Ontology:
-    """The intents and slots of a config, with their descriptions."""
-    fold_count(config, "low")
+    """The intents and slots of a config, with their descriptions.
+
+    Args:
+        config: One that crosses domains has only those that both share.
+        data_dir: The corpus's folder. Without it, the file comes from `$MANYTURN_DATA` or a download.
+    """
+    if config not in _DOMAINS:
+        raise unknown("NLU++ domain", config, _DOMAINS)
     folder = sources.local_folder("nlupp", data_dir)
     ontology = Ontology.from_file(folder / "ontology.json" if folder else sources.download("nlupp", "ontology.json"))
-    return ontology.within("general", *(() if "-" in config else _DOMAINS[config][0]))
+    own_domains = () if _crosses_domains(config) else _DOMAINS[config][0]
+    return ontology.within("general", *own_domains)
 
 
 @dataclass
 class NluppConfig(BenchmarkConfig):
+    """A domain, or a pair to train on and to test on.
+
+    Attributes:
+        regime: Trains on a twentieth of the data (`low`), a tenth (`mid`) or nine tenths (`large`).
+        fold: Which such part, from 0.
+    """
+
     regime: str = "low"
     fold: int = 0
     folder_name = "nlupp"
@@ -51,15 +80,17 @@ class NluppConfig(BenchmarkConfig):
             raise ManyturnError(f"fold is {self.fold!r}; {self.name} in regime {self.regime} has 0 to {folds - 1}")
 
     def file_names(self) -> dict[str, list[str]]:
+        """The files of `train` and of `test`."""
         every = set(range(FILES))
-        chosen = {self.fold} if self.regime == "low" else {2 * self.fold, 2 * self.fold + 1}
-        numbers = [every - chosen, chosen] if self.regime == "large" else [chosen, every - chosen]
-        return {
-            split: [f"{domain}/fold{number}.json" for number in sorted(files) for domain in domains]
-            for split, files, domains in zip(
-                ("train", "test"), [every] * 2 if "-" in self.name else numbers, _DOMAINS[self.name]
-            )
-        }
+        own = {self.fold} if self.regime == "low" else {2 * self.fold, 2 * self.fold + 1}
+        if _crosses_domains(self.name):
+            training, test = every, every
+        elif self.regime == "large":
+            training, test = every - own, own
+        else:
+            training, test = own, every - own
+        training_domains, test_domains = _DOMAINS[self.name]
+        return {"train": _files(training, training_domains), "test": _files(test, test_domains)}
 
     def find_files(self, folder: Path) -> SplitFiles:
         files = {split: tuple(folder / name for name in names) for split, names in self.file_names().items()}
@@ -104,7 +135,8 @@ class Nlupp(BenchmarkBuilder):
     HOMEPAGE = "https://github.com/PolyAI-LDN/task-specific-datasets"
 
     def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
-        shared = load_ontology(self.config.name, self.config.data_dir) if "-" in self.config.name else None
+        name = self.config.name
+        shared = load_ontology(name, self.config.data_dir) if _crosses_domains(name) else None
         for path in files:
             for row in read_utterances(path):
                 if shared:

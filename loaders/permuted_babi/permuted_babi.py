@@ -17,6 +17,8 @@ MAX_GENERATED_DIALOGS = 1_000_000
 
 @dataclass
 class PermutedConfig(babi.BabiConfig):
+    """One of the two releases. `upstream_folder` is its folder in the authors' repository."""
+
     upstream_folder: str = ""
     folder_name = "permuted_babi"
 
@@ -32,6 +34,8 @@ class PermutedConfig(babi.BabiConfig):
 
 @dataclass
 class GeneratedConfig(BenchmarkConfig):
+    """`num_dialogs` simulated dialogues in each split, drawn with `seed`."""
+
     seed: int = 0
     num_dialogs: int = 1000
 

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 
 # Tokenisers split these, so "dont" also arrives as "do nt".
 _SPLIT_WORD = re.compile(
@@ -24,6 +25,11 @@ def normalize_text(text: str) -> str:
     """
     spaced = " ".join(map(_split_apart, text.lower().replace("’", "'").split()))
     return _NEEDLESS_SPACE.sub("", _SPLIT_WORD.sub("", spaced))
+
+
+def tidy(text: str) -> str:
+    """`text` with single ordinary spaces, and with each accented letter as one character, however it was saved."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def match_key(value: str) -> str:

@@ -18,7 +18,7 @@ def upstream(monkeypatch, tmp_path):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             server.requests += 1
-            self.send_response(server.status)
+            self.send_response(server.statuses.pop(0) if server.statuses else 200)
             self.send_header("Content-Length", str(len(BODY)))
             self.end_headers()
             self.wfile.write(server.body)
@@ -27,7 +27,7 @@ def upstream(monkeypatch, tmp_path):
             pass
 
     server = http.server.HTTPServer(("127.0.0.1", 0), Handler)
-    server.requests, server.status, server.body = 0, 200, BODY
+    server.requests, server.statuses, server.body = 0, [], BODY
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     files = dict.fromkeys(sources.pins()["permuted_babi"]["files"], hashlib.sha256(BODY).hexdigest())
     monkeypatch.setitem(
@@ -46,6 +46,22 @@ def test_download_happens_once(upstream):
     assert upstream.load()["test_oov"][0]["answers"] == [["hello", "hey"], ["bye"]]
     assert list(upstream.load("b")) == ["train", "validation", "test", "test_oov"]
     assert upstream.requests == 4
+
+
+def test_a_busy_server_is_tried_again(upstream, monkeypatch):
+    monkeypatch.setattr(sources, "RETRY_SECONDS", (0, 0))
+    upstream.statuses = [429, 503]
+    assert len(upstream.load()) == 4
+    assert upstream.requests == 6
+
+
+@pytest.mark.parametrize(("status", "requests"), [(503, 3), (404, 1)])
+def test_a_refusal_shows_its_status(upstream, monkeypatch, status, requests):
+    monkeypatch.setattr(sources, "RETRY_SECONDS", (0, 0))
+    upstream.statuses = [status] * 5
+    with pytest.raises(ManyturnError, match=f"HTTP {status}"):
+        upstream.load()
+    assert (upstream.requests, upstream.kept()) == (requests, [])
 
 
 def test_wrong_checksum_keeps_nothing(upstream):

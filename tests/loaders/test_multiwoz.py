@@ -108,6 +108,42 @@ def test_version_2_2_takes_goals_from_2_1(load, town, tmp_path, monkeypatch, dow
     assert (rows[0]["reference"], rows[0]["domains"], rows[0]["booked"]) == (["Take [value_id]."], ["train"], [[]])
 
 
+@pytest.mark.parametrize("zipped", [False, True])
+def test_version_2_4_takes_acts_from_their_own_file(load, tmp_path, zipped):
+    folder = tmp_path / "MULTIWOZ2.4"
+    write_json(folder / "data.json", {name: states_only(dialog) for name, dialog in DIALOGS.items()})
+    write_json(folder / "dialogue_acts.json", {"C3": {"1": "No Annotation", "2": {"Booking-Book": [["Ref", "AB"]]}}})
+    (folder / "valListFile.json").write_text("B2.json\n")
+    (folder / "testListFile.json").write_text("C3.json\n")
+    if zipped:
+        shutil.make_archive(folder, "zip", tmp_path, folder.name)
+        shutil.rmtree(folder)
+    splits = load(tmp_path, "2.4")
+    assert splits["test"][0]["acts"] == [None, [{"domain": "booking", "act": "book", "slot": "ref", "value": "ab"}]]
+    assert splits["train"][0]["acts"] is None
+
+
+@pytest.mark.parametrize(
+    ("value", "start", "end", "reference"),
+    [("TR0002", 2, 8, "Take [value_id]."), ("TR0002", 40, 46, "Take [value_id]."), ("TR0009", 2, 8, "Take TR0002.")],
+)
+def test_a_2_2_span_must_hold_its_value(load, tmp_path, value, start, end, reference):
+    write_schema_version(tmp_path)
+    spans = {"span_info": [["Train-Inform", "trainid", value, start, end]]}
+    write_json(tmp_path / "dialog_acts.json", {"B2.json": {"1": spans}})
+    assert load(tmp_path, "2.2", split="validation")[0]["reference"] == [reference]
+
+
+def test_other_domains_are_kept_or_refused(load, tmp_path):
+    dialog = json.dumps(restaurant_dialog()).replace('"restaurant"', '"cafe"')
+    write_json(tmp_path / "train.json", {"a": json.loads(dialog)})
+    row = load(tmp_path, split="train")[0]
+    assert (row["domains"], row["state"][0][0]) == (["cafe"], {"slot": "cafe-food", "values": ["thai"]})
+    write_json(tmp_path / "train.json", {"a": json.loads(dialog.replace('"semi"', '"slots"'))})
+    with pytest.raises(ManyturnError, match="dialogue a: unknown part of the state of cafe: 'slots'"):
+        load(tmp_path)
+
+
 def test_one_version_never_stands_in_for_another(load, town):
     for folder in (town, town / "2.1"):
         with pytest.raises(ManyturnError, match=r"has no MultiWOZ 2\.4"):

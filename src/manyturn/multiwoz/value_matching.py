@@ -58,6 +58,7 @@ _CUES = {
     "departure": r"from|leav|depart|out of",
     "destination": r"\bto\b|arriv|into|for\b",
 }
+_LOOK_BEHIND, _LOOK_AHEAD = 60, 40  # characters
 _CUE_PATTERNS = {slot: re.compile(f".*({words})", re.DOTALL) for slot, words in _CUES.items()}
 
 
@@ -105,6 +106,7 @@ def _asked_phrases(asked: tuple[tuple[str, str], ...]) -> Phrases:
 
 
 def _is_code(word: str) -> bool:
+    """Random letters have fewer vowels than a word of their length."""
     return any(map(str.isdigit, word)) or len(re.findall("[aeiou]", word)) < 3
 
 
@@ -145,11 +147,10 @@ def _address_forms(address: str) -> set[str]:
 
 
 def _slot_in_context(span: Span, text: str, slots: dict[str, str], domain: str | None) -> str | None:
-    value, before, after = (
-        text[span.start : span.end],
-        text[max(0, span.start - 60) : span.start],
-        text[span.end :][:40],
-    )
+    """The slot that a match stands for where it stands, or None if there it is just a word."""
+    value = text[span.start : span.end]
+    before = text[max(0, span.start - _LOOK_BEHIND) : span.start]
+    after = text[span.end : span.end + _LOOK_AHEAD]
     if span.slot == "number":
         if counted := next((slot for slot, noun in _COUNTED.items() if re.match(noun, after)), None):
             return counted
@@ -172,9 +173,8 @@ def _slot_in_context(span: Span, text: str, slots: dict[str, str], domain: str |
         return next(iter(stated), cue or ("destination" if span.slot == "station" else "name"))
     if span.slot == "type" and span.domain != "taxi":
         # "the hotel" refers to a venue; "a hotel" and "hotels" name a type.
-        return (
-            None if re.search(r"\b(the|this|that|your|which|what|of|or) $", before) or after[:4] == " or " else "type"
-        )
+        refers_or_asks = re.search(r"\b(the|this|that|your|which|what|of|or) $", before) or after.startswith(" or ")
+        return None if refers_or_asks else "type"
     if span.slot == "entrancefee":
         return span.slot if domain == "attraction" and not before.endswith("feel ") else None
     if span.slot == "area" and re.search(r"(info|help) $", before):
@@ -187,5 +187,6 @@ def _slot_in_context(span: Span, text: str, slots: dict[str, str], domain: str |
 
 
 def _last_cue(before: str, *slots: str) -> str | None:
+    """Of `slots`, the one whose cue word comes last in `before`."""
     places = {match.start(1): slot for slot in slots if (match := _CUE_PATTERNS[slot].match(before))}
     return places[max(places)] if places else None

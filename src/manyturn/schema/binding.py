@@ -14,9 +14,11 @@ from manyturn.schema.service import Service, Slot
 from manyturn.schema.table import Table
 from manyturn.states import name_key
 from manyturn.tables import read_sheet
+from manyturn.text import tidy
 
 TableSource = str | Path | Sequence[Mapping[str, object]]  # a file, or the rows themselves
-_UNKNOWN = "?"
+_NOT_KNOWN = frozenset({"?", "-", "n/a", "N/A", "NaN", "NULL", "#N/A", "#DIV/0!", "#NAME?", "#REF!", "#VALUE!"})
+_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass
@@ -40,8 +42,8 @@ class _Columns:
         for row, cell in enumerate(self.cells[index]):
             if isinstance(cell, list | dict):
                 raise ManyturnError(f"{self.place(row)}: {wrong_type(f'one value for {self.headings[index]}', cell)}")
-            text = cell.strip() if isinstance(cell, str) else _as_text(cell)
-            texts.append("" if text == _UNKNOWN else text)
+            text = tidy(cell) if isinstance(cell, str) else _as_text(cell)
+            texts.append("" if text in _NOT_KNOWN else text)
         return texts
 
 
@@ -73,7 +75,11 @@ def with_table(service: Service, source: TableSource, part: Part) -> Service:
     service = replace(service, slots=slots, table=table)
     for slot in slots.values():
         _check_cells(slot, table, columns.place)
-    return replace(service, key=service.key or _key(service, columns, part))
+    key = service.key or _key(service, table, columns, part)
+    names, codes = table.index(str(slots[key].column))
+    if "" in names:
+        raise ManyturnError(f"{columns.place(codes.tolist().index(names.index('')))}: no {key}, which names a row")
+    return replace(service, key=key)
 
 
 def _read(source: TableSource, wanted: list[str]) -> _Columns:
@@ -83,7 +89,15 @@ def _read(source: TableSource, wanted: list[str]) -> _Columns:
     if path.suffix.lower() in (".json", ".jsonl"):
         return _of_records(path.name, read_records(path))
     sheet = read_sheet(path, wanted)
+    if len(sheet.rows) > 1 and _is_a_total(sheet.rows[-1]):
+        sheet.rows.pop()
     return _Columns(path.name, sheet.headings, list(zip(*sheet.rows)), sheet.place)
+
+
+def _is_a_total(cells: list[str]) -> bool:
+    """Whether a spreadsheet's last row holds nothing but sums."""
+    label, *others = filter(None, cells)
+    return label.lower().rstrip(":") in _TOTALS and not any(map(str.isalpha, "".join(others)))
 
 
 def _of_records(name: str, records: Sequence[tuple[str, Mapping[str, object]]]) -> _Columns:
@@ -115,10 +129,14 @@ def _why_a_column(service: Service, slot: Slot) -> str | None:
     if slot.synonyms and not (slot.values or slot.examples):
         return f"{slot.name!r} has synonyms for the values of a column"
     is_result = any(slot.name in intent.results for intent in service.intents.values())
-    is_only_described = slot.type == "text" and not (slot.values or slot.examples or slot.ask)
-    if service.intents and is_only_described and not takers and not is_result:
+    if service.intents and _is_only_described(slot) and not takers and not is_result:
         return f"no intent takes {slot.name!r} or gives it as a result, so it must come from the table"
     return None
+
+
+def _is_only_described(slot: Slot) -> bool:
+    """Whether nothing in the schema says what the slot's values are like, as is usual for a column."""
+    return slot.type == "text" and not (slot.values or slot.examples or slot.ask)
 
 
 def _check_cells(slot: Slot, table: Table, place: Callable[[int], str]) -> None:
@@ -129,8 +147,8 @@ def _check_cells(slot: Slot, table: Table, place: Callable[[int], str]) -> None:
     today = date.today()
     for code, cell in enumerate(cells):
         if cell and slot.bound and magnitude(slot, slot.standard(cell), today) is None:
-            kind = "number" if slot.type == "text" else slot.type
-            problem = f"{slot.name!r} is a bound, but {cell!r} cannot be read as a {kind}"
+            kind = "a number" if slot.type == "text" else f"the type {slot.type}"
+            problem = f"{slot.name!r} is a bound, but {cell!r} cannot be read as {kind}"
         elif cell and not slot.bound and slot.standard(cell) not in slot.values:
             problem = f"{unknown(f'value of {slot.name}', cell, slot.values)}; or list it in the schema"
         else:
@@ -138,15 +156,24 @@ def _check_cells(slot: Slot, table: Table, place: Callable[[int], str]) -> None:
         raise ManyturnError(f"{place(codes.tolist().index(code))}: {problem}")
 
 
-def _key(service: Service, columns: _Columns, part: Part) -> str:
+def _key(service: Service, table: Table, columns: _Columns, part: Part) -> str:
     """The slot that reads the first column. Before it, a column of row numbers or of nothing is passed over."""
     readers = {name_key(slot.column): name for name, slot in service.slots.items() if slot.column and not slot.bound}
     for heading, cells in zip(columns.headings, columns.cells):
-        if name_key(heading) in readers:
-            return readers[name_key(heading)]
-        if not all(cell == "" or str(cell).isdigit() for cell in cells):
+        if name_key(heading) in readers or not all(cell == "" or str(cell).isdigit() for cell in cells):
             break
-    raise part["table"].error(
-        f"the first column of {columns.name} names a row, but no slot is called {heading!r}; "
-        f"give a slot 'column: {heading}', or name another slot as the service's 'key'"
-    )
+    key, remedy = readers.get(name_key(heading)), "put that column first, or give its slot as the service's 'key'"
+    if key is None:
+        raise part["table"].error(
+            f"the first column of {columns.name} should name a row, but no slot takes its values from {heading!r}; "
+            f"give a slot 'column: {heading}'. If another column names a row, {remedy}"
+        )
+    # Values that repeat, and that no transaction takes, suggest that the column of names is missing.
+    arguments = [name for intent in service.intents.values() if intent.transactional for name in intent.required]
+    loose = [name for name in arguments if not service.slots[name].column and _is_only_described(service.slots[name])]
+    if loose and key not in arguments and len(table.distinct(str(service.slots[key].column))) < len(table):
+        raise part["slots"][loose[0]].error(
+            f"{columns.name} has no column {loose[0]!r}, and its first, {heading!r}, repeats its values; "
+            f"add the column, or say 'key: {key}' if that does name a row"
+        )
+    return key

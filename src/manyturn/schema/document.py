@@ -8,7 +8,8 @@ from pathlib import Path
 import yaml
 
 from manyturn.errors import ManyturnError, unknown, wrong_type
-from manyturn.files import read_json, read_text
+from manyturn.files import read_json, read_text, without_code_fence
+from manyturn.text import tidy
 
 MAX_SCHEMA_BYTES = 2**24
 _MERGE_TAG = "tag:yaml.org,2002:merge"
@@ -82,7 +83,7 @@ class Part:
         if isinstance(self.value, bool):
             return "yes" if self.value else "no"
         if isinstance(self.value, str | int | float):
-            return str(self.value).strip()
+            return tidy(str(self.value))
         if self.value is not None:
             hint = "; quote text that has a colon" if isinstance(self.value, Mapping) else ""
             raise self.error(f"{wrong_type('text', self.value)}{hint}")
@@ -112,7 +113,7 @@ def read_document(path: Path) -> Part:
         raise ManyturnError(f"{path}: larger than a schema's limit of {MAX_SCHEMA_BYTES >> 20} MB")
     if path.suffix.lower() == ".json":
         return Part(read_json(path), file=path)
-    text = read_text(path)
+    text = _yaml_text(path)
     try:
         return Part(yaml.load(text, _TextLoader), file=path)
     except yaml.MarkedYAMLError as error:
@@ -122,6 +123,11 @@ def read_document(path: Path) -> Part:
         raise ManyturnError(f"{path}, line {line}: not valid YAML ({error.reason})") from None
     except RecursionError:
         raise ManyturnError(f"{path}: nested too deeply to be a schema") from None
+
+
+def _yaml_text(path: Path) -> str:
+    """Text copied from a web page brings its code fence and no-break spaces with it."""
+    return without_code_fence(read_text(path)).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _syntax_error(path: Path, error: yaml.MarkedYAMLError) -> ManyturnError:
@@ -140,7 +146,7 @@ def _syntax_error(path: Path, error: yaml.MarkedYAMLError) -> ManyturnError:
 def _line_of(file: Path, path: tuple[str | int, ...]) -> int:
     """The line of the deepest step of `path` that the file has. JSON is YAML too, once it has no tabs."""
     try:
-        node = yaml.compose(read_text(file).replace("\t", " "), yaml.BaseLoader)
+        node = yaml.compose(_yaml_text(file).replace("\t", " "), yaml.BaseLoader)
     except yaml.YAMLError:
         return 1
     line = node.start_mark.line if node else 0

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import unicodedata
 from datetime import date, datetime, time
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from manyturn.nlu.values import canonical_value
 from manyturn.schema.service import Slot
 from manyturn.schema.table import ColumnIndex
-from manyturn.text import match_key
+from manyturn.text import match_key, tidy
 
-_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?")
+_PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?(?:[eE][+-]\d\d?)?")
+_LATIN_ACCENT = re.compile("[\u0300-\u036f]")
 _DATE_TYPES = ("date", "end_date")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
@@ -48,7 +50,7 @@ class ColumnMatcher:
 
     def rows(self, value: str) -> np.ndarray:
         """A mask of the rows whose cell is `value` or, for a bound, on the right side of it."""
-        return self._cells(self.slot.standard(value))[self.index.codes]
+        return self._cells(self.slot.standard(tidy(value)))[self.index.codes]
 
     def magnitudes_at(self, rows: np.ndarray) -> np.ndarray:
         """The magnitude of the cell in each of the `rows`, which are positions in the table."""
@@ -93,10 +95,11 @@ class ColumnMatcher:
 
 
 def _loosely(value: str) -> str:
-    """Without case, spacing, punctuation or an article, unless it is a number: 4.5 is not 45."""
+    """Without case, accents, spacing, punctuation or an article, unless it is a number: 4.5 is not 45."""
     if _PLAIN_NUMBER.fullmatch(value):
         return repr(float(value))
-    return match_key(value.lower().removeprefix("the "))
+    unaccented = _LATIN_ACCENT.sub("", unicodedata.normalize("NFKD", value))
+    return match_key(unaccented.lower().removeprefix("the "))
 
 
 def _positions(keys: list[str]) -> dict[str, list[int]]:
