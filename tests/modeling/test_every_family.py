@@ -132,3 +132,27 @@ def test_threads_get_the_serial_answers(trained, builder):
         serial = [model(copy.deepcopy(one)) for one in inputs]
         with ThreadPoolExecutor(4) as pool:
             assert list(pool.map(model, inputs * 2)) == serial * 2
+
+
+@pytest.mark.parametrize("family", [*registry.FAMILIES, "nlu with LoRA", "simpletod with LoRA"])
+def test_the_weights_of_the_best_step_come_back(family, recipes, tmp_path):
+    """Tiny models often tie, so here the scores are made to fall."""
+    settings = recipes[family.split()[0]]
+    if family == "simpletod with LoRA":
+        train(make_recipe(settings | {"max_steps": 1, "eval_splits": []}), tmp_path / "base")
+        settings = settings | {"backbone": str(tmp_path / "base")}
+    steering = {"max_steps": 2, "eval_steps": 1, "load_best_model_at_end": True, "greater_is_better": True}
+    builder = make_builder(make_recipe(settings | steering | ({"lora_rank": 2} if "LoRA" in family else {})))
+    training, validation = builder.corpus.load_training()
+    checkpoint, seen = builder.start(training.rows), []
+
+    def falling(_):
+        seen.append(copy.deepcopy(checkpoint.model.state_dict()))
+        return {builder.corpus.main_metric(): -len(seen)}
+
+    settings = training_arguments(builder.recipe, tmp_path / "work")
+    trainer = make_trainer(builder, checkpoint, training.rows, settings, validation.first(1))
+    trainer.compute_metrics = falling
+    trainer.train()
+    assert any(not one.equal(seen[1][name]) for name, one in seen[0].items())
+    torch.testing.assert_close(checkpoint.model.state_dict(), seen[0], rtol=0, atol=0)
