@@ -1,6 +1,5 @@
 """Making DialogBERT and its training examples."""
 
-import copy
 import sys
 from pathlib import Path
 
@@ -65,8 +64,8 @@ class DialogBertBuilder(Builder[DialogBertRecipe]):
 
     def adapt(self, checkpoint: Checkpoint, rows: list[Row]) -> Checkpoint:
         """The checkpoint's weights under this recipe's dropout and objectives. A head that it lacks starts anew."""
-        config = copy.deepcopy(checkpoint.model.config)
-        config.update(self.recipe.model_dump(include=_TRAINING_SETTINGS))
+        config = checkpoint.model.config
+        config.update(self.recipe.model_dump(include=_TRAINING_SETTINGS))  # also those that it leaves at their defaults
         model = DialogBertModel(config)
         model.load_state_dict(checkpoint.model.state_dict(), strict=False)
         return _paired(model, checkpoint.tokenizer)

@@ -1,21 +1,31 @@
 """Greedy replies from an instruction-tuned Hub model."""
 
-from typing import Any
-
+import torch
+from torch.nn.utils.rnn import pad_sequence
 from tqdm.auto import tqdm
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.inference.batching import map_batches, pad
+from manyturn.modeling.inference.batching import map_batches
 from manyturn.modeling.inference.hardware import best_device, use_bf16
 from manyturn.modeling.inference.messages import Message
 from manyturn.modeling.inference.stream_decoding import Conversation, Request, attention_window, can_stream, decode
 
 _TOKENS_PER_BATCH = 8192
-_STREAMS, _PROMPTS_PER_STREAM = 16, 32
+_STREAMS = 16
+_FEWEST_PROMPTS_PER_STREAM, _MOST_PROMPTS_PER_STREAM = 8, 32
+_PADDING = -1
 
 
 class HubModel:
+    """A model that answers many conversations at once.
+
+    Args:
+        name: A Hub id or a folder. The model has a chat template, or is an encoder-decoder.
+        max_new_tokens: The longest reply.
+        bf16: Whether to run in bfloat16, or `auto`.
+    """
+
     def __init__(self, name: str, max_new_tokens: int, bf16: bool | str) -> None:
         config, device = AutoConfig.from_pretrained(name), best_device()
         self.tokenizer, self.max_new_tokens = AutoTokenizer.from_pretrained(name), max_new_tokens
@@ -25,11 +35,15 @@ class HubModel:
         dtype = "bfloat16" if use_bf16(bf16, device) else "float32"
         self.model = loader.from_pretrained(name, dtype=dtype, use_safetensors=True).to(device).eval()
         ends = self.model.generation_config.eos_token_id
-        self.stops = frozenset([*(ends if isinstance(ends, list) else [ends]), self.tokenizer.eos_token_id]) - {None}
+        if not isinstance(ends, list):
+            ends = [ends]
+        self.stops = frozenset(token for token in [*ends, self.tokenizer.eos_token_id] if token is not None)
 
     def __call__(self, conversations: list[list[Message]]) -> list[str]:
+        """The reply to each conversation."""
         prompts, config = list(map(self._prompt, conversations)), self.model.config
-        needed, window = max(map(len, prompts)) + self.max_new_tokens, getattr(config, "max_position_embeddings", None)
+        needed = max(map(len, prompts)) + self.max_new_tokens
+        window = getattr(config.get_text_config(), "max_position_embeddings", None)
         if window and needed > window:
             raise ManyturnError(f"a prompt and its reply need {needed} tokens, and the model takes {window}")
         if can_stream(self.model) and needed <= attention_window(config, needed):
@@ -52,14 +66,24 @@ class HubModel:
                 replies.append((yield Request(prompt, self.stops, self.max_new_tokens)))
             return replies
 
-        size = min(_PROMPTS_PER_STREAM, max(8, len(prompts) // _STREAMS))
+        size = min(max(len(prompts) // _STREAMS, _FEWEST_PROMPTS_PER_STREAM), _MOST_PROMPTS_PER_STREAM)
         runs = [ask(prompts[first : first + size]) for first in range(0, len(prompts), size)]
         done = dict(tqdm(decode(self.model, runs, _STREAMS), "Asking", len(runs), leave=False, disable=None))
         return [reply for number in sorted(done) for reply in done[number]]
 
-    def _generate(self, prompts: list[list[int]]) -> Any:
-        ids = pad([prompt[::-1] for prompt in prompts], -1).flip(1).to(self.model.device)
-        ending = {"eos_token_id": list(self.stops), "pad_token_id": self.tokenizer.eos_token_id}
-        greedy = {"do_sample": False, "num_beams": 1, "repetition_penalty": 1.0, "max_new_tokens": self.max_new_tokens}
-        tokens = self.model.generate(ids.clamp(min=0), attention_mask=(ids >= 0).long(), **ending, **greedy)
-        return tokens[:, 0 if self.model.config.is_encoder_decoder else ids.shape[1] :].tolist()
+    def _generate(self, prompts: list[list[int]]) -> list[list[int]]:
+        longest, is_encoder_decoder = max(map(len, prompts)), self.model.config.is_encoder_decoder
+        # A decoder goes on from its last place, so its padding comes first.
+        side = "right" if is_encoder_decoder else "left"
+        padded = pad_sequence(list(map(torch.tensor, prompts)), True, _PADDING, side).to(self.model.device)
+        tokens = self.model.generate(
+            padded.clamp(min=0),
+            attention_mask=(padded != _PADDING).long(),
+            do_sample=False,
+            num_beams=1,
+            repetition_penalty=1.0,
+            max_new_tokens=self.max_new_tokens,
+            eos_token_id=list(self.stops),
+            pad_token_id=self.tokenizer.eos_token_id,
+        )
+        return (tokens if is_encoder_decoder else tokens[:, longest:]).tolist()

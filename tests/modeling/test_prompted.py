@@ -4,12 +4,19 @@ import datasets
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from transformers import LlamaConfig, LlamaForCausalLM, set_seed
+from transformers import (
+    AutoTokenizer,
+    BartConfig,
+    BartForConditionalGeneration,
+    LlamaConfig,
+    LlamaForCausalLM,
+    set_seed,
+)
 
 from manyturn import ManyturnError
 from manyturn.modeling.dialogbert.tokenization_dialogbert import train_tokenizer
 from manyturn.modeling.prompted import evaluate_chat, hub_model
-from manyturn.modeling.prompted.prompts import NluPrompts, StatePrompts
+from manyturn.modeling.prompted.prompts import BabiPrompts, NluPrompts, StatePrompts
 from manyturn.nlu.ontology import Ontology
 
 UTTERANCE = {
@@ -64,6 +71,35 @@ def test_slots_must_be_words_of_the_utterance():
     found = prompts.read(json.dumps({"intents": ["Book"], "slots": {"date": "friday", "time": "noon"}}), UTTERANCE)
     scores = prompts.score([found], [UTTERANCE])
     assert (scores["f1"], scores["slot_recall"], scores["slot_precision"]) == (1, 1, 0.5)
+
+
+@pytest.mark.parametrize(("text", "start"), [("12 May for 2", 11), ("İzmir for 2", 10), ("a table for2", 11)])
+def test_a_slot_is_placed_where_its_words_stand_whole(text, start):
+    found = NluPrompts(Ontology()).read('{"intents": [], "slots": {"people": 2}}', {"text": text})
+    assert [(span["start"], span["end"]) for span in found["slots"]] == [(start, start + 1)]
+
+
+def test_reasoning_is_no_part_of_the_answer():
+    assert BabiPrompts().read("<think>\nA greeting.\n</think>\n\nbot: hello", {}) == "hello"
+
+
+def test_a_function_that_returns_no_text_is_stopped_at_once():
+    asked = []
+    with pytest.raises(ManyturnError, match="to return a string"):
+        evaluate_chat(asked.append, "permuted_babi", config="generated", limit=1)
+    assert len(asked) == 1
+
+
+def test_an_encoder_decoder_gives_the_same_replies_in_any_batch(chat_model, tmp_path):
+    tokenizer = AutoTokenizer.from_pretrained(chat_model)
+    set_seed(0)
+    sizes = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "init_std": 1.0}
+    BartForConditionalGeneration(BartConfig(vocab_size=len(tokenizer), **sizes)).save_pretrained(tmp_path)
+    tokenizer.save_pretrained(tmp_path)
+    model = hub_model.HubModel(str(tmp_path), 5, bf16=False)
+    chats = [[{"role": "user", "content": "hotel area " * number}] for number in range(1, 5)]
+    assert model(chats) == [model([chat])[0] for chat in chats]
+    assert len(set(model(chats))) > 1
 
 
 KEYS = st.sampled_from(["intents", "slots", "hotel", "hotel-area", "state", "response", "", "Friday"])
