@@ -32,7 +32,7 @@ def read_dialogs(path: str | Path) -> list[ChatRow]:
             if _speech_key(fields) == "messages":
                 messages = read_messages(fields["messages"])
                 unspoken.update(message["role"] for message in messages if message["role"] in ("system", "tool"))
-                utterances = [text.strip() for text in spoken_turns(messages)]
+                utterances = spoken_turns(messages)
             else:
                 utterances = _read_utterances(fields["utterances"])
             _check_dialog(utterances)
@@ -71,11 +71,12 @@ def _read_utterances(utterances: object) -> list[str]:
     for number, text in enumerate(utterances, 1):
         if not isinstance(text, str):
             raise wrong_type(f"utterance {number} to be a string", text)
-    return [text.strip() for text in utterances]
+    return utterances
 
 
 def _check_dialog(utterances: list[str]) -> None:
     if len(utterances) < 2:
         raise ManyturnError("a dialogue needs an utterance and a reply")
-    if "" in utterances:
-        raise ManyturnError(f"utterance {utterances.index('') + 1} is empty")
+    for number, text in enumerate(utterances, 1):
+        if not text.strip():
+            raise ManyturnError(f"utterance {number} is empty")

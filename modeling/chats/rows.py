@@ -39,6 +39,11 @@ class ReplyPrediction(TypedDict):
     loss_out_of_context: NotRequired[float]
 
 
+def plain_spacing(text: str) -> str:
+    """The text as a model reads it: without space at its ends, and with ordinary spaces for non-breaking ones."""
+    return text.strip().replace("\N{NO-BREAK SPACE}", " ").replace("\N{NARROW NO-BREAK SPACE}", " ")
+
+
 def text_only(row: Row) -> ChatRow:
     """A benchmark's row without its labels. MultiWOZ's `user` and `system` columns become alternate utterances."""
     if "utterances" in row:

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from transformers import AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments
 
+from manyturn.modeling.chats.rows import plain_spacing
 from manyturn.modeling.dialogbert import backbone
 from manyturn.modeling.dialogbert.configuration_dialogbert import DialogBertConfig
 from manyturn.modeling.dialogbert.modeling_dialogbert import DialogBertModel
@@ -46,7 +47,7 @@ class DialogBertBuilder(Builder[DialogBertRecipe]):
             settings.update(backbone.backbone_sizes(recipe.backbone, deepest_stack))
             tokenizer = AutoTokenizer.from_pretrained(recipe.backbone)
         else:
-            dialogs = (row["utterances"] for row in rows)
+            dialogs = (list(map(plain_spacing, row["utterances"])) for row in rows)
             tokenizer = train_tokenizer(dialogs, recipe.vocab_size, by_morpheme=recipe.tokenizer == "morpheme")
             settings["vocab_size"] = len(tokenizer)
         config = DialogBertConfig(

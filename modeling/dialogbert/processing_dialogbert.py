@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from manyturn.errors import ManyturnError
+from manyturn.modeling.chats.rows import plain_spacing
 from manyturn.modeling.dialogbert.configuration_dialogbert import DialogBertConfig
 from manyturn.modeling.dialogbert.hierarchy import TOKEN_GRAIN, round_up
 from manyturn.modeling.dialogbert.modeling_dialogbert import IGNORED
@@ -61,6 +62,7 @@ class DialogBertProcessor(Processor):
         """The tokens of each text, uncut. A special token that a user types stays text."""
         if not texts:
             return []
+        texts = list(map(plain_spacing, texts))
         return self.tokenizer(texts, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
 
     def context(self, said: list[Tokens]) -> Context:

@@ -3,7 +3,7 @@
 import itertools
 
 from manyturn.errors import ManyturnError
-from manyturn.modeling.chats.rows import ChatRow, ReplyPrediction
+from manyturn.modeling.chats.rows import ChatRow, ReplyPrediction, plain_spacing
 from manyturn.modeling.dialogbert.decoding import sequences_at_once, write_replies
 from manyturn.modeling.dialogbert.processing_dialogbert import DialogBertProcessor, Example
 from manyturn.modeling.dialogbert.setting import Setting
@@ -81,7 +81,7 @@ class DialogBertResponder(Responder):
 
     def _bytes_scored(self, text: str, example: Example) -> int:
         is_whole = example.reply[-1] == self.model.config.eos_token_id
-        return len((text if is_whole else self.tokenizer.decode(example.reply)).encode())
+        return len((plain_spacing(text) if is_whole else self.tokenizer.decode(example.reply)).encode())
 
     def _score(self, examples: list[Example]) -> list[tuple[float, int]]:
         """Each reply's summed loss, and how many of its tokens were the likeliest."""

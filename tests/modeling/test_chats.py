@@ -20,7 +20,7 @@ def corpus_with(**settings):
     "record",
     [
         {"id": 7, "messages": [HELLO, HI]},
-        {"dialogue_id": "7", "utterances": [" Hello", "Hi there\n"], "topic": "greetings"},
+        {"dialogue_id": "7", "utterances": ["Hello", "Hi there"], "topic": "greetings"},
         {"ID": 7, "Utterances ": ["Hello", "Hi there"], "messages": None, "dialog_id": None},
         {"id": 7, "messages": [HELLO, HI | {"content": "Hi"}, {"role": "Assistant", "content": "there"}]},
     ],

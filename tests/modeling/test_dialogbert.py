@@ -245,6 +245,13 @@ def test_tokenizers_decode_to_the_original_spacing(tokenizers, text):
         assert tokenizer.decode(tokenizer.encode(text), skip_special_tokens=True) == text
 
 
+def test_unusual_spacing_gives_the_same_model_and_inputs(untrained):
+    checkpoint, processor, _ = untrained
+    pasted = [{"utterances": [f" {text}\n".replace(" ", "\xa0") for text in said]} for said in NUMBERED]
+    assert builder_with().build(pasted).tokenizer.get_vocab() == checkpoint.tokenizer.get_vocab()
+    assert processor.encode(pasted[0]["utterances"]) == processor.encode(NUMBERED[0])
+
+
 SECRET = "hunter2Ω"
 SMALL_TALK = [[f"Is room {number} free?", f"Room {number} is free."] for number in range(20)]
 
