@@ -11,7 +11,7 @@ from manyturn.modeling.inference.rows import Batch
 from manyturn.modeling.memn2n.configuration_memn2n import MemN2NConfig
 from manyturn.modeling.memn2n.corpus import CandidateCorpus
 from manyturn.modeling.memn2n.modeling_memn2n import MemN2NModel
-from manyturn.modeling.memn2n.processing_memn2n import Encoded, MemN2NProcessor, word_types
+from manyturn.modeling.memn2n.processing_memn2n import NAME_TYPE, Encoded, MemN2NProcessor, word_types
 from manyturn.modeling.memn2n.recipe import MemN2NRecipe
 from manyturn.modeling.training.builder import Builder, TrainingData
 
@@ -19,6 +19,7 @@ _MODEL_SETTINGS = {
     "hidden_size",
     "hops",
     "tied_candidates",
+    "time_features",
     "all_answers",
     "mask",
     "mask_fit_weight",
@@ -38,17 +39,22 @@ class MemN2NBuilder(Builder[MemN2NRecipe]):
         said = {word for row in rows for line in dialog_lines(row) for word in line.words}
         said |= {word for row in rows for valid in row["answers"] for answer in valid for word in answer.split()}
         tokenizer = word_tokenizer(sorted(set(map(plain, said))))
-        facts = {fact for row in rows for turn in row["facts"] for fact in turn}
-        types = (
-            set(word_types([*self.corpus.benchmark.facts, *sorted(facts)]).values()) if recipe.match_types else set()
-        )
         config = MemN2NConfig(
             vocab_size=len(tokenizer),
-            match_types=sorted(types) or None,
+            match_types=self._match_types(rows) or None,
             benchmark=[recipe.dataset, recipe.config],
             **recipe.model_dump(include=_MODEL_SETTINGS),
         )
         return Checkpoint(MemN2NModel(config), tokenizer)
+
+    def _match_types(self, rows: list[Any]) -> list[str]:
+        if not self.recipe.match_types:
+            return []
+        facts = {fact for row in rows for turn in row["facts"] for fact in turn}
+        types = set(word_types([*self.corpus.benchmark.facts, *sorted(facts)]).values())
+        if not self.recipe.match_names:
+            types.discard(NAME_TYPE)
+        return sorted(types)
 
     def adapt(self, checkpoint: Checkpoint, rows: list[Any]) -> Checkpoint:
         checkpoint.model.config.benchmark = [self.recipe.dataset, self.recipe.config]

@@ -25,6 +25,7 @@ class MemN2NConfig(FamilyConfig):
     memory_size: int = 250
     initializer_range: float = 0.1
     tied_candidates: bool = True
+    time_features: str = "age"
     match_types: list[str] | None = None
     all_answers: bool = False
     mask: bool = False

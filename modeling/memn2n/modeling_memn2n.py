@@ -8,7 +8,7 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from manyturn.modeling.babi.labels import NO_LABEL, join_answers
-from manyturn.modeling.babi.lines import SPEAKERS
+from manyturn.modeling.babi.lines import BOT, SPEAKERS
 from manyturn.modeling.memn2n.configuration_memn2n import MemN2NConfig
 
 _HIDDEN = -1e4
@@ -34,7 +34,7 @@ class MemN2NModel(PreTrainedModel):
         width = config.hidden_size
         self.words = nn.Embedding(config.vocab_size, width)
         self.speakers = nn.Embedding(len(SPEAKERS), width)
-        self.ages = nn.Embedding(config.memory_size, width)
+        self.ages = nn.Embedding(config.memory_size, width)  # the time features, of either kind
         self.state_map = nn.Linear(width, width, bias=False)
         if not config.tied_candidates:
             self.candidate_words = nn.Embedding(config.vocab_size, width)
@@ -98,19 +98,23 @@ class MemN2NModel(PreTrainedModel):
         return MemN2NOutput(loss=loss, logits=by_dialog)
 
     def _read(self, lines: torch.Tensor, speakers: torch.Tensor, query_lines: torch.Tensor) -> torch.Tensor:
-        """A memory is its line plus its age. The two are scored apart, so no turn needs its own copy of the lines."""
+        """A memory is its line plus its time. The two are scored apart, so no turn needs its own copy of the lines."""
         memories = lines + self.speakers(speakers)  # [batch, lines, width]
         ages = query_lines[..., None] - 1 - torch.arange(lines.shape[1], device=lines.device)  # [batch, turns, lines]
-        age_vectors = self.ages.weight[: lines.shape[1]]
-        visible = (ages >= 0) & (ages < len(age_vectors))
-        ages = ages.clamp(0, len(age_vectors) - 1)
+        time_vectors = self.ages.weight[: lines.shape[1]]
+        visible = (ages >= 0) & (ages < len(time_vectors))
+        times = ages
+        if self.config.time_features == "position":
+            line_numbers = (speakers != BOT).cumsum(dim=1) - 1  # as in the files, a reply shares its question's
+            times = line_numbers[:, None].expand_as(ages)
+        times = times.clamp(0, len(time_vectors) - 1)
         states = lines.gather(1, query_lines[..., None].expand(-1, -1, lines.shape[-1]))
         for _ in range(self.config.hops):
-            by_age = states @ age_vectors.T
-            weights = (states @ memories.mT + by_age.gather(2, ages)).masked_fill(~visible, _HIDDEN).softmax(dim=-1)
+            by_time = states @ time_vectors.T
+            weights = (states @ memories.mT + by_time.gather(2, times)).masked_fill(~visible, _HIDDEN).softmax(dim=-1)
             weights = weights * visible
-            age_weights = weights.new_zeros(by_age.shape).scatter_add(2, ages, weights)
-            states = self.state_map(states) + weights @ memories + age_weights @ age_vectors
+            time_weights = weights.new_zeros(by_time.shape).scatter_add(2, times, weights)
+            states = self.state_map(states) + weights @ memories + time_weights @ time_vectors
         return states
 
     def _supervise(self, log_probabilities: torch.Tensor, answers: torch.Tensor) -> torch.Tensor:

@@ -19,6 +19,7 @@ from manyturn.modeling.inference.rows import Batch
 from manyturn.modeling.memn2n.candidates import Benchmark
 from manyturn.modeling.memn2n.configuration_memn2n import MemN2NConfig
 
+NAME_TYPE = "name"
 _PADDING = {"speakers": 0, "query_lines": -1, "matches": -1, "answers": NO_LABEL}
 
 
@@ -33,7 +34,7 @@ def word_types(facts: Iterable[str]) -> dict[str, str]:
         words = list(map(plain, fact.split()))
         if len(words) >= 3:
             name, relation, *values = words
-            types[name] = "name"
+            types[name] = NAME_TYPE
             types.update(dict.fromkeys(values, relation))
     return types
 

@@ -1,5 +1,7 @@
 """The memory networks' settings."""
 
+from typing import Literal
+
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
 from manyturn.modeling.training.recipe import Recipe
@@ -17,6 +19,10 @@ class MemN2NRecipe(Recipe):
     """Candidates use the dialogue's word embeddings, where the original has a second table."""
     match_types: bool = True
     """Mark a candidate with a knowledge-base type when it shares a word of that type with the dialogue."""
+    match_names: bool = True
+    """Restaurant names are one of those types, where the original has only the knowledge base's seven relations."""
+    time_features: Literal["age", "position"] = "age"
+    """A memory knows how many lines ago it was said, or its line number in the dialogue."""
     all_answers: bool = False
     """Train on every valid reply, not only the first."""
     mask: bool = False

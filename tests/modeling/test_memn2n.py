@@ -29,19 +29,24 @@ def test_every_parameter_moves(variant, tmp_path):
     assert_every_parameter_moves(*make(**variant)[:2], tmp_path)
 
 
-def test_shared_lines_give_the_state_of_the_plain_network():
-    _, rows, model, processor = make(match_types=False, tied_candidates=True)
+@pytest.mark.parametrize("time_features", ["age", "position"])
+def test_shared_lines_give_the_state_of_the_plain_network(time_features):
+    _, rows, model, processor = make(match_types=False, tied_candidates=True, time_features=time_features)
     examples = [processor.encode(row) for row in rows[:2]]
     logits, example = model(**processor.collate(examples), flat=True).logits, examples[1]
     lines = torch.stack(
         [bag.sum(0) for bag in model.words(torch.tensor(example.words)).split(example.line_lengths.tolist())]
     )
     last = example.inputs["query_lines"][-1]
-    memories = (
-        lines[:last]
-        + model.speakers(torch.tensor(example.inputs["speakers"][:last]))
-        + model.ages.weight[:last].flip(0)
-    )
+    times, number = list(reversed(range(last))), 0
+    if time_features == "position":
+        times = []
+        for facts in rows[1]["facts"]:
+            turn = number + len(facts)
+            times += [*range(number, turn), turn, turn]
+            number = turn + 1
+    speakers = torch.tensor(example.inputs["speakers"][:last])
+    memories = lines[:last] + model.speakers(speakers) + model.ages.weight[times[:last]]
     state = lines[last]
     for _ in range(3):
         state = model.state_map(state) + (memories @ state).softmax(0) @ memories
@@ -66,6 +71,11 @@ def test_a_candidate_is_marked_from_the_line_that_shares_its_word():
         [1, types.index("name"), 2],
         [2, types.index("r_phone"), 2],
     ]
+
+
+def test_names_can_be_left_out_of_the_match_types():
+    with_names, without = (make(match_names=choice)[2].config.match_types for choice in (True, False))
+    assert set(with_names) - set(without) == {"name"}
 
 
 def test_reinforcement_tunes_only_the_second_mask():
