@@ -1,6 +1,6 @@
 """Training with each utterance encoded once, against once for every context that holds it.
 
-Both sides run forward and backward on the same batches, with the same model and precision.
+Both sides run forward and backward on the same batches, with the same model, of the paper's sizes, and precision.
 """
 
 import functools
@@ -15,6 +15,7 @@ from manyturn.modeling.training.recipe import make_recipe, read_settings
 from manyturn.scripts.train import RECIPES
 
 BATCHES, DIALOGS = 5, 12
+PAPER = {"utterance_layers": 6, "context_layers": 3, "decoder_layers": 3, "num_attention_heads": 2, "dropout": 0}
 
 
 def encode_every_copy(encoder: torch.nn.Module, input_ids: torch.Tensor) -> torch.Tensor:
@@ -33,7 +34,7 @@ def run(model: torch.nn.Module, batches: list[dict[str, torch.Tensor]]) -> None:
 
 
 for name in ("dialogbert", "dialogbert-nug"):
-    builder = make_builder(make_recipe(read_settings(RECIPES[name])))
+    builder = make_builder(make_recipe(read_settings(RECIPES[name]) | PAPER))
     rows = builder.corpus.load_split("validation").rows
     checkpoint = builder.build(rows)
     data, model = builder.encode(checkpoint, rows), checkpoint.model.train()
@@ -41,4 +42,4 @@ for name in ("dialogbert", "dialogbert-nug"):
     ours = seconds(functools.partial(run, model, batches))
     model.encoder.utterance_vectors = types.MethodType(encode_every_copy, model.encoder)
     plain = seconds(functools.partial(run, model, batches))
-    side_by_side(f"{name}, {sum(len(batch['labels']) for batch in batches)} responses", ours, "plain", plain)
+    side_by_side(f"{name}, {sum(len(batch['input_ids']) for batch in batches)} responses", ours, "plain", plain)

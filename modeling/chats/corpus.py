@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from manyturn.loaders.splits import load_splits
 from manyturn.metrics.response_quality.scoring import ResponseQualityScorer
 from manyturn.modeling.chats.reading import read_dialogs
 from manyturn.modeling.chats.rows import ChatRow, ReplyPrediction, text_only, with_strangers
@@ -25,8 +26,6 @@ class ChatCorpus(Corpus[Any]):
     """Dialogues that are only utterances. The recipe is also the decoding setting, and has `describe`."""
 
     datasets = ("dailydialog", "korean_chatbot", *_AIHUB, "multiwoz")
-    # AIHub's validation split gives the final scores, so it must not steer training.
-    datasets_with_validation = ("dailydialog", "korean_chatbot", "multiwoz")
     lower_is_better = ("perplexity", "bits_per_byte", "top_reply_share")
 
     def load_split(self, split: str) -> Split:
@@ -43,15 +42,22 @@ class ChatCorpus(Corpus[Any]):
             return replace(validation, source=f"{validation.source} (validation split)")
         return super().load_benchmark_split(split)
 
-    @functools.cached_property
-    def _scores_on_validation(self) -> bool:
-        from manyturn.loaders.splits import load_splits
+    @property
+    def datasets_with_validation(self) -> tuple[str, ...]:  # type: ignore[override]
+        """The recipe's dataset, if this copy of it has a validation split that does not give the final scores."""
+        may_steer = "validation" in self._split_names and not self._scores_on_validation
+        return (self.recipe.dataset,) if may_steer else ()
 
+    @property
+    def _scores_on_validation(self) -> bool:
+        return self.recipe.dataset in _AIHUB and "test" not in self._split_names and "validation" in self._split_names
+
+    @functools.cached_property
+    def _split_names(self) -> set[str]:
         recipe = self.recipe
-        if recipe.dataset not in _AIHUB:
-            return False
-        splits = load_splits(recipe.dataset, recipe.dataset_config(), **recipe.dataset_options())
-        return "test" not in splits and "validation" in splits
+        if recipe.dataset not in self.datasets:
+            return set()
+        return set(load_splits(recipe.dataset, recipe.dataset_config(), **recipe.dataset_options()))
 
     def read_references(self, path: str | Path) -> list[ChatRow]:
         """The dialogues of a user's file, ready to be scored."""

@@ -12,9 +12,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors, trainers
-from transformers import AutoTokenizer, BatchEncoding, PreTrainedTokenizerFast
+from transformers import AutoTokenizer, PreTrainedTokenizerFast
 
-from manyturn import korean
+from manyturn import internals, korean
 from manyturn.modeling.dialogbert.configuration_dialogbert import DialogBertConfig
 
 FEWEST_DIALOGS = 5
@@ -32,11 +32,19 @@ _BOUNDARY = "\x1f"
 _RESERVED = [*_SPECIAL_TOKENS.values(), *(f"<0x{byte:02X}>" for byte in range(256))]
 
 
-class MorphemeTokenizer(PreTrainedTokenizerFast):
+def _with_boundaries(texts: Any) -> Any:
+    """Mark the morphemes in a text, or in texts nested in lists or tuples. None stays None."""
+    if texts is None:
+        return None
+    if isinstance(texts, str):
+        return korean.mark_morphemes(texts, _BOUNDARY)
+    return type(texts)(_with_boundaries(text) for text in texts)
+
+
+class MorphemeTokenizer(internals.RewritesText, PreTrainedTokenizerFast):
     """No token crosses a morpheme boundary."""
 
-    def _encode_plus(self, text: Any, text_pair: Any = None, **options: Any) -> BatchEncoding:
-        return super()._encode_plus(_with_boundaries(text), _with_boundaries(text_pair), **options)
+    rewrite = staticmethod(_with_boundaries)
 
 
 def train_tokenizer(
@@ -127,15 +135,6 @@ def _common_part(draft: Tokenizer, dialogs: list[list[str]]) -> models.BPE:
     # The parts of a token occur wherever it does, so no merge that is kept lacks them.
     merges = [(left, right) for left, right in learnt["merges"] if left + right in vocabulary]
     return models.BPE(vocabulary, merges, byte_fallback=True)
-
-
-def _with_boundaries(texts: Any) -> Any:
-    """Mark the morphemes in a text, or in texts nested in lists or tuples. None stays None."""
-    if texts is None:
-        return None
-    if isinstance(texts, str):
-        return korean.mark_morphemes(texts, _BOUNDARY)
-    return type(texts)(_with_boundaries(text) for text in texts)
 
 
 AutoTokenizer.register(DialogBertConfig, MorphemeTokenizer)

@@ -1,4 +1,3 @@
-
 import datasets
 import pytest
 from support import ROOT, write_json, write_lines

@@ -68,7 +68,7 @@ def write_aihub(folder, **sizes):
         ]
         (folder / name).mkdir()
         (folder / name / "talks.json").write_text(json.dumps(talks))
-    return corpus_with(dataset="aihub_emotion", data_dir=str(folder))
+    return corpus_with(dataset="aihub_emotion", data_dir=str(folder), load_best_model_at_end=True)
 
 
 def test_aihub_is_scored_on_its_validation_files_and_says_so(tmp_path):
@@ -77,12 +77,15 @@ def test_aihub_is_scored_on_its_validation_files_and_says_so(tmp_path):
     assert [row["dialog_id"] for row in test.rows] == ["Validation-0", "Validation-1"]
     assert "validation" in test.source
     assert "no test split" in corpus.notes([])[0]
+    training, steering = corpus.load_training()
+    assert (len(training.rows), [row["dialog_id"][:8] for row in steering.rows]) == (9, ["Training"])
 
 
 def test_aihub_keeps_a_test_split_that_the_user_made(tmp_path):
     corpus = write_aihub(tmp_path, Training=10, Validation=2, Test=1)
     assert [row["dialog_id"] for row in corpus.load_split("test").rows] == ["Test-0"]
     assert corpus.notes([]) == []
+    assert [row["dialog_id"] for row in corpus.load_training()[1].rows] == ["Validation-0", "Validation-1"]
 
 
 def test_a_repeated_dialogue_is_never_on_both_sides(tmp_path):
