@@ -67,7 +67,8 @@ constant(
 phrases(
     "unbounded",
     {
-        "lately|recently|recent|early|late|of late|soon|shortly|later|earlier|a while|a bit|a long time|long time|some time|ages"
+        "lately|recently|recent|early|late|of late|soon|shortly|later|earlier|a while|a bit"
+        "|a long time|long time|some time|ages"
         "|minutes|hours|days|weeks|months|years|past|future|near future|so far": Unbounded.AMBIGUOUS
     },
 )
