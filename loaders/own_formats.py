@@ -47,7 +47,7 @@ def written_dialogs(records: list[tuple[str, Record]]) -> Iterator[WrittenDialog
     - one such turn, with the id of its dialogue, whose other turns stand next to it;
     - a dialogue in the format of Schema-Guided Dialogue or MultiWOZ 2.2.
 
-    The first kind is a finished row if it also has `system_delex`. A dialogue without an id gets its number in the file.
+    The first kind is a finished row if it also has `system_delex`. Without an id, a dialogue gets its number.
     """
     places: dict[str, str] = {}
     for number, group in enumerate(_grouped(records), 1):
