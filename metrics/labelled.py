@@ -1,44 +1,79 @@
 """Micro, macro and per-label F1 from each row's correct, predicted and gold labels."""
 
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+import functools
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from manyturn.metrics.scorer import Tally, f1_figures, ratio
+from manyturn.metrics.scorer import Settings, Tally, f1_figures, ratio
+from manyturn.nlu.labels import label_key
+
+Label = str | int
+# A row's counts are 1, whether it is exactly right, and then each label's three counts as in `LabelledRow`.
+_ROWS, _EXACT_ROWS, _FIRST_LABEL = range(3)
 
 
 class LabelledRow(NamedTuple):
-    """A label is repeated for each time that it occurs."""
+    """One row's labels. A label is repeated for each time that it occurs."""
 
-    correct: Collection[Any]
-    predicted: Collection[Any]
-    gold: Collection[Any]
+    correct: Collection[Label]
+    predicted: Collection[Label]
+    gold: Collection[Label]
 
 
-def tally_labels(rows: list[LabelledRow], labels: Sequence[Any] | None, table: str, settings: dict[str, Any]) -> Tally:
-    """Without `labels`, the macro average is over those that occur on either side."""
+def one_spelling(preferred: Iterable[str]) -> Callable[[str], str]:
+    """A function that gives every spelling of a label as one, by the rule that training uses.
+
+    Args:
+        preferred: The spellings to give. Any other label is spelt as it is first seen.
+    """
+    spellings: dict[str, str] = {}
+
+    @functools.cache
+    def spelt(name: str) -> str:
+        return spellings.setdefault(label_key(name), name)
+
+    for name in preferred:
+        spelt(name)
+    return spelt
+
+
+def tally_labels(rows: list[LabelledRow], labels: Sequence[Label] | None, table: str, settings: Settings) -> Tally:
+    """Count each label in each row.
+
+    Args:
+        rows: The compared rows.
+        labels: What the macro average is over. Without them, it is over those that occur on either side.
+        table: The result's key for the figures of each label.
+        settings: For the signature.
+    """
     from scipy import sparse
 
     names = list(labels or sorted({label for row in rows for side in row for label in side}))
-    positions = {name: position for position, name in enumerate(names)}
+    sides = len(LabelledRow._fields)
+    column_of = {name: _FIRST_LABEL + sides * position for position, name in enumerate(names)}
     cells = []
     for index, row in enumerate(rows):
-        cells.append((index, 0))
+        cells.append((index, _ROWS))
         if len(row.correct) == len(row.predicted) == len(row.gold):
-            cells.append((index, 1))
-        cells += [(index, 2 + 3 * positions[label] + offset) for offset, side in enumerate(row) for label in side]
-    counts = sparse.csr_array((np.ones(len(cells)), np.array(cells).T), shape=(len(rows), 2 + 3 * len(names)))
+            cells.append((index, _EXACT_ROWS))
+        cells += [(index, column_of[label] + offset) for offset, side in enumerate(row) for label in side]
+    shape = len(rows), _FIRST_LABEL + sides * len(names)
+    counts = sparse.csr_array((np.ones(len(cells)), np.array(cells).T), shape=shape)
 
     def figures(sums: np.ndarray) -> dict[str, float]:
-        correct, predicted, gold = sums[2:].reshape(-1, 3).T
+        correct, predicted, gold = sums[_FIRST_LABEL:].reshape(-1, sides).T
         macro = (2 * correct / np.maximum(predicted + gold, 1)).sum()
         return {
             **f1_figures(correct.sum(), predicted.sum(), gold.sum()),
             "macro_f1": ratio(macro, len(labels) if labels else int(np.count_nonzero(predicted + gold))),
-            "exact_match": ratio(sums[1], sums[0]),
+            "exact_match": ratio(sums[_EXACT_ROWS], sums[_ROWS]),
         }
 
-    totals = counts.sum(axis=0)[2:].reshape(-1, 3)
-    per_label = {str(name): {**f1_figures(*sums), "support": int(sums[2])} for name, sums in zip(names, totals)}
+    totals = counts.sum(axis=0)[_FIRST_LABEL:].reshape(-1, sides)
+    per_label = {
+        str(name): {**f1_figures(correct, predicted, gold), "support": int(gold)}
+        for name, (correct, predicted, gold) in zip(names, totals)
+    }
     return Tally(counts, figures, {table: per_label}, settings)

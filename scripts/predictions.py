@@ -1,62 +1,143 @@
 """Prediction files: JSON Lines with an id and a `prediction`, or one JSON object keyed by id, as on leaderboards."""
 
-import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from manyturn.errors import ManyturnError
 from manyturn.files import read_records
-from manyturn.ids import ID, normalize_id
-from manyturn.writing import OutputKind, write_text
+from manyturn.ids import ID, id_key, normalize_id
+from manyturn.writing import OutputKind, write_json_lines
+
+Record = dict[str, Any]
+_OTHER_ID_KEY = re.compile(r"(?i:(?:.*[ _-])?(?:idx?|guid|uu?id))|.*[a-z]I[dD]")
+_RECORDED_TURN_KEYS = {"user", "system", "text", "utterance", "content"}  # which mark a turn as data
 
 
-def record_id(record: dict[str, Any]) -> Any:
-    return record.get(ID, record.get("id"))
+@dataclass
+class PredictionFile:
+    """What a file of predictions holds.
+
+    Attributes:
+        by_id: The predictions. Records without ids are numbered from 0.
+        has_ids: Whether the file gave the ids.
+        texts: By id, the utterance that a record says it answers, where it does.
+    """
+
+    by_id: dict[str, Any]
+    has_ids: bool = True
+    texts: dict[str, str] = field(default_factory=dict)
+
+
+def record_ids(records: Sequence[tuple[str, Record]]) -> list[object] | None:
+    """The id of each record, or None if they have none.
+
+    Args:
+        records: `(location, record)` pairs. Without a usual key for the id, one such as `example_id` serves, if its
+            values are all different.
+    """
+    keys = [id_key(record) for _, record in records]
+    ids = [record[key] if key else None for key, (_, record) in zip(keys, records)]
+    if all(name is None for name in ids):
+        return _ids_under_another_key([record for _, record in records])
+    seen = set()
+    for name, (place, _) in zip(ids, records):
+        if name is None:
+            raise ManyturnError(f"{place}: some records have an id and some have none")
+        if normalize_id(name) in seen:
+            raise ManyturnError(f"{place}: the id {normalize_id(name)!r} appears twice")
+        seen.add(normalize_id(name))
+    return ids
+
+
+def _ids_under_another_key(records: list[Record]) -> list[object] | None:
+    for key in sorted(filter(_OTHER_ID_KEY.fullmatch, records[0])):
+        ids: list[object] = [record.get(key) for record in records]
+        if None not in ids and len(set(map(normalize_id, ids))) == len(ids):
+            return ids
+    return None
+
+
+def read_prediction_file(path: str | Path, answer_key: str | None = None) -> PredictionFile:
+    """Read a file of predictions, or the output of `manyturn predict`.
+
+    Args:
+        path: JSON or JSON Lines.
+        answer_key: The key that holds the prediction in a record without `prediction`, such as `intents`.
+    """
+    records = read_records(path)
+    if not records:
+        raise ManyturnError(f"{path}: no predictions")
+    keys = ["prediction", answer_key] if answer_key else ["prediction"]
+    first = records[0][1]
+    if len(records) == 1 and not id_key(first) and first.keys().isdisjoint(keys):
+        return PredictionFile(first)
+    ids = record_ids(records)
+    file = PredictionFile({}, has_ids=ids is not None)
+    for name, (place, record) in zip(map(normalize_id, ids or range(len(records))), records):
+        key = next((key for key in keys if key in record), None)
+        if key is None:
+            raise ManyturnError(f"{place}: no key {' or '.join(map(repr, keys))}; it has {', '.join(record)}")
+        file.by_id[name] = record[key]
+        if isinstance(record.get("text"), str):
+            file.texts[name] = record["text"]
+    return file
 
 
 def read_predictions(path: str | Path) -> dict[str, Any]:
-    """Predictions by id. Records without ids are numbered from 0."""
-    records = read_records(path)
-    if len(records) == 1 and record_id(records[0][1]) is None and "prediction" not in records[0][1]:
-        return records[0][1]
-    predictions = {}
-    for index, (place, record) in enumerate(records):
-        if "prediction" not in record:
-            raise ManyturnError(f"{place}: no key 'prediction'; it has {', '.join(record)}")
-        if (record_id(record) is None) != (record_id(records[0][1]) is None):
-            raise ManyturnError(f"{place}: some records have an id and some have none")
-        name = normalize_id(index if record_id(record) is None else record_id(record))
-        if name in predictions:
-            raise ManyturnError(f"{place}: the id {name!r} appears twice")
-        predictions[name] = record["prediction"]
-    return predictions
+    """The predictions in the file at `path`, by id. Records without ids are numbered from 0."""
+    return read_prediction_file(path).by_id
 
 
-def write_predictions(path: str | Path, rows: list[dict[str, Any]], predictions: list[Any]) -> None:
-    """A name ending in `.json` gets the leaderboard's form, and any other JSON Lines."""
+def write_predictions(path: str | Path, rows: Sequence[Mapping[str, Any]], predictions: Sequence[object]) -> None:
+    """Save predictions under their rows' ids.
+
+    Args:
+        path: A name ending in `.json` gets the leaderboard's form, and any other JSON Lines.
+        rows: What was predicted. A row without a `dialog_id` or an `id` is known by its position.
+        predictions: One for each row.
+    """
     key = ID if ID in rows[0] else "id"
-    by_id = {
-        row.get(ID, row.get("id", index)): prediction for index, (row, prediction) in enumerate(zip(rows, predictions))
-    }
-    records = (
-        [by_id] if Path(path).suffix == ".json" else [{key: name, "prediction": one} for name, one in by_id.items()]
-    )
-    write_text(path, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))
+    ids = [row.get(key, index) for index, row in enumerate(rows)]
+    if len(set(map(normalize_id, ids))) < len(ids):
+        raise ManyturnError(f"cannot write {path}: several rows have the same {key}")
+    if Path(path).suffix == ".json":
+        write_json_lines(path, [dict(zip(ids, predictions))])
+    else:
+        write_json_lines(path, ({key: name, "prediction": one} for name, one in zip(ids, predictions)))
 
 
-def _is_prediction_line(record: dict[str, Any]) -> bool:
+def _is_saved_prediction(record: Record) -> bool:
     if record.keys() in ({ID, "prediction"}, {"id", "prediction"}):
         return True
     # The leaderboard's form. Ids have digits, which the keys of an ontology or a config seldom all do.
-    return all(any(map(str.isdigit, name)) and _is_prediction(value) for name, value in record.items())
+    has_numbered_ids = all(re.search(r"\d", name) for name in record)
+    values = list(record.values())
+    if not any(values):
+        return False
+    if all(map(_is_labelled_by_a_model, values)):
+        return has_numbered_ids
+    if not all(isinstance(value, list) for value in values):
+        return False
+    turns = [turn for value in values for turn in value]
+    if all(isinstance(turn, str) for turn in turns):
+        return has_numbered_ids
+    return all(map(_is_predicted_turn, turns))
 
 
-def _is_prediction(value: object) -> bool:
-    if isinstance(value, dict):
-        return value.keys() == {"intents", "slots"} and all(isinstance(one, dict) for one in value["intents"])
-    return isinstance(value, list) and all(
-        isinstance(turn, str) or (isinstance(turn, dict) and ("response" in turn or "state" in turn)) for turn in value
-    )
+def _is_labelled_by_a_model(value: object) -> bool:
+    if not isinstance(value, dict) or value.keys() != {"intents", "slots"} or not isinstance(value["intents"], list):
+        return False
+    return all(isinstance(intent, dict) for intent in value["intents"])  # a model gives each its score
 
 
-PREDICTIONS = OutputKind("predictions", _is_prediction_line)
+def _is_predicted_turn(turn: object) -> bool:
+    if not isinstance(turn, dict):
+        return False
+    is_flat_state = all("-" in slot and isinstance(value, str) for slot, value in turn.items())
+    return is_flat_state or (("response" in turn or "state" in turn) and turn.keys().isdisjoint(_RECORDED_TURN_KEYS))
+
+
+PREDICTIONS = OutputKind("predictions", _is_saved_prediction)

@@ -1,26 +1,38 @@
-"""What `score` and `compare` share: the metric with its options, and its references."""
+"""What `score` and `compare` share: the metric with its options, and the tally of each file."""
 
 import argparse
 import dataclasses
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from manyturn import registry
 from manyturn.errors import ManyturnError, located
-from manyturn.files import read_records
-from manyturn.ids import ID
-from manyturn.loaders.splits import load_split
 from manyturn.metrics.scorer import Scorer, Tally
 from manyturn.scripts import arguments
-from manyturn.scripts.predictions import read_predictions, record_id
+from manyturn.scripts.predictions import PredictionFile, read_prediction_file
+from manyturn.scripts.references import by_reference_id, load_references, read_references
 
-_FILE_HELP = "JSON Lines with an id and a prediction, a leaderboard's JSON, or for ssa a sheet or a folder of them"
+FILE_HELP = (
+    "JSON Lines with an id and a prediction, the output of predict, a leaderboard's JSON, "
+    "or for ssa a sheet or a folder of them"
+)
 
 
-def add_arguments(parser: argparse.ArgumentParser, *files: str) -> None:
+class Tallied(NamedTuple):
+    """The scorer, the references as a dataset or a list of rows, and each file's tally."""
+
+    scorer: Scorer
+    references: Any
+    tallies: list[Tally]
+
+
+def add_metric(parser: argparse.ArgumentParser) -> None:
+    """Add the first argument of `score` and `compare` to `parser`."""
     parser.add_argument("metric", help=", ".join(registry.METRICS))
-    for file in files:
-        parser.add_argument(file, help=_FILE_HELP)
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """Add the arguments that follow the files to `parser`."""
     arguments.add_settings(parser, "an option of the dataset, such as fold=3")
     parser.add_argument("--resamples", type=arguments.positive, default=1000, metavar="N", help="default: 1000")
     arguments.add_json(parser)
@@ -28,58 +40,95 @@ def add_arguments(parser: argparse.ArgumentParser, *files: str) -> None:
 
 
 def add_scoring_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
+    """Add the choice of references to `parser`, and a flag for each option of the metrics with these `names`."""
     arguments.add_references(parser)
     group = parser.add_argument_group("options of some metrics")
-    for name, (option, metrics) in _metric_options(names).items():
-        kind: dict[str, Any] = {"action": "store_true"} if option.type is bool else {}
-        summary = f"{option.metadata['help']} ({', '.join(metrics)})"
-        group.add_argument(f"--{name.replace('_', '-')}", default=None, help=summary, **kind)
+    for name, by_metric in _metric_options(names).items():
+        metrics_by_help: dict[str, list[str]] = {}
+        for metric, option in by_metric.items():
+            metrics_by_help.setdefault(option.metadata["help"], []).append(metric)
+        summary = "; ".join(f"{text} ({', '.join(metrics)})" for text, metrics in metrics_by_help.items())
+        kind = next(iter(by_metric.values())).type
+        if kind is bool:
+            group.add_argument(_flag(name), default=None, help=summary, action="store_true")
+        else:
+            group.add_argument(_flag(name), help=summary, type=kind if kind in (int, float) else str)
 
 
-def tally_files(args: argparse.Namespace, paths: list[str]) -> tuple[Scorer, Any, list[Tally]]:
-    """The scorer, the references, and each file's tally."""
-    given = {name: getattr(args, name, None) for name in _metric_options(registry.METRICS)}
-    options = {name: value for name, value in given.items() if value is not None}
+def tally_files(args: argparse.Namespace, paths: Sequence[str]) -> Tallied:
+    """Score the files at `paths` as the command's `args` say. Partial files are scored on the turns that all have."""
+    scorer = _scorer(args)
+    files = [_read_file(scorer, path) for path in paths]
+    references = _references(args, scorer, files)
+    if references is None and len({frozenset(file.by_id) for file in files}) > 1:
+        raise ManyturnError(f"{' and '.join(paths)} do not have the same ids")
+    tallies = []
+    for path, file in zip(paths, files):
+        with located(path):
+            if references is not None:
+                file.by_id = by_reference_id(file, references)
+            tallies.append(scorer.tally(file.by_id, references))
+    if any(tally.turns != tallies[0].turns for tally in tallies):
+        tallies = _on_shared_turns(scorer, files, references, [tally.turns or [] for tally in tallies])
+    return Tallied(scorer, references, tallies)
+
+
+def _on_shared_turns(
+    scorer: Scorer, files: list[PredictionFile], references: object, turns: list[list[int]]
+) -> list[Tally]:
+    shared = [min(counts) for counts in zip(*turns)]
+    if not any(shared):
+        raise ManyturnError("the files have no turn in common")
+    tallies = [scorer.tally(file.by_id, references, shared) for file in files]
+    for tally, own in zip(tallies, turns):
+        tally.details["unshared_turns"] = sum(own) - sum(shared)
+    return tallies
+
+
+def _scorer(args: argparse.Namespace) -> Scorer:
+    flags = _metric_options(registry.METRICS)
     scorer_class = registry.scorer_class(args.metric)
-    if "data_dir" in scorer_class.option_names():
-        options["data_dir"] = args.data_dir
+    options = {name: value for name in flags if (value := getattr(args, name, None)) is not None}
     if "db_dir" not in scorer_class.option_names():  # the dataset may still need it
         options.pop("db_dir", None)
-    scorer = scorer_class.with_options(options)
-    predictions = [scorer.read_own_format(path) or read_predictions(path) for path in paths]
+    for name in sorted(options.keys() - scorer_class.option_names()):
+        raise ManyturnError(f"{_flag(name)} is an option of {' and '.join(flags[name])}, not of {args.metric}")
+    for name, _ in args.settings:
+        if args.metric in flags.get(name, ()) and name != "db_dir":
+            raise ManyturnError(f"{name} is an option of the metric, not of the dataset; write {_flag(name)}")
+    if "data_dir" in scorer_class.option_names():
+        options["data_dir"] = args.data_dir
+    return scorer_class.with_options(options)
+
+
+def _read_file(scorer: Scorer, path: str) -> PredictionFile:
+    by_id = scorer.read_own_format(path)
+    return PredictionFile(by_id) if by_id else read_prediction_file(path, scorer.answer_key)
+
+
+def _references(args: argparse.Namespace, scorer: Scorer, files: list[PredictionFile]) -> Any:
+    if scorer.columns and not args.references:
+        return load_references(args, scorer)
+    if args.settings or args.config or args.dataset:
+        reason = "--references replaces the benchmark" if scorer.columns else f"{scorer.name} takes no references"
+        raise ManyturnError(f"{reason}, so a dataset's options would have no effect")
     if not scorer.columns:
-        references = None
-        if len({frozenset(by_id) for by_id in predictions}) > 1:
-            raise ManyturnError(f"{' and '.join(paths)} do not have the same ids")
-    else:
-        references = _read_references(args.references, scorer) if args.references else _load_references(args, scorer)
-    tallies = []
-    for path, by_id in zip(paths, predictions):
-        with located(path):
-            tallies.append(scorer.tally(by_id, references))
-    return scorer, references, tallies
+        if args.references:
+            raise ManyturnError(f"{scorer.name} takes no references")
+        return None
+    predicted = (item for row in files[0].by_id.values() if isinstance(row, list) for item in row)
+    return read_references(args.references, scorer, labels_are_numbers=isinstance(next(predicted, None), int | float))
 
 
-def _metric_options(names: Iterable[str]) -> dict[str, tuple[dataclasses.Field[Any], list[str]]]:
-    options: dict[str, tuple[dataclasses.Field[Any], list[str]]] = {}
+def _metric_options(names: Iterable[str]) -> dict[str, dict[str, dataclasses.Field[Any]]]:
+    """For each option that is a flag, its field in each of the metrics that have it."""
+    options: dict[str, dict[str, dataclasses.Field[Any]]] = {}
     for metric in names:
         for option in dataclasses.fields(registry.scorer_class(metric)):
             if "help" in option.metadata:
-                options.setdefault(option.name, (option, []))[1].append(metric)
+                options.setdefault(option.name, {})[metric] = option
     return options
 
 
-def _load_references(args: argparse.Namespace, scorer: Scorer) -> Any:
-    options = arguments.dataset_options(args) | ({"db_dir": args.db_dir} if args.db_dir else {})
-    rows = load_split(args.dataset or scorer.benchmark, args.config, args.split, **options)
-    return rows if ID in rows.column_names else rows.add_column(ID, [str(index) for index in range(len(rows))])
-
-
-def _read_references(path: str, scorer: Scorer) -> list[dict[str, Any]]:
-    column, rows = scorer.columns[0], []
-    for index, (place, record) in enumerate(read_records(path)):
-        if column not in record and "reference" not in record:
-            raise ManyturnError(f"{place}: no key {column!r} or 'reference'; it has {', '.join(record)}")
-        name = index if record_id(record) is None else record_id(record)
-        rows.append({column: record.get("reference"), **record, ID: name})
-    return rows
+def _flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"

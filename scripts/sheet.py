@@ -9,9 +9,11 @@ from manyturn.metrics.response_quality.scoring import dialog_replies
 from manyturn.metrics.ssa.sheets import write_sheet
 from manyturn.scripts import arguments
 from manyturn.scripts.predictions import read_predictions
+from manyturn.writing import check_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments on `parser`."""
     parser.add_argument("predictions", help="replies, as `manyturn evaluate --predictions` saves them")
     parser.add_argument("sheet", help="the CSV to write; give each rater a copy")
     parser.add_argument("--limit", type=arguments.positive, default=100, metavar="N", help="replies (default: 100)")
@@ -20,11 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Write a sample of the replies that `args` name to a blank rating sheet."""
     from manyturn.ids import ID, normalize_id
     from manyturn.loaders.splits import load_split
     from manyturn.modeling.chats.reading import read_dialogs
     from manyturn.modeling.chats.rows import text_only
 
+    check_output(args.sheet, kind=None, inputs=[args.predictions, args.references])
     predictions = read_predictions(args.predictions)
     if args.references:
         rows = read_dialogs(args.references)

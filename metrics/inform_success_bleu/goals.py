@@ -8,18 +8,22 @@ from manyturn.errors import ManyturnError
 from manyturn.metrics.inform_success_bleu.search import Search
 from manyturn.metrics.inform_success_bleu.states import normalize_constraint
 from manyturn.multiwoz.ontology import DOMAINS, SEARCHABLE_DOMAINS
-from manyturn.multiwoz.state import State
+from manyturn.states import State
 
 _VENUE_REQUESTS = {"phone": "PHONE", "address": "ADDRESS", "postcode": "POST"}
 _PROVIDABLE = ("PHONE", "ADDRESS", "POST", "TRAINID")
 
 
 class Goal(NamedTuple):
+    """What the user wants in one domain: normalised constraints, and the placeholder classes to be told."""
+
     constraints: dict[str, str]
     requests: set[str]
 
 
 class Turn(NamedTuple):
+    """A normalised response and state, the active domains, and those that the recorded system had booked."""
+
     response: str
     state: State
     active_domains: list[str]
@@ -27,11 +31,14 @@ class Turn(NamedTuple):
 
 
 class Outcome(NamedTuple):
+    """Why a domain was not informed, if it was not, and the requested classes that were never provided."""
+
     offer_fault: str | None
     missing_requests: list[str]
 
 
 def read_goal(goal: Any) -> dict[str, Goal]:
+    """Each domain's part of a dialogue's `goal`, which is a mapping or its JSON."""
     try:
         goals = {}
         for domain, wishes in (goal if isinstance(goal, Mapping) else json.loads(goal)).items():
@@ -46,6 +53,14 @@ def read_goal(goal: Any) -> dict[str, Goal]:
 
 
 def judge_domain(domain: str, goal: Goal, turns: list[Turn], search: Search) -> Outcome:
+    """Whether a dialogue offered and told what one domain's goal asks for.
+
+    Args:
+        domain: The domain's name.
+        goal: Its goal.
+        turns: The whole dialogue.
+        search: The database query, whose results are sets of ids held as bits.
+    """
     marker = "TRAINID" if domain == "train" else "NAME"
     offer, offered_at = 0, None
     provided: set[str] = set()
@@ -60,11 +75,14 @@ def judge_domain(domain: str, goal: Goal, turns: list[Turn], search: Search) -> 
         if "REFERENCE" in turn.response and domain in turn.booked:
             provided.add("REFERENCE")
 
-    fault = None
+    return Outcome(_offer_fault(domain, goal, offer, offered_at, search), sorted(goal.requests - provided))
+
+
+def _offer_fault(domain: str, goal: Goal, offer: int, offered_at: int | None, search: Search) -> str | None:
     if "name" in goal.constraints or domain not in SEARCHABLE_DOMAINS:
-        pass
-    elif not offer and (domain != "train" or "TRAINID" in goal.requests):
-        fault = "nothing was offered" if offered_at is None else f"the state at turn {offered_at} matches nothing"
-    elif outside := offer & ~search(domain, goal.constraints):
-        fault = f"{outside.bit_count()} of the {offer.bit_count()} offered at turn {offered_at} miss the goal"
-    return Outcome(fault, sorted(goal.requests - provided))
+        return None
+    if not offer and (domain != "train" or "TRAINID" in goal.requests):
+        return "nothing was offered" if offered_at is None else f"the state at turn {offered_at} matches nothing"
+    if outside := offer & ~search(domain, goal.constraints):
+        return f"{outside.bit_count()} of the {offer.bit_count()} offered at turn {offered_at} miss the goal"
+    return None

@@ -5,4 +5,6 @@ from manyturn.metrics.module import ScorerModule
 
 
 class InformSuccessBleu(ScorerModule):
+    """What `evaluate.load("inform_success_bleu")` gives."""
+
     scorer = InformSuccessBleuScorer

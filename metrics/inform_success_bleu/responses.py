@@ -16,6 +16,7 @@ _PLAIN, _CLOSING, _OPENING, _QUOTE = range(4)
 
 
 def placeholders_in(response: str) -> list[str]:
+    """The names in brackets in a `response`, known or not."""
     return _PLACEHOLDER.findall(response.lower())
 
 
@@ -30,6 +31,7 @@ def normalize_response(response: str) -> str:
 
 
 def respace(text: str) -> str:
+    """Space `text` as tokenising and detokenising it with Moses would."""
     pieces: list[str] = []
     gap = ""
     quotes: Counter[str] | None = None

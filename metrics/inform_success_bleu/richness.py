@@ -4,17 +4,19 @@ import re
 
 import numpy as np
 
-from manyturn.metrics.bleu import number_tokens
+from manyturn.metrics.ngrams import number_tokens
 
 _DELETED = ("``", "''", "'", ".", ",", "?", "!", ")", "(", "%", "/", "-", "_", "SYM", ":", ";")
 _WINDOW = 50
 
 
 def richness(responses: list[str]) -> dict[str, float]:
+    """The leaderboard's measures of variety, over all the normalised `responses` together."""
     text = "\n".join(responses)
     for string in _DELETED:
         text = text.replace(string, "")
-    tokens, owners = number_tokens([line.split(" ") for line in re.sub("  +", " ", text).lower().split("\n")])
+    lines = re.sub("  +", " ", text).lower().split("\n")
+    owners, tokens, _ = number_tokens([line.split(" ") for line in lines])
     total = len(tokens)
     unigrams = np.bincount(tokens)
     pairs = tokens[:-1] * len(unigrams) + tokens[1:]

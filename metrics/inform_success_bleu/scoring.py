@@ -1,7 +1,7 @@
 """The MultiWOZ leaderboard's end-to-end scores. Its oddities are part of the protocol, and stay in this folder."""
 
 import functools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,14 +15,34 @@ from manyturn.metrics.inform_success_bleu.goals import Goal, Outcome, Turn, judg
 from manyturn.metrics.inform_success_bleu.responses import normalize_response, placeholders_in
 from manyturn.metrics.inform_success_bleu.richness import richness
 from manyturn.metrics.inform_success_bleu.search import search_for
-from manyturn.metrics.inform_success_bleu.states import estimate_active_domains, gold_state, normalize_state
+from manyturn.metrics.inform_success_bleu.states import LeaderboardStates, estimate_active_domains
 from manyturn.metrics.pairing import Pairs, as_list
-from manyturn.metrics.scorer import ALLOW_PARTIAL, Scorer, Tally, missing_parts, option, predicted_turns, ratio
+from manyturn.metrics.scorer import (
+    ALLOW_PARTIAL,
+    Scorer,
+    Settings,
+    Tally,
+    each_turn,
+    missing_parts,
+    option,
+    predicted_turns,
+    ratio,
+    refuse_misspelt_keys,
+    sum_by_row,
+)
 from manyturn.multiwoz import Database, Delexicalizer
 from manyturn.multiwoz.ontology import PLACEHOLDER_CLASSES
 from manyturn.multiwoz.state import read_state
+from manyturn.states import State
 
 _TURN_KEYS = ("response", "state", "active_domains")
+_POLICY_KEYS = ("response", "active_domains")
+
+
+class _Predicted(NamedTuple):
+    response: str
+    state: State
+    active_domains: list[str] | None
 
 
 class _Dialog(NamedTuple):
@@ -35,7 +55,17 @@ class _Dialog(NamedTuple):
 
 @dataclass(frozen=True)
 class InformSuccessBleuScorer(Scorer):
-    """Inform, success, BLEU and their combination, as the MultiWOZ leaderboard computes them."""
+    """Inform, success, BLEU and their combination, as the MultiWOZ leaderboard computes them.
+
+    Args:
+        gold_states: The policy setting: query the database with the gold states.
+        delexicalize: The responses are ordinary replies, whose values are first replaced with placeholders.
+        allow_partial: Score the dialogues and leading turns that are present, and count the rest.
+        explain: List each failed dialogue's domain and what it missed.
+        db_dir: The folder with the venue database.
+        data_dir: The dataset's folder, in or beside which the database is looked for.
+        require_placeholders: Refuse predictions that have no placeholder at all.
+    """
 
     name = "inform_success_bleu"
     columns = ("goal", "reference", "booked", "state", "version")
@@ -49,7 +79,7 @@ class InformSuccessBleuScorer(Scorer):
     data_dir: str | None = None
     require_placeholders: bool = True
 
-    def protocol(self) -> dict[str, Any]:
+    def protocol(self) -> Settings:
         states = "gold" if self.gold_states else "predicted"
         return {"states": states, "delexicalized": self.delexicalize, "partial": self.allow_partial}
 
@@ -61,7 +91,7 @@ class InformSuccessBleuScorer(Scorer):
             raise ManyturnError("inform_success_bleu needs the dataset's rows as references, not one column")
         database = Database.load(self.db_dir, self.data_dir)
         delexicalizer = Delexicalizer(database) if self.delexicalize else None
-        dialogs = self.each_row(pairs, functools.partial(self._read_dialog, delexicalizer))
+        dialogs = self.each_row(pairs, functools.partial(self._read_dialog, LeaderboardStates(database), delexicalizer))
         placeholders = Counter(name for dialog in dialogs for name in dialog.placeholders)
         self._check_whole(pairs, dialogs, placeholders)
 
@@ -75,19 +105,14 @@ class InformSuccessBleuScorer(Scorer):
         responses = [turn.response for dialog in dialogs for turn in dialog.turns]
         references = [_normalized_reference(text) for dialog in dialogs for text in dialog.references]
         turn_counts = [len(dialog.turns) for dialog in dialogs]
-        counts = np.zeros((len(dialogs), 5 + 2 * bleu.ORDER))
-        np.add.at(
-            counts[:, 3:], np.repeat(np.arange(len(dialogs)), turn_counts), bleu.sentence_counts(responses, references)
+        counts = np.column_stack(
+            [
+                [_verdict(outcome) if dialog.turns else (0, 0, 0) for dialog, outcome in zip(dialogs, outcomes)],
+                sum_by_row(bleu.sentence_counts(responses, references), turn_counts),
+            ]
         )
-        for index in np.flatnonzero(turn_counts):
-            informed = _is_informed(outcomes[index])
-            counts[index, :3] = (
-                1,
-                informed,
-                informed and not any(one.missing_requests for one in outcomes[index].values()),
-            )
 
-        details = {
+        details: dict[str, Any] = {
             "per_domain": _per_domain(outcomes),
             "richness": richness(responses),
             "unknown_placeholders": {
@@ -97,68 +122,63 @@ class InformSuccessBleuScorer(Scorer):
         if self.allow_partial:
             details |= missing_parts(turn_counts, map(len, pairs.columns["reference"]))
         if self.explain:
-            details["failures"] = _failures(pairs.columns.get(ID, list(range(len(dialogs)))), outcomes)
+            details["failures"] = _failures(pairs, outcomes)
         given = any(any(dialog.domains_given) for dialog in dialogs)
-        return Tally(
-            counts, _figures, details, {"domains": "given" if given else "estimated", **pairs.distinct("version")}
-        )
+        settings = {"domains": "given" if given else "estimated", **pairs.distinct("version")}
+        return Tally(counts, _figures, details, settings, turn_counts)
 
     def _read_dialog(
         self,
+        reader: LeaderboardStates,
         delexicalizer: Delexicalizer | None,
-        prediction: Any,
-        goal: Any,
+        prediction: object,
+        goal: object,
         references: Any,
         booked: Any,
-        states: Any,
-        version: Any,
+        gold_states: Any,
+        version: str | None,
     ) -> _Dialog:
         if goal is None or references is None or booked is None:
             raise ManyturnError("the references lack its goal, spans or bookings; version 2.1's test split has them")
         references, booked = as_list(references, "a list of references"), as_list(booked, "a list of bookings")
         if len(booked) != len(references) or not all(isinstance(text, str) for text in references):
             raise ManyturnError("its reference and booked columns need one text and one list per turn")
-        if self.gold_states and (states is None or len(states) != len(references)):
+        if self.gold_states and (gold_states is None or len(gold_states) != len(references)):
             raise ManyturnError("gold_states needs the references' state column")
-        predicted = predicted_turns(prediction, len(references), self.allow_partial)
-        responses, normalized, domains = [], [], []
-        for index, turn in enumerate(predicted):
-            try:
-                turn = self._checked(turn)
-                normalized.append(
-                    gold_state(states[index], version) if self.gold_states else normalize_state(turn["state"])
-                )
-            except ManyturnError as error:
-                raise ManyturnError(f"turn {index}: {error}") from None
-            responses.append(turn["response"])
-            domains.append(turn.get("active_domains"))
-        given = [one is not None for one in domains]
-        active: list[Any] = domains if all(given) else estimate_active_domains(normalized)
+        predicted = each_turn(
+            functools.partial(self._read_turn, reader, version),
+            predicted_turns(prediction, len(references), self.allow_partial),
+            gold_states if self.gold_states else [None] * len(references),
+        )
+        responses, states = [turn.response for turn in predicted], [turn.state for turn in predicted]
+        given = [turn.active_domains is not None for turn in predicted]
+        active = [turn.active_domains or [] for turn in predicted] if all(given) else estimate_active_domains(states)
         if delexicalizer:
             responses = [
-                delexicalizer.apply(text, read_state(state), next(iter(names), None))
-                for text, state, names in zip(responses, normalized, active)
+                delexicalizer.apply(text, read_state(state), domains[0] if domains else None)
+                for text, state, domains in zip(responses, states, active)
             ]
-        turns = list(map(Turn, map(normalize_response, responses), normalized, active, booked))
+        turns = list(map(Turn, map(normalize_response, responses), states, active, booked))
         placeholders = [name for text in responses for name in placeholders_in(text)]
         return _Dialog(read_goal(goal), turns, references[: len(turns)], placeholders, given)
 
-    def _checked(self, turn: Any) -> Mapping[str, Any]:
+    def _read_turn(self, reader: LeaderboardStates, version: str | None, turn: object, gold: object) -> _Predicted:
         turn = {"response": turn} if isinstance(turn, str) else turn
-        if not isinstance(turn, Mapping):
+        if not isinstance(turn, dict | Mapping):
             raise wrong_type("{'response': ..., 'state': ...}", turn)
+        refuse_misspelt_keys(tuple(turn), _POLICY_KEYS if self.gold_states else _TURN_KEYS)
         if "response" not in turn and turn.keys() - _TURN_KEYS:
             raise unknown("key", min(map(str, turn.keys() - _TURN_KEYS)), _TURN_KEYS)
-        if not isinstance(turn.get("response"), str):
-            raise wrong_type("the response to be a string", turn.get("response"))
-        if turn.get("state") is None and not self.gold_states:
+        response, state, domains = map(turn.get, _TURN_KEYS)
+        if not isinstance(response, str):
+            raise wrong_type("the response to be a string", response)
+        if state is None and not self.gold_states:
             raise ManyturnError("it has no state; a policy system is scored with gold_states=True (--gold-states)")
-        if (domains := turn.get("active_domains")) is not None:
-            domains = as_list(domains, "active_domains to be a list")
-            if not all(isinstance(domain, str) for domain in domains):
-                raise wrong_type("active_domains to be names", domains)
-            return {**turn, "active_domains": [domain.lower() for domain in domains]}
-        return turn
+        return _Predicted(
+            response,
+            reader.gold(gold, version) if self.gold_states else reader.predicted(state),
+            None if domains is None else reader.active_domains(domains),
+        )
 
     def _check_whole(self, pairs: Pairs, dialogs: list[_Dialog], placeholders: Counter[str]) -> None:
         if not any(dialog.turns for dialog in dialogs):
@@ -184,27 +204,50 @@ def _is_informed(outcomes: dict[str, Outcome]) -> bool:
     return not any(outcome.offer_fault for outcome in outcomes.values())
 
 
+def _verdict(outcomes: dict[str, Outcome]) -> tuple[bool, bool, bool]:
+    """A dialogue's counts: that it was scored, whether it was informed, and whether it succeeded."""
+    informed = _is_informed(outcomes)
+    return True, informed, informed and not any(outcome.missing_requests for outcome in outcomes.values())
+
+
 def _figures(sums: np.ndarray) -> dict[str, float]:
-    inform, success, score = 100 * ratio(sums[1], sums[0]), 100 * ratio(sums[2], sums[0]), bleu.corpus_bleu(sums[3:])
+    dialogs, informed, successful = sums[:3]
+    inform, success, score = (
+        100 * ratio(informed, dialogs),
+        100 * ratio(successful, dialogs),
+        bleu.corpus_bleu(sums[3:]),
+    )
     return {"inform": inform, "success": success, "bleu": score, "combined": (inform + success) / 2 + score}
 
 
 def _per_domain(dialogs: list[dict[str, Outcome]]) -> dict[str, dict[str, float]]:
-    results = defaultdict(list)
+    total: Counter[str] = Counter()
+    informed: Counter[str] = Counter()
+    successful: Counter[str] = Counter()
     for outcomes in dialogs:
-        informed = _is_informed(outcomes)
         for domain, outcome in outcomes.items():
-            results[domain].append((not outcome.offer_fault, informed and not outcome.missing_requests))
+            total[domain] += 1
+            informed[domain] += not outcome.offer_fault
+            successful[domain] += _is_informed(outcomes) and not outcome.missing_requests
     return {
-        domain: {**dict(zip(("inform", "success"), (100 * np.mean(rows, axis=0)).tolist())), "dialogs": len(rows)}
-        for domain, rows in sorted(results.items())
+        domain: {
+            "inform": 100 * ratio(informed[domain], count),
+            "success": 100 * ratio(successful[domain], count),
+            "dialogs": count,
+        }
+        for domain, count in sorted(total.items())
     }
 
 
-def _failures(ids: list[Any], dialogs: list[dict[str, Outcome]]) -> list[dict[str, Any]]:
+def _failures(pairs: Pairs, dialogs: list[dict[str, Outcome]]) -> list[dict[str, object]]:
     return [
-        {ID: name, "domain": domain, "offer": outcome.offer_fault, "missing_requests": outcome.missing_requests}
-        for name, outcomes in zip(ids, dialogs)
+        {
+            ID: pairs.row_name(row),
+            "domain": domain,
+            "offer": outcome.offer_fault,
+            "missing_requests": outcome.missing_requests,
+        }
+        for row, outcomes in enumerate(dialogs)
         for domain, outcome in outcomes.items()
         if outcome.offer_fault or outcome.missing_requests
     ]

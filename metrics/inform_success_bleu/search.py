@@ -23,9 +23,16 @@ _CLOSE_ENOUGH = 90
 
 
 def partial_ratio(stored: str, wanted: str) -> int:
-    """The older partial ratio, which tries only the windows that a matching block anchors."""
-    if stored == wanted or not stored or not wanted:
-        return 100 * (stored == wanted)
+    """The older partial ratio, from 0 to 100, which tries only the windows that a matching block anchors.
+
+    Args:
+        stored: The string that counts as the shorter on a tie.
+        wanted: The other.
+    """
+    if stored == wanted:
+        return 100
+    if not stored or not wanted:
+        return 0
     shorter, longer = (stored, wanted) if len(stored) <= len(wanted) else (wanted, stored)
     starts = {max(0, block.b - block.a) for block in Levenshtein.editops(shorter, longer).as_matching_blocks()}
     return round(100 * max(Indel.normalized_similarity(shorter, longer[at : at + len(shorter)]) for at in starts))
@@ -39,7 +46,7 @@ def _is_close(stored: str, wanted: str) -> bool:
 
 
 class Search:
-    """A result is a set of ids, held as the bits of an integer."""
+    """Queries `database` by domain and constraints. A result is a set of ids, held as the bits of an integer."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -64,7 +71,8 @@ class Search:
     def _find_rows(self, domain: str, column: str, value: str) -> np.ndarray:
         if column in _COLUMNS.values():
             clock = re.match(r"(\d\d):(\d\d)", value)
-            bound, minutes = int(clock[1]) * 60 + int(clock[2]) if clock else 0, self.database.minutes(domain, column)
+            bound = int(clock[1]) * 60 + int(clock[2]) if clock else 0
+            minutes = self.database.minutes(domain, column)
             return minutes <= bound if column == "arriveby" else minutes >= bound
         matches = _is_close if column in _FUZZY_COLUMNS else str.__eq__
         return self.database.rows_where(domain, column, lambda stored: stored == "?" or matches(stored, value))

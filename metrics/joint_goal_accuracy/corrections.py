@@ -10,7 +10,11 @@ _FILE = "type_2_noisy_annotations.json"
 
 
 def type2_corrections(data_dir: str | None = None) -> dict[tuple[str, int], list[str]]:
-    """The belief triples that each listed turn lacks, by dialogue id and turn counted from 0."""
+    """The belief triples that each listed turn lacks, by dialogue id and turn counted from 0.
+
+    Args:
+        data_dir: The dataset's folder, in or beside which the list is looked for first.
+    """
     beside = [Path(data_dir, _FILE), Path(data_dir, "..", _FILE)] if data_dir else []
     path = next(filter(Path.is_file, beside), None)
     if path is None:

@@ -5,4 +5,6 @@ from manyturn.metrics.module import ScorerModule
 
 
 class JointGoalAccuracy(ScorerModule):
+    """What `evaluate.load("joint_goal_accuracy")` gives."""
+
     scorer = JointGoalScorer

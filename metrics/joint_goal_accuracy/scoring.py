@@ -1,144 +1,210 @@
 """Dialogue state tracking scores."""
 
 import functools
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from manyturn.errors import ManyturnError, wrong_type
+from manyturn.errors import ManyturnError, unknown, wrong_type
 from manyturn.ids import ID, normalize_id
+from manyturn.metrics.joint_goal_accuracy import figures
 from manyturn.metrics.joint_goal_accuracy.corrections import type2_corrections
+from manyturn.metrics.joint_goal_accuracy.matching import MATCHES
+from manyturn.metrics.joint_goal_accuracy.turns import Turn, TurnJudge, Values
 from manyturn.metrics.pairing import Pairs, as_list
 from manyturn.metrics.scorer import (
     ALLOW_PARTIAL,
     Scorer,
+    Settings,
     Tally,
-    f1_figures,
+    each_turn,
     missing_parts,
     option,
     predicted_turns,
-    ratio,
 )
-from manyturn.multiwoz.ontology import ABSENT, SLOTS, TABLES, slot_name
-from manyturn.multiwoz.state import clean_value, state_entries
-
-Slot = tuple[str, str]  # domain and name
-Gold = dict[Slot, frozenset[str]]
-Predicted = dict[Slot, str]
-
-_LEFT_OUT = {"hospital", "police", "bus"}
-_MULTIWOZ_SLOTS = {(domain, slot) for domain, slots in SLOTS.items() for slot in slots}
+from manyturn.multiwoz.state import SCORED_SLOTS, UNSCORED_DOMAINS, is_multiwoz
+from manyturn.states import flat_name, is_one_state
 
 
 @dataclass(frozen=True)
 class JointGoalScorer(Scorer):
-    """A turn is right when the predicted state equals the gold one. There is no fuzzy matching."""
+    """A turn is right when the predicted state equals the gold one.
+
+    Args:
+        default_cleaning: Map both sides through TRADE's table of misspellings.
+        type2_cleaning: Also accept SimpleTOD's corrections of 81 turns.
+        allow_partial: Score the dialogues and leading turns that are present, and count the rest.
+        data_dir: Where the list of corrections is.
+        match: When two values are equal: `normalized`, `exact` or `fuzzy`.
+        domains: Score only the dialogues that have one of these domains, on only these domains' slots.
+        explain: List each error, with the turn where it began.
+        flexible_lambda: How fast flexible goal accuracy forgives an inherited error.
+    """
 
     name = "joint_goal_accuracy"
-    columns = ("state", "version", ID)
+    columns = ("state", "version", "domains", ID)
     benchmark = "multiwoz"
+    answer_key = "state"
+    bare_mappings = True
 
     default_cleaning: bool = option(False, "map both sides through TRADE's table of misspellings")
     type2_cleaning: bool = option(False, "also accept SimpleTOD's corrections of 81 turns")
     allow_partial: bool = option(False, ALLOW_PARTIAL)
     data_dir: str | None = None
+    match: str = option("normalized", "normalized (the default), exact or fuzzy", MATCHES)
+    domains: Sequence[str] | str | None = option(None, "score only these domains, separated by commas")
+    explain: bool = option(False, "list each error, with the turn where it began")
+    flexible_lambda: float = option(0.5, "how fast flexible goal accuracy forgives an inherited error; default: 0.5")
 
-    def protocol(self) -> dict[str, Any]:
-        cleanings = [name for name in ("default", "type2") if getattr(self, f"{name}_cleaning")]
-        return {"cleaning": "+".join(cleanings) or "none", "partial": self.allow_partial}
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.flexible_lambda, Real) or not self.flexible_lambda >= 0:
+            raise wrong_type("flexible_lambda to be a number, 0 or more", self.flexible_lambda)
+
+    def protocol(self) -> Settings:
+        cleanings = {"default": self.default_cleaning, "type2": self.type2_cleaning}
+        return {
+            "match": self.match,
+            "cleaning": "+".join(name for name, is_on in cleanings.items() if is_on) or "none",
+            "partial": self.allow_partial,
+            "lambda": f"{self.flexible_lambda:g}",
+        }
+
+    def needed_columns(self) -> tuple[str, ...]:
+        return tuple(name for name in self.columns if name != "domains" or self.domains is not None)
+
+    def first_turns(self, prediction: object, count: int) -> object:
+        prediction = _without_simpletod_wrapper(prediction)
+        return prediction if is_one_state(prediction) else super().first_turns(prediction, count)
 
     def count(self, pairs: Pairs) -> Tally:
-        if self.type2_cleaning and ID not in pairs.columns:
+        has_dialogs = not any(map(is_one_state, pairs.columns["state"]))
+        if not has_dialogs:
+            pairs = _as_dialogs_of_one_turn(pairs)
+        if self.type2_cleaning and not (has_dialogs and ID in pairs.columns):
             raise ManyturnError("type2_cleaning needs dialogue ids: pass the dataset's rows as references")
-        corrections = type2_corrections(self.data_dir) if self.type2_cleaning else {}
-        dialogs = self.each_row(pairs, functools.partial(self._read_dialog, corrections))
-        gold_slots = {slot for turns in dialogs for _, gold in turns for slot in gold}
-        slot_count = len(_MULTIWOZ_SLOTS if gold_slots <= _MULTIWOZ_SLOTS else gold_slots)
-        counts = np.zeros((len(dialogs), 6))
-        domain_turns: dict[str, Counter[bool]] = defaultdict(Counter)
-        for index, turns in enumerate(dialogs):
-            rows = []
-            for predicted, gold in turns:
-                right = {slot for slot, value in predicted.items() if value in gold.get(slot, ())}
-                mentioned = predicted.keys() | gold.keys()
-                wrong = mentioned - right
-                rows.append((not wrong, 1, max(0, 1 - len(wrong) / slot_count), len(right), len(predicted), len(gold)))
-                wrong_domains = {domain for domain, _ in wrong}
-                for domain in {domain for domain, _ in mentioned}:
-                    domain_turns[domain][domain not in wrong_domains] += 1
-            counts[index] = np.sum(rows, axis=0)
-        details = {
-            "per_domain": {
-                domain: {"joint_goal_accuracy": turns[True] / turns.total(), "turns": turns.total()}
-                for domain, turns in sorted(domain_turns.items())
-            }
-        }
+        judge = TurnJudge(self.match, self.default_cleaning)
+        gold = pairs.each(functools.partial(_read_gold, judge), pairs.columns["state"])
+        left_out = UNSCORED_DOMAINS if all(map(is_multiwoz, pairs.column("version"))) else frozenset()
+        chosen = self._chosen_domains(judge, gold, left_out)
+        if chosen:
+            gold = pairs.each(functools.partial(_if_in_domains, judge, chosen), gold, pairs.column("domains"))
+        dialogs = self._judge_dialogs(pairs, gold, judge, _Scope(chosen, left_out))
+        turns = [turn for dialog in dialogs for turn in dialog]
+        if not turns:
+            raise ManyturnError("there is nothing to score")
+        _check_both_name_domains(turns)
+
+        slot_count = _slot_count(turns, chosen)
+        counts = [figures.count_dialog(dialog, slot_count, judge, self.flexible_lambda) for dialog in dialogs]
+        turn_counts = [len(dialog) for dialog in dialogs]
+        details: dict[str, Any] = {"per_domain": figures.per_domain(turns), "per_slot": figures.per_slot(turns)}
         if self.allow_partial:
-            details |= missing_parts(map(len, dialogs), map(len, pairs.columns["state"]))
-        return Tally(counts, _figures, details, {"slots": slot_count, **pairs.distinct("version")})
+            details |= missing_parts(turn_counts, map(len, gold))
+        if self.explain:
+            details["failures"] = [
+                {ID: pairs.row_name(row), **failure}
+                for row, dialog in enumerate(dialogs)
+                for failure in figures.failures(dialog)
+            ]
+        settings: Settings = {"domains": "+".join(sorted(chosen))} if chosen else {}
+        settings |= {"slots": slot_count, **pairs.distinct("version")}
+        summarize = functools.partial(figures.figures, has_dialogs=has_dialogs)
+        return Tally(np.array(counts, dtype=float), summarize, details, settings, turn_counts)
 
-    def _read_dialog(
-        self, corrections: dict[tuple[str, int], list[str]], prediction: Any, states: Any, _: Any, dialog_id: Any
-    ) -> list[tuple[Predicted, Gold]]:
-        states = as_list(states, "the reference to be a list of states")
-        if isinstance(prediction, Mapping):  # as the original SimpleTOD saves a dialogue
-            prediction = prediction.get("generated_turn_belief", prediction)
-        turns: list[tuple[Predicted, Gold]] = []
-        for index, turn in enumerate(predicted_turns(prediction, len(states), self.allow_partial)):
-            try:
-                predicted, gold = self._predicted(turn), self._gold(states[index])
-            except ManyturnError as error:
-                raise ManyturnError(f"turn {index}: {error}") from None
-            if corrections and (added := corrections.get((normalize_id(dialog_id), index))):
-                corrected = gold | self._gold(added)
-                if predicted.keys() == corrected.keys() and all(predicted[s] in corrected[s] for s in corrected):
-                    gold = corrected
-            turns.append((predicted, gold))
-        return turns
+    def _chosen_domains(self, judge: TurnJudge, gold: list[list[Values]], left_out: Set[str]) -> frozenset[str]:
+        if self.domains is None:
+            return frozenset()
+        names = self.domains.split(",") if isinstance(self.domains, str) else self.domains
+        names = list(names) if isinstance(names, Set) else as_list(names, "domains to be a list of names")
+        if not names:
+            raise ManyturnError("domains is empty; leave it out to score them all")
+        known = {slot[0] for states in gold for state in states for slot in state} - left_out
+        chosen = frozenset(judge.reader.domain(str(name)) for name in names)
+        for name in sorted(chosen - known):
+            raise unknown("domain", name, known)
+        return chosen
 
-    def _predicted(self, turn: Any) -> Predicted:
-        if isinstance(turn, Mapping) and ("response" in turn or "state" in turn):
-            if turn.get("state") is None:
-                raise ManyturnError("it has no state")
-            turn = turn["state"]
-        predicted: Predicted = {}
-        for domain, name, value in state_entries(turn):
-            if not isinstance(value, str):
-                # The dataset's own form may list alternatives; a system's mapping must commit to one.
-                if len(value) > 1 and isinstance(turn, Mapping):
-                    raise wrong_type(f"one value for {domain}-{name}", value)
-                value = next(iter(value), "")
-            slot, value = _cleaned(domain, name, value, self.default_cleaning)
-            if value and predicted.setdefault(slot, value) != value:
-                predicted[slot] += f"|{value}"  # two different values for one slot are never right
-        return predicted
+    def _judge_dialogs(
+        self, pairs: Pairs, gold: list[list[Values]], judge: TurnJudge, scope: "_Scope"
+    ) -> list[list[Turn]]:
+        corrections = type2_corrections(self.data_dir) if self.type2_cleaning else {}
 
-    def _gold(self, state: Any) -> Gold:
-        gold: Gold = {}
-        for domain, name, values in state_entries(state):
-            for alternative in values.split("|") if isinstance(values, str) else values:
-                slot, value = _cleaned(domain, name, alternative, self.default_cleaning)
-                if value:
-                    gold[slot] = gold.get(slot, frozenset()) | {value}
-        return gold
+        def judge_dialog(prediction: object, states: list[Values], dialog_id: object) -> list[Turn]:
+            if scope.chosen and not states:
+                return []
+            given = predicted_turns(_without_simpletod_wrapper(prediction), len(states), self.allow_partial)
+            turns = []
+            for index, (predicted, state) in enumerate(zip(each_turn(judge.predicted, given), states)):
+                turn = judge.judge(scope.within(predicted), scope.within(state))
+                if corrections and turn.wrong and (added := corrections.get((normalize_id(dialog_id), index))):
+                    corrected = judge.judge(turn.predicted, turn.gold | scope.within(judge.gold(added)))
+                    turn = turn if corrected.wrong else corrected
+                turns.append(turn)
+            return turns
+
+        return pairs.each(judge_dialog, pairs.predictions, gold, pairs.column(ID))
 
 
-@functools.lru_cache(2**16)
-def _cleaned(domain: str, name: str, value: str, use_tables: bool) -> tuple[Slot, str | None]:
-    name, value = slot_name(domain, name), clean_value(value)
-    if use_tables:
-        tables = TABLES["default_cleaning"]
-        value = tables["any_slot"].get(value, value)
-        value = tables["by_slot"].get(f"{domain}-{name}", {}).get(value, value)
-    return (domain, name), None if value in ABSENT or domain in _LEFT_OUT else value
+@dataclass(frozen=True)
+class _Scope:
+    """The domains whose slots are compared: the `chosen` ones if there are any, or else all but those `left_out`."""
+
+    chosen: frozenset[str]
+    left_out: frozenset[str]
+
+    def within(self, state: Values) -> Values:
+        if self.chosen:
+            return {slot: values for slot, values in state.items() if slot[0] in self.chosen}
+        for domain, _ in state:
+            if domain in self.left_out:
+                return {slot: values for slot, values in state.items() if slot[0] not in self.left_out}
+        return state
 
 
-def _figures(sums: np.ndarray) -> dict[str, float]:
-    return {
-        "joint_goal_accuracy": ratio(sums[0], sums[1]),
-        "slot_accuracy": ratio(sums[2], sums[1]),
-        "slot_f1": f1_figures(*sums[3:])["f1"],
-    }
+def _as_dialogs_of_one_turn(pairs: Pairs) -> Pairs:
+    predictions = [None if turn is None else [turn] for turn in pairs.predictions]
+    return Pairs(predictions, pairs.columns | {"state": [[state] for state in pairs.columns["state"]]})
+
+
+def _without_simpletod_wrapper(prediction: object) -> object:
+    """The original SimpleTOD saves a dialogue as a mapping, with its beliefs under one key."""
+    return prediction.get("generated_turn_belief", prediction) if isinstance(prediction, Mapping) else prediction
+
+
+def _read_gold(judge: TurnJudge, states: object) -> list[Values]:
+    return each_turn(judge.gold, as_list(states, "the reference to be a list of states"))
+
+
+def _if_in_domains(judge: TurnJudge, chosen: Set[str], states: list[Values], listed: object) -> list[Values]:
+    """A dialogue's states if it has a chosen domain: among those `listed` for it or, without a list, in a state."""
+    if listed is None:
+        domains = {slot[0] for state in states for slot in state}
+    else:
+        domains = {judge.reader.domain(str(name)) for name in as_list(listed, "its domains to be a list")}
+    return [] if chosen.isdisjoint(domains) else states
+
+
+def _check_both_name_domains(turns: list[Turn]) -> None:
+    """If one side writes `area` and the other `bikes-area`, every slot is wrong for that reason alone."""
+    if any(turn.right for turn in turns):
+        return
+    predicted = {slot for turn in turns for slot in turn.predicted}
+    gold = {slot for turn in turns for slot in turn.gold}
+    for bare, full in ((predicted, gold), (gold, predicted)):
+        for slot in sorted(full):
+            if slot[0] and ("", slot[1]) in bare - full:
+                raise ManyturnError(
+                    f"one side has the slot {slot[1]!r} and the other {flat_name(slot)!r}; name it alike"
+                )
+
+
+def _slot_count(turns: list[Turn], chosen: Collection[str]) -> int:
+    """MultiWOZ's slots where the gold has no others, and otherwise those that the gold fills."""
+    filled = set().union(*(turn.gold for turn in turns))
+    if filled <= SCORED_SLOTS:
+        return sum(not chosen or domain in chosen for domain, _ in SCORED_SLOTS) or 1
+    return len(filled)

@@ -5,4 +5,6 @@ from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
 
 
 class MultiAnswerAcc(ScorerModule):
+    """What `evaluate.load("multi_answer_acc")` gives."""
+
     scorer = MultiAnswerScorer

@@ -1,17 +1,20 @@
 """Accuracy where a turn has several valid replies."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.metrics.pairing import Pairs, as_list
-from manyturn.metrics.scorer import Scorer, Tally, predicted_turns, ratio
+from manyturn.metrics.scorer import Scorer, Settings, Tally, predicted_turns, ratio
 
 
-def count_correct(prediction: Any, answers: Any) -> tuple[int, int]:
+def count_correct(prediction: object, answers: object) -> tuple[int, int]:
     """How many of a dialogue's replies are valid, and how many turns it has.
+
+    Args:
+        prediction: One reply for each turn.
+        answers: Each turn's valid replies.
 
     >>> count_correct(["hi", "where to"], [["hi"], ["when", "for how many"]])
     (1, 2)
@@ -47,12 +50,14 @@ class MultiAnswerScorer(Scorer):
     columns = ("answers",)
     benchmark = "permuted_babi"
 
-    def protocol(self) -> dict[str, Any]:
+    def protocol(self) -> Settings:
         return {"match": "exact"}
 
     def count(self, pairs: Pairs) -> Tally:
         correct, turns = np.array(self.each_row(pairs, count_correct)).T
-        return Tally(
-            np.column_stack([correct, turns, correct == turns, np.ones_like(turns)]),
-            lambda sums: {"per_turn": ratio(sums[0], sums[1]), "per_dialog": ratio(sums[2], sums[3])},
-        )
+        return Tally(np.column_stack([correct, turns, correct == turns, np.ones_like(turns)]), _figures)
+
+
+def _figures(sums: np.ndarray) -> dict[str, float]:
+    right_turns, turns, right_dialogs, dialogs = sums
+    return {"per_turn": ratio(right_turns, turns), "per_dialog": ratio(right_dialogs, dialogs)}

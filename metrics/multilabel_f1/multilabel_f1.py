@@ -5,4 +5,6 @@ from manyturn.metrics.multilabel_f1.scoring import MultiLabelScorer
 
 
 class MultilabelF1(ScorerModule):
+    """What `evaluate.load("multilabel_f1")` gives."""
+
     scorer = MultiLabelScorer

@@ -5,4 +5,6 @@ from manyturn.metrics.response_quality.scoring import ResponseQualityScorer
 
 
 class ResponseQuality(ScorerModule):
+    """What `evaluate.load("response_quality")` gives."""
+
     scorer = ResponseQualityScorer

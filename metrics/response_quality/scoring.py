@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from manyturn import korean
-from manyturn.errors import ManyturnError, unknown, wrong_type
+from manyturn.errors import ManyturnError, wrong_type
 from manyturn.ids import ID
 from manyturn.metrics import bleu
+from manyturn.metrics.ngrams import Grams, number_grams, number_tokens
 from manyturn.metrics.pairing import Pairs, as_list
 from manyturn.metrics.response_quality import nist
-from manyturn.metrics.response_quality.ngrams import Grams, number_grams
-from manyturn.metrics.scorer import Scorer, Tally, option, predicted_turns, ratio
+from manyturn.metrics.scorer import Scorer, Settings, Tally, option, predicted_turns, ratio, sum_by_row
 
 _HANGUL = re.compile("[가-힣ㄱ-ㅣ]")
 _SPLITTERS = {
@@ -22,50 +22,61 @@ _SPLITTERS = {
     "13a+morphemes": lambda text: korean.mark_morphemes(text, " "),
     "13a": lambda text: text,
 }
-_BLEU_END = 2 + 2 * bleu.ORDER
+_DISTINCT_WIDTH = 4  # distinct and all n-grams, for two orders
 
 
 @dataclass(frozen=True)
 class ResponseQualityScorer(Scorer):
-    """BLEU, NIST and the share of distinct words and word pairs."""
+    """BLEU, NIST and the share of distinct words and word pairs.
+
+    Args:
+        tokenize: How Korean is split: `13a+syllables`, `13a+morphemes` or `13a`.
+        lowercase: Ignore case.
+    """
 
     name = "response_quality"
     columns = ("utterances", "reference", ID)
     benchmark = "dailydialog"
+    answer_key = "response"
 
-    tokenize: str = option("13a+syllables", f"how Korean is split: {', '.join(_SPLITTERS)}")
+    tokenize: str = option("13a+syllables", f"how Korean is split: {', '.join(_SPLITTERS)}", _SPLITTERS)
     lowercase: bool = option(False, "ignore case")
 
-    def protocol(self) -> dict[str, Any]:
+    def protocol(self) -> Settings:
         return {"tokenize": self.tokenize, "lowercase": self.lowercase, "nist_order": nist.ORDER}
 
     def count(self, pairs: Pairs) -> Tally:
-        if self.tokenize not in _SPLITTERS:
-            raise unknown("tokenisation", self.tokenize, _SPLITTERS)
         rows = self.each_row(pairs, _read_row)
         hypotheses = [self._words(reply) for row in rows for reply, _ in row]
         references = [list(map(self._words, several)) for row in rows for _, several in row]
         if not hypotheses:
             raise ManyturnError("there is nothing to score")
         size, sentence_of = len(hypotheses), np.repeat(np.arange(len(references)), list(map(len, references)))
-        orders = number_grams([*hypotheses, *(one for several in references for one in several)], nist.ORDER)
+        unigrams = number_tokens([*hypotheses, *(one for several in references for one in several)])
+        orders = number_grams(unigrams, nist.ORDER)
+        has_several = len(sentence_of) > size
         sentences = np.column_stack(
             [
-                bleu.token_counts(hypotheses, references),
+                bleu.counts_against_several(hypotheses, references)
+                if has_several
+                else bleu.counts_against_one(unigrams, size),
                 nist.sentence_counts(orders, sentence_of, size),
                 *(_distinct_counts(grams, size) for grams in orders[:2]),
             ]
         )
-        counts = np.zeros((len(rows), sentences.shape[1]))
-        np.add.at(counts, np.repeat(np.arange(len(rows)), list(map(len, rows))), sentences)
+        counts = sum_by_row(sentences, list(map(len, rows)))
         return Tally(counts, _figures, settings={"references": max(map(len, references))})
 
     def _words(self, text: str) -> list[str]:
         return bleu.tokenize(_SPLITTERS[self.tokenize](text.lower() if self.lowercase else text))
 
 
-def _read_row(prediction: Any, utterances: Any, reference: Any, dialog_id: Any) -> list[tuple[str, list[str]]]:
+def _read_row(
+    prediction: object, utterances: object, reference: object, dialog_id: object
+) -> list[tuple[str, list[str]]]:
     """Replies with their references. A whole dialogue has a reply for each utterance after its first."""
+    if isinstance(prediction, Mapping):  # a pipeline's answer
+        prediction = prediction.get("response", prediction)
     if reference is None and (dialog_id is not None or not isinstance(prediction, str | None)):
         said = _texts(as_list(utterances, "a list of utterances, since the prediction is not a string"))
         return [(reply, [text]) for reply, text in zip(dialog_replies(prediction, said), said[1:])]
@@ -76,7 +87,8 @@ def _read_row(prediction: Any, utterances: Any, reference: Any, dialog_id: Any) 
     return [(_texts([prediction])[0], _texts(several))]
 
 
-def dialog_replies(prediction: Any, utterances: list[str]) -> list[str]:
+def dialog_replies(prediction: object, utterances: list[str]) -> list[str]:
+    """The replies in a dialogue's `prediction`: one for each of its `utterances` after the first."""
     turns = predicted_turns(prediction, max(len(utterances) - 1, 0))
     return _texts([turn.get("response") if isinstance(turn, Mapping) else turn for turn in turns])
 
@@ -90,15 +102,17 @@ def _texts(items: list[Any]) -> list[str]:
 
 def _distinct_counts(grams: Grams, size: int) -> np.ndarray:
     """An n-gram's one count is shared among its occurrences, so that the sentences' counts add up."""
-    owners, numbers = (column[grams.owners < size] for column in (grams.owners, grams.numbers))
+    in_hypothesis = grams.owners < size
+    owners, numbers = grams.owners[in_hypothesis], grams.numbers[in_hypothesis]
     shares = np.bincount(owners, 1 / np.bincount(numbers)[numbers], minlength=size)
     return np.column_stack([shares, np.bincount(owners, minlength=size)])
 
 
 def _figures(sums: np.ndarray) -> dict[str, float]:
+    distinct_words, words, distinct_pairs, word_pairs = sums[-_DISTINCT_WIDTH:]
     return {
-        "bleu": bleu.corpus_bleu(sums[:_BLEU_END]),
-        "nist": nist.corpus_nist(sums[_BLEU_END:-4]),
-        "distinct_1": round(ratio(*sums[-4:-2]), 12),
-        "distinct_2": round(ratio(*sums[-2:]), 12),
+        "bleu": bleu.corpus_bleu(sums[: bleu.WIDTH]),
+        "nist": nist.corpus_nist(sums[bleu.WIDTH : -_DISTINCT_WIDTH]),
+        "distinct_1": round(ratio(distinct_words, words), 12),
+        "distinct_2": round(ratio(distinct_pairs, word_pairs), 12),
     }

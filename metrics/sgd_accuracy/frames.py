@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from manyturn.errors import ManyturnError, unknown, wrong_type
+from manyturn.errors import ManyturnError, wrong_type
 from manyturn.metrics.pairing import as_list
+from manyturn.metrics.scorer import refuse_misspelt_keys
 from manyturn.states import ABSENT, Slot, StateReader, clean_value, flat_name, name_key
 
 NO_INTENT = "none"
@@ -62,11 +63,9 @@ def predicted_turn(reader: StateReader, turn: object, literal_none: Collection[S
     """
     frames: dict[str, Frame] = defaultdict(Frame)
     parts = turn if isinstance(turn, Mapping) and not turn.keys().isdisjoint(_TURN_KEYS) else {"state": turn}
+    refuse_misspelt_keys(tuple(parts), _TURN_KEYS)
     if "state" not in parts:
         raise ManyturnError("it has no state")
-    for key in parts.keys() - _TURN_KEYS:
-        if name_key(str(key)) in ("intents", "activeintent", "request", "requests", "requestedslots"):
-            raise unknown("key", key, _TURN_KEYS)
     for slot, values in reader.entries(parts["state"], one_value=True):
         value = clean_value(values[0]) if values else ""
         if value in ABSENT and not (value == "none" and slot in literal_none):

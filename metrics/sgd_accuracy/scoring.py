@@ -13,7 +13,16 @@ from rapidfuzz import fuzz
 
 from manyturn.errors import ManyturnError
 from manyturn.metrics.pairing import Pairs, as_list
-from manyturn.metrics.scorer import ALLOW_PARTIAL, Scorer, Tally, each_turn, missing_parts, option, predicted_turns
+from manyturn.metrics.scorer import (
+    ALLOW_PARTIAL,
+    Scorer,
+    Settings,
+    Tally,
+    each_turn,
+    missing_parts,
+    option,
+    predicted_turns,
+)
 from manyturn.metrics.sgd_accuracy.frames import Frame, PredictedTurn, gold_frames, predicted_turn
 from manyturn.states import Slot, StateReader
 
@@ -53,7 +62,7 @@ class SgdScorer(Scorer):
 
     allow_partial: bool = option(False, ALLOW_PARTIAL)
 
-    def protocol(self) -> dict[str, Any]:
+    def protocol(self) -> Settings:
         return {"match": "token_sort", "partial": self.allow_partial}
 
     def count(self, pairs: Pairs) -> Tally:

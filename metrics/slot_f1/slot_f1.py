@@ -5,4 +5,6 @@ from manyturn.metrics.slot_f1.scoring import SlotScorer
 
 
 class SlotF1(ScorerModule):
+    """What `evaluate.load("slot_f1")` gives."""
+
     scorer = SlotScorer

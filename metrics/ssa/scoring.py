@@ -9,7 +9,7 @@ import numpy as np
 
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.metrics.pairing import Pairs, as_list
-from manyturn.metrics.scorer import Scorer, Tally, ratio
+from manyturn.metrics.scorer import Scorer, Settings, Tally, ratio
 from manyturn.metrics.ssa.sheets import QUESTIONS, holds_sheets, read_sheets
 
 
@@ -20,7 +20,7 @@ class SsaScorer(Scorer):
     name = "ssa"
     columns = ()
 
-    def protocol(self) -> dict[str, Any]:
+    def protocol(self) -> Settings:
         return {"vote": "majority"}
 
     def read_own_format(self, path: str) -> dict[str, Any] | None:
@@ -37,19 +37,19 @@ class SsaScorer(Scorer):
         )
 
 
-def _count_votes(ratings: Any) -> tuple[int, int, int]:
+def _count_votes(ratings: object) -> tuple[int, int, int]:
     """How many rated the reply, found it sensible, and found it specific as well."""
     ratings = as_list(ratings, "a list with each rater's {'sensible': ..., 'specific': ...}")
     if not ratings:
         raise ManyturnError("nobody rated it")
     sensible = specific = 0
     for index, rating in enumerate(ratings):
-        answers = [rating.get(name) for name in QUESTIONS] if isinstance(rating, Mapping) else [None, None]
-        allowed = (0, 1, None) if answers[0] == 0 else (0, 1)
-        if answers[0] not in (0, 1) or answers[1] not in allowed:
+        is_sensible, is_specific = map(rating.get, QUESTIONS) if isinstance(rating, Mapping) else (None, None)
+        may_skip_second = is_sensible == 0 and is_specific is None
+        if is_sensible not in (0, 1) or not (is_specific in (0, 1) or may_skip_second):
             raise ManyturnError(f"rating {index}: {wrong_type('sensible and specific, each True or False', rating)}")
-        sensible += bool(answers[0])
-        specific += all(answers)
+        sensible += bool(is_sensible)
+        specific += bool(is_sensible and is_specific)
     return len(ratings), sensible, specific
 
 
@@ -64,5 +64,6 @@ def _agreement(yes: np.ndarray, raters: np.ndarray) -> dict[str, float | None]:
 
 
 def _figures(sums: np.ndarray) -> dict[str, float]:
-    sensibleness, specificity = ratio(sums[1], sums[0]), ratio(sums[2], sums[0])
+    replies, sensible, specific = sums
+    sensibleness, specificity = ratio(sensible, replies), ratio(specific, replies)
     return {"ssa": (sensibleness + specificity) / 2, "sensibleness": sensibleness, "specificity": specificity}

@@ -5,11 +5,11 @@ import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from manyturn.errors import ManyturnError
 from manyturn.tables import read_table
-from manyturn.writing import write_text
+from manyturn.writing import check_output, write_text
 
 QUESTIONS = ("sensible", "specific")
 _SUFFIXES = (".csv", ".tsv")
@@ -20,10 +20,21 @@ _ANSWERS = {
 }
 
 
+class Rating(TypedDict):
+    """One rater's answers about one reply."""
+
+    sensible: bool
+    specific: bool
+
+
 def write_sheet(path: str | Path, items: Iterable[tuple[str, list[str], str]]) -> None:
-    """`items` are an id, a context and a reply. Every cell starts with a label, so none is a formula or a date."""
-    if Path(path).exists():
-        raise ManyturnError(f"{path} exists and may hold ratings; choose another name")
+    """Write a blank sheet. Every cell starts with a label, so none is a formula or a date.
+
+    Args:
+        path: Where to write. A file that exists may hold ratings, and is never replaced.
+        items: For each row, an id, the utterances before the reply, and the reply.
+    """
+    check_output(path, kind=None)
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n")
     writer.writerow(("id", "context", "reply", *QUESTIONS))
@@ -34,15 +45,16 @@ def write_sheet(path: str | Path, items: Iterable[tuple[str, list[str], str]]) -
 
 
 def holds_sheets(path: Path) -> bool:
+    """Whether `path` is a sheet or a folder, and not a file of predictions."""
     return path.is_dir() or path.suffix.lower() in _SUFFIXES
 
 
-def read_sheets(path: Path) -> dict[str, list[dict[str, Any]]]:
-    """Each reply's ratings, from a sheet or a folder of them. A rater may skip a row that another has rated."""
+def read_sheets(path: Path) -> dict[str, list[Rating]]:
+    """Each reply's ratings, from the sheet or the folder at `path`. A rater may skip a row that another rated."""
     sheets = sorted(one for one in path.glob("[!.~]*") if one.suffix.lower() in _SUFFIXES) if path.is_dir() else [path]
     if not sheets:
         raise ManyturnError(f"{path} has no CSV sheets")
-    ratings: dict[str, list[dict[str, Any]]] = {}
+    ratings: dict[str, list[Rating]] = {}
     first_seen: dict[str, tuple[str, list[str]]] = {}
     for sheet in sheets:
         own = set()
@@ -59,7 +71,7 @@ def read_sheets(path: Path) -> dict[str, list[dict[str, Any]]]:
     return ratings
 
 
-def _rating(place: str, row: dict[str, str]) -> list[dict[str, Any]]:
+def _rating(place: str, row: dict[str, str]) -> list[Rating]:
     for name in QUESTIONS:
         if row[name].lower() not in _ANSWERS:
             raise ManyturnError(f"{place}: {name} is {row[name]!r}; write yes or no, or 1 or 0")
@@ -67,7 +79,7 @@ def _rating(place: str, row: dict[str, str]) -> list[dict[str, Any]]:
     if sensible is specific is None:
         return []
     if sensible is None or (sensible and specific is None):
-        raise ManyturnError(f"{place}: {QUESTIONS[bool(sensible)]} is blank")
+        raise ManyturnError(f"{place}: {'sensible' if sensible is None else 'specific'} is blank")
     return [{"sensible": sensible, "specific": bool(specific)}]
 
 

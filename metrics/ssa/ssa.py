@@ -5,4 +5,6 @@ from manyturn.metrics.ssa.scoring import SsaScorer
 
 
 class Ssa(ScorerModule):
+    """What `evaluate.load("ssa")` gives."""
+
     scorer = SsaScorer

@@ -16,6 +16,7 @@ Entry = tuple[Slot, Sequence[str]]  # a slot and its alternative values, as writ
 ABSENT = frozenset({"", "none", "not mentioned"})
 DONTCARE = frozenset({"dontcare", "don't care", "dont care", "do n't care", "do not care"})
 
+_MAPPINGS = (dict, Mapping)  # asking for a dict first is several times quicker
 _WRAPPERS = ("state", "belief_state", "dialog_state", "dialogue_state", "slot_values")
 _RECORD_KEYS = {"domain", "service", "slot", "value", "values"}
 _TAGGED_BELIEF = re.compile(r"<\|belief\|>(.*?)(?:<\|endofbelief\|>|$)", re.DOTALL)
@@ -45,13 +46,26 @@ def flat_name(slot: Slot) -> str:
     return "-".join(filter(None, slot))
 
 
+def is_one_state(item: object) -> bool:
+    """Whether `item` is certainly a single state, and not a dialogue's list of them.
+
+    A list of belief strings, or an empty list, could be either, and counts as a dialogue.
+    """
+    if isinstance(item, str | Mapping):
+        return True
+    first = item[0] if isinstance(item, list | tuple) and item else None
+    if isinstance(first, tuple):
+        return len(first) in (2, 3) and isinstance(first[0], str) and len(first[0].split()) == 1
+    return isinstance(first, _MAPPINGS) and isinstance(first.get("slot"), str) and len(first) > 1
+
+
 def unwrap(turn: object) -> object:
     """The state in a turn such as `{"response": ..., "state": ...}`; anything else as it is.
 
     Raises:
         ManyturnError: If it is such a turn and has no state.
     """
-    if not isinstance(turn, dict | Mapping):
+    if not isinstance(turn, _MAPPINGS):
         return turn
     for key in _WRAPPERS:
         if key in turn:
@@ -150,7 +164,7 @@ class StateReader:
 
     def _written(self, state: object, one_value: bool, learning: bool) -> Iterable[Entry]:
         state = unwrap(state)
-        if isinstance(state, dict | Mapping):
+        if isinstance(state, _MAPPINGS):
             return _mapping_entries(state, one_value)
         if isinstance(state, str):
             if state.lstrip().startswith(("{", "[")):
@@ -184,9 +198,10 @@ class StateReader:
                 words = rest[end:]
 
     def _leading_slot(self, words: list[str]) -> tuple[Slot, list[str]]:
-        if flat := _FLAT_NAME.fullmatch(words[0]):
+        is_domain = name_key(words[0]) in self._domains
+        if not is_domain and (flat := _FLAT_NAME.fullmatch(words[0])):
             domain, name, rest = flat[1], flat[2], words[1:]
-        elif len(words) > 1 and _NAME.fullmatch(words[0]) and _NAME.fullmatch(words[1].rstrip(":=")):
+        elif len(words) > 1 and (is_domain or _NAME.fullmatch(words[0])) and _NAME.fullmatch(words[1].rstrip(":=")):
             domain, name, rest = words[0], words[1].rstrip(":="), words[2:]
         else:
             raise _not_a_belief(words)
@@ -210,7 +225,7 @@ class StateReader:
         return len(words)
 
     def _starts_triple(self, words: list[str], index: int) -> bool:
-        if words[index].lower() not in self._domains:
+        if name_key(words[index]) not in self._domains:
             return False
         return any(name_key("".join(words[index : index + length])) in self._slots for length in (2, 3))
 
@@ -233,7 +248,7 @@ def _mapping_entries(state: Mapping[Any, Any], one_value: bool) -> list[Entry]:
         return _column_entries(state)
     entries: list[Entry] = []
     for key, content in state.items():
-        if type(content) is not str and isinstance(content, dict | Mapping):
+        if type(content) is not str and isinstance(content, _MAPPINGS):
             entries += [_entry(key, name, value) for name, value in content.items()]
         else:
             entries.append(_entry("", key, content))
@@ -254,7 +269,11 @@ def _column_entries(columns: Mapping[str, Any]) -> list[Entry]:
 
 
 def _record_entry(item: object) -> Entry:
-    if isinstance(item, dict | Mapping) and "slot" in item and ("values" in item or "value" in item):
+    if type(item) is dict and len(item) == 2:  # the datasets' usual record, which is worth a short cut
+        name, values = item.get("slot"), item.get("values")
+        if type(name) is str and type(values) is list and len(values) == 1 and type(values[0]) is str:
+            return ("", name), values
+    if isinstance(item, _MAPPINGS) and "slot" in item and ("values" in item or "value" in item):
         domain = item.get("domain") or item.get("service") or ""
         return _entry(domain, item["slot"], item["values"] if "values" in item else item["value"])
     if isinstance(item, list | tuple) and len(item) == 2:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -45,6 +46,38 @@ def test_all_three_forms_agree_with_scikit_learn(rows):
 def test_forms_are_never_silently_mixed(predictions, references, message):
     with pytest.raises(ManyturnError, match=message):
         MultiLabelScorer().score(predictions, references)
+
+
+def test_labels_are_spelt_as_in_training():
+    scores = MultiLabelScorer().score([["Book", "lost card."]], [["book", "Lost_Card"]])
+    assert (scores["f1"], list(scores["per_label"])) == (1, ["Lost_Card", "book"])
+    assert MultiLabelScorer(labels=["BOOK"]).score([["Book"]], [["book"]])["per_label"]["BOOK"]["f1"] == 1
+    assert SlotScorer().score([[slot("City", 0, 3)]], [[slot("city", 0, 3)]])["f1"] == 1
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array(NAMES),
+        pandas.Index(NAMES),
+        tuple(NAMES),
+        dict.fromkeys(NAMES).keys(),
+        dict.fromkeys(NAMES, "a description"),
+        {3: "d", 0: "a", 1: "b", 2: "c"},
+        {"3": "d", "0": "a", "1": "b", "2": "c"},
+        {"d": 3, "a": 0, "b": 1, "c": 2},
+    ],
+)
+def test_labels_in_any_collection(labels):
+    for rows in [([[3]], [[3, 1]]), ([[0, 0, 0, 1]], [[0, 1, 0, 1]]), ([["d"]], [["d", "b"]])]:
+        per_label = MultiLabelScorer(labels=labels).score(*rows)["per_label"]
+        assert {name: own["f1"] for name, own in per_label.items()} == {"a": 0, "b": 0, "c": 0, "d": 1}
+
+
+@pytest.mark.parametrize("labels", ["ab", {"a", "b"}, ["a", "A"], {"a": 1, "b": 2}, [["a"]]])
+def test_labels_without_a_clear_order_are_refused(labels):
+    with pytest.raises(ManyturnError, match="labels"):
+        MultiLabelScorer(labels=labels).score([["a"]], [["a"]])
 
 
 def slot(name, start, end, value=None):

@@ -57,6 +57,35 @@ def test_spacing_and_placeholder_style_do_not_matter(score):
     assert scores["combined"] == pytest.approx(200)
 
 
+@pytest.mark.parametrize(
+    "state",
+    [
+        {"Restaurant": {"Food": "Thai", "Price Range": "Cheap"}},
+        {"restaurant-food": "thai", "restaurant-price_range": "cheap"},
+        {"hotel": {"area": "", "name": None}, "restaurant": THAI["restaurant"] | {"area": "", "name": "not mentioned"}},
+        "restaurant-food thai restaurant-pricerange cheap restaurant-stars 4",
+    ],
+)
+@pytest.mark.parametrize("more", [{}, {"active_domains": ["[Restaurant]", "general"]}])
+def test_a_states_spelling_cannot_move_a_score(score, state, more):
+    turns = [{"response": response, "state": state, **more} for response in ("[name] [phone]", "[ref]")]
+    assert score(*turns)["success"] == 100
+
+
+@pytest.mark.parametrize(
+    ("turn", "meant"),
+    [
+        ({"state": {"restaurant": {"pricrange": "cheap"}}}, "pricerange"),
+        ({"state": {"resturant": {"food": "thai"}}}, "restaurant"),
+        ({"state": THAI, "active_domains": ["hotels"]}, "hotel"),
+        ({"state": THAI, "active_domain": ["hotel"]}, "active_domains"),
+    ],
+)
+def test_a_misspelt_name_is_an_error(score, turn, meant):
+    with pytest.raises(ManyturnError, match=f"turn 0: unknown .*did you mean '{meant}'"):
+        score(*[{"response": "[name]", **turn}] * 2)
+
+
 def test_failures_are_explained_and_unknown_placeholders_counted(score):
     scores = score(("[name] [oops]", {"restaurant": {"food": "thai"}}), ("[ref]", THAI), explain=True)
     offer = "1 of the 2 offered at turn 0 miss the goal"
@@ -90,7 +119,7 @@ def test_what_must_be_asked_for(score, turns, message, option):
     "turn",
     [
         ("[ref]", "gibberish"),
-        ("[ref]", {"restaurant": {"food": 3}}),
+        ("[ref]", {"restaurant": {"food": {}}}),
         (None, THAI),
         {"response": "", "state": THAI, "active_domains": ["hotel"]},
     ],

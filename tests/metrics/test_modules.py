@@ -1,12 +1,16 @@
 """What every metric shares."""
 
 import copy
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import datasets
 import evaluate
 import numpy as np
+import pandas
 import pytest
+import torch
+import transformers
 
 from manyturn import ManyturnError, registry
 from manyturn.metrics import bootstrap
@@ -76,6 +80,43 @@ def test_combined_metrics_take_each_others_options_but_no_misspelt_one(examples)
     assert "combined" in scores
     with pytest.raises(ManyturnError, match="did you mean 'default_cleaning'"):
         both.compute(*examples["inform_success_bleu"], default_cleanning=True)
+
+
+def test_another_metrics_option_is_an_error(examples):
+    rows = dict(zip(("predictions", "references"), examples["multilabel_f1"]))
+    with pytest.raises(ManyturnError, match="unknown multilabel_f1 option 'match'"):
+        evaluate.load("multilabel_f1").compute(**rows, match="exact")
+    with pytest.raises(ManyturnError, match="unknown multilabel_f1 option 'match'"):
+        evaluate.load("multilabel_f1", match="exact")
+    with pytest.raises(ManyturnError, match="unknown multilabel_f1 option 'match'"):
+        evaluate.combine(["multilabel_f1"]).compute(**rows, match="exact")
+    with pytest.raises(ManyturnError, match="no config 'fuzzy'"):
+        evaluate.load("joint_goal_accuracy", "fuzzy")
+
+
+def test_every_result_goes_straight_to_the_trainer(examples, tmp_path, capsys):
+    arguments = transformers.TrainingArguments(tmp_path, use_cpu=True, report_to="none")
+    trainer = transformers.Trainer(torch.nn.Linear(1, 1), arguments)
+    for name, (predictions, references) in examples.items():
+        options = {"explain": True} if "explain" in registry.scorer_class(name).option_names() else {}
+        scores = evaluate.load(name).compute(predictions=predictions, references=references, **options)
+        trainer.log_metrics("eval", scores)
+        lines = capsys.readouterr().out.splitlines()
+        assert len(lines) == 1 + len(scores)
+        assert max(map(len, lines)) < len(scores["signature"]) + 40
+        trainer.save_metrics("eval", scores, combined=False)
+        assert json.loads((tmp_path / "eval_results.json").read_text()) == scores == scores.copy()
+        assert all(str(value) == repr(value) for value in scores.values() if isinstance(value, dict | list))
+    trainer.log_metrics("eval", evaluate.combine(["slot_f1"]).compute(*examples["slot_f1"]))
+    assert "(1 rows)" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("key", ["dialog_id", "dialogue_id", "dialogueId", "id"])
+def test_records_are_paired_by_id(key):
+    references = [{key: row["dialog_id"], "answers": row["answers"]} for row in ANSWERS]
+    records = [{key: "B", "prediction": ["z"]}, {key: "A", "prediction": ["007", "x"]}]
+    for rows in (references, datasets.Dataset.from_list(references), pandas.DataFrame(references)):
+        assert MultiAnswerScorer().score(records, rows)["per_turn"] == 1
 
 
 def test_references_may_be_a_dataset_or_a_column():

@@ -33,13 +33,13 @@ def test_short_and_empty_replies():
     assert scores["nist"] > 0 == score([""], ["a"])["nist"]
 
 
-def test_korean_gets_credit_for_a_shared_stem():
+@pytest.mark.parametrize("finer", ["13a+syllables", "13a+morphemes"])
+def test_korean_gets_credit_for_a_shared_stem(finer):
+    if finer == "13a+morphemes":
+        pytest.importorskip("mecab")
     replies, references = ["나는 오늘 학교에 갔어요"], ["나는 오늘도 학교에 갔습니다"]
-    by_word, *finer = (
-        ResponseQualityScorer(tokenize=name).score(replies, references)["nist"]
-        for name in ("13a", "13a+syllables", "13a+morphemes")
-    )
-    assert by_word < min(finer)
+    scores = [ResponseQualityScorer(tokenize=name).score(replies, references)["nist"] for name in ("13a", finer)]
+    assert scores[0] < scores[1]
 
 
 def test_dialogues_score_like_their_replies():

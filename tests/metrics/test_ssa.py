@@ -64,7 +64,7 @@ def sheet(run, tmp_path):
     predictions = write_lines(tmp_path / "p.jsonl", [{"id": "a", "prediction": ["hello", {"response": "@네"}]}])
     command = ("sheet", predictions, tmp_path / "sheet.csv", "--references", references)
     assert run(*command).status == 0
-    assert "may hold ratings" in run(*command).complaint
+    assert "exists" in run(*command).complaint
     (tmp_path / "rated").mkdir()
     return tmp_path / "sheet.csv"
 

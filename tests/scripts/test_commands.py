@@ -72,7 +72,7 @@ print("torch" in sys.modules)
         ('{"id": 0, "prediction": []}\n{"id": 0, "prediction": []}', "line 2: the id '0' appears twice"),
         ('{"id": 0, "reply": []}', "line 1: no key 'prediction'"),
         ('{"a": [], "a": []}', "the key 'a' appears twice"),
-        ('{"id": "test-0", "prediction": ["hi"]}', "dialogue test-0: 1 turns predicted"),
+        ('{"id": "test-0", "prediction": ["hi"]}', "dialogue test-1: no prediction"),
     ],
 )
 def test_bad_prediction_files(run, tmp_path, content, message):
