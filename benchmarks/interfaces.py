@@ -20,7 +20,8 @@ import evaluate
 from timing import seconds
 from transformers import pipeline
 
-from manyturn.modeling.multiwoz.sequences import gold_turns
+from manyturn.modeling.dialogs.turns import gold_turns
+from manyturn.multiwoz import Database
 
 WORK = tempfile.TemporaryDirectory()
 Timings = Iterator[tuple[str, str, float]]
@@ -62,7 +63,8 @@ def loaders() -> Timings:
 def metric_inputs(count: int) -> dict[str, tuple[list[Any], Any]]:
     babi, nlu = rows("permuted_babi", count), rows("nlupp", count, "test")
     woz, daily = rows("multiwoz", count), rows("dailydialog", count, "train")
-    turns = [[{"response": turn.response, "state": turn.state} for turn in gold_turns(row)] for row in woz]
+    domains = Database.load().domains
+    turns = [[{"response": turn.response, "state": turn.state} for turn in gold_turns(row, domains)] for row in woz]
     return {
         "multi_answer_acc": ([[valid[-1] for valid in row["answers"]] for row in babi], babi),
         "multilabel_f1": ([row["intents"][1:] for row in nlu], nlu),

@@ -18,7 +18,7 @@ label_missing_acts: true
 passes: 2.0
 value_swaps: 0.2
 other_actions: 0
-offer_bonus: 1.5
+offer_bonus: 0.0
 muon: true
 oracle_belief: false
 num_actions: 1

@@ -18,7 +18,7 @@ label_missing_acts: true
 passes: 5.0
 value_swaps: 0.5
 other_actions: 0
-offer_bonus: 2.0
+offer_bonus: 0.0
 muon: true
 database: dynamic
 oracle_belief: false

@@ -1,24 +1,56 @@
 """Making DAMD and its training examples."""
 
+from pathlib import Path
+
+from manyturn.errors import ManyturnError
 from manyturn.modeling.damd.configuration_damd import DamdConfig
 from manyturn.modeling.damd.modeling_damd import DamdModel
-from manyturn.modeling.damd.processing_damd import SITUATION_SIZE, DamdProcessor
+from manyturn.modeling.damd.processing_damd import collate, situation_size
 from manyturn.modeling.damd.recipe import DamdRecipe
 from manyturn.modeling.dialogs.builder import DialogBuilder
+from manyturn.modeling.dialogs.kept_schema import kept_schema, schema_text
+from manyturn.modeling.inference.backbone_files import in_half_precision
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.multiwoz.sequences import tokenizer_texts
-from manyturn.modeling.multiwoz.tokenization import train_tokenizer
 from manyturn.modeling.training.builder import TrainingData
 
 
 class DamdBuilder(DialogBuilder[DamdRecipe]):
+    """Builds DAMD with a vocabulary of its own."""
+
     def build(self, rows: list[Row]) -> Checkpoint:
-        tokenizer = train_tokenizer(tokenizer_texts(rows, False, None), self.recipe.vocab_size)
-        settings = self.recipe.model_dump(include={"embedding_size", "hidden_size", "ablation", "delex", "offer_bonus"})
-        config = DamdConfig(vocab_size=len(tokenizer), situation_size=SITUATION_SIZE, **settings)
+        recipe, database = self.recipe, self.corpus.database
+        tokenizer = self.new_tokenizer(rows, recipe.vocab_size, with_counts=False)
+        # An action decoder with nothing to learn from would feed the response decoder noise.
+        has_acts = any(row["acts"] for row in rows)
+        config = DamdConfig(
+            vocab_size=len(tokenizer),
+            situation_size=situation_size(database.domains),
+            schema=schema_text(database),
+            ablation="no_action" if recipe.ablation == "none" and not has_acts else recipe.ablation,
+            **recipe.model_dump(include={"embedding_size", "hidden_size", "dropout", "delex"}),
+            **self.decoding_defaults,
+        )
         return Checkpoint(DamdModel(config), tokenizer)
 
+    def adapt(self, checkpoint: Checkpoint, rows: list[Row]) -> Checkpoint:
+        """The services are built into the weights, so they must stay; their slots may change."""
+        recipe, config, database = self.recipe, checkpoint.model.config, self.corpus.database
+        services = list(kept_schema(config).services)
+        if services != list(database.schema.services):
+            raise ManyturnError(f"init_from: {recipe.init_from} is bound to its services: {', '.join(services)}")
+        if config.ablation != recipe.ablation and any(row["acts"] for row in rows):
+            raise ManyturnError(f"init_from: {recipe.init_from} needs ablation={config.ablation}")
+        config.update({"schema": schema_text(database), "delex": recipe.delex, **self.decoding_defaults})
+        return checkpoint
+
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
-        processor = DamdProcessor(checkpoint.model.config, checkpoint.tokenizer, self.corpus.database)
-        return TrainingData(self.examples(rows, processor.encode_dialog), processor.collate, ordered=True)
+        return TrainingData(self.examples(rows, self.processor(checkpoint).encode_dialog), collate, ordered=True)
+
+    def save(self, checkpoint: Checkpoint, folder: Path) -> None:
+        # On a GPU a GRU's weights are views of one buffer, which safetensors does not store.
+        weights = {name: tensor.cpu().clone() for name, tensor in checkpoint.model.state_dict().items()}
+        checkpoint.model.save_pretrained(
+            folder, state_dict=in_half_precision(weights) if self.recipe.save_half else weights
+        )
+        self.processor(checkpoint).save_pretrained(folder)

@@ -1,5 +1,6 @@
 """The parts of the `damd` family, and what its card says."""
 
+from manyturn.modeling.dialogs import LIMITS
 from manyturn.modeling.inference.family import Family
 
 FAMILY = Family(
@@ -14,9 +15,6 @@ FAMILY = Family(
         "It reads only the last exchange and its own previous belief, and can offer several different replies to "
         "one context."
     ),
-    limits=(
-        "It knows only MultiWOZ's Cambridge domains, in English, and needs the MultiWOZ database to reply. Bookings "
-        "are simulated: a reference, a taxi and its phone number are made up."
-    ),
-    example=[{"role": "user", "content": "I am looking for a cheap restaurant in the centre."}],
+    limits=LIMITS,
+    example=[{"role": "user", "content": "I am looking for something cheap in the centre."}],
 )

@@ -16,21 +16,39 @@ _HIDDEN = -1e4
 
 
 class Encoding(NamedTuple):
+    """A sequence that decoders attend to and copy from."""
+
     ids: torch.Tensor  # [turns, tokens]
     states: torch.Tensor  # [turns, tokens, hidden]
 
     def rows(self, rows: torch.Tensor) -> "Encoding":
+        """The turns at `rows`, which may repeat."""
         return Encoding(self.ids.index_select(0, rows), self.states.index_select(0, rows))
 
 
 @dataclass
 class DamdOutput(ModelOutput):
+    """What `DamdModel` returns.
+
+    Args:
+        loss: The sum of `losses`, for each token of the responses.
+        log_probabilities: [turns, tokens], of each token of `labels`; 0 for the opening tag and for padding.
+        losses: Each decoder's summed negative log-probability.
+    """
+
     loss: torch.Tensor | None = None
+    log_probabilities: torch.Tensor | None = None
     losses: dict[str, torch.Tensor] | None = None
 
 
 class CopyDecoder(nn.Module):
-    """Attention follows the GRU and does not feed it, so that training runs it over all steps at once."""
+    """Attention follows the GRU and does not feed it, so that training runs it over all steps at once.
+
+    Args:
+        config: The sizes.
+        sources: How many sequences it attends to.
+        reads_database: Whether each step sees the turn's situation.
+    """
 
     def __init__(self, config: DamdConfig, sources: int, reads_database: bool) -> None:
         super().__init__()
@@ -42,6 +60,7 @@ class CopyDecoder(nn.Module):
         self.situation = nn.Linear(config.situation_size, width, bias=False) if reads_database else None
         self.word_query = nn.Linear(width, config.embedding_size)
         self.copy_query = nn.Linear(width, width)
+        self.dropout = nn.Dropout(config.dropout)
 
     def first_state(self, sources: list[Encoding], situation: torch.Tensor) -> torch.Tensor:
         """[turns, hidden], from the mean of each source."""
@@ -60,13 +79,21 @@ class CopyDecoder(nn.Module):
             for query, one, mask in zip(self.queries(states).chunk(self.sources, dim=-1), sources, hidden)
         ]
         mixed = self.mix(torch.cat([states, *read], dim=-1))
-        mixed = nn.functional.gelu(mixed + self.situation(situation)[:, None] if self.situation else mixed)
+        if self.situation is not None:
+            mixed = mixed + self.situation(situation)[:, None]
+        mixed = self.dropout(nn.functional.gelu(mixed))
         query = self.copy_query(mixed)
         copy_scores = torch.cat([torch.baddbmm(mask, query, one.states.mT) for one, mask in zip(sources, hidden)], -1)
         return states, self.word_query(mixed), copy_scores
 
 
 class DamdModel(SmallNetwork):
+    """One encoder for the turn's inputs, and a `CopyDecoder` for each span that the ablation leaves.
+
+    Args:
+        config: The sizes.
+    """
+
     config: DamdConfig
     base_model_prefix = "damd"
     main_input_name = "user"
@@ -83,10 +110,12 @@ class DamdModel(SmallNetwork):
         self.decoders = nn.ModuleDict(
             {name: CopyDecoder(config, len(own), name != "belief") for name, own in config.decoders.items()}
         )
+        self.dropout = nn.Dropout(config.dropout)
         self.post_init()
 
     def embed(self, ids: torch.Tensor) -> torch.Tensor:
-        return self.words(ids.clamp(min=0))
+        """[turns, tokens, embedding]. Padding gets any word's embedding, and is masked later."""
+        return self.dropout(self.words(ids.clamp(min=0)))
 
     def encode(self, ids: torch.Tensor) -> Encoding:
         """Two plain GRUs over padded rows train faster on a CPU than one bidirectional GRU over packed ones."""
@@ -97,6 +126,7 @@ class DamdModel(SmallNetwork):
         return Encoding(ids, torch.cat(both, dim=-1) + self.word_skip(words))
 
     def word_logits(self, queries: torch.Tensor) -> torch.Tensor:
+        """The scores for generating each word, from the embeddings that the inputs share."""
         return nn.functional.linear(
             queries * self.config.embedding_size**-0.5, self.words.weight, self.word_bias.weight[:, 0]
         )
@@ -113,24 +143,28 @@ class DamdModel(SmallNetwork):
         other_actions: torch.Tensor | None = None,
         other_action_turns: torch.Tensor | None = None,  # [other actions]
     ) -> DamdOutput:
+        """Score a batch of turns from `DamdProcessor`, each decoder reading the gold spans before its own."""
         inputs = {"user": user, "previous_response": previous_response, "previous_belief": previous_belief}
         read = {source for sources in self.config.decoders.values() for source in sources}
         encodings = {name: self.encode(ids) for name, ids in inputs.items() if name in read}
-        targets, losses = {"belief": belief, "action": action, "response": labels}, {}
+        targets = {"belief": belief, "action": action, "response": labels}
+        likelihoods = {}
         for name, own in self.config.decoders.items():
             sources = [encodings[source] for source in own]
             # The database is asked only once there is a belief.
             known = situation * (name != "belief")
-            encodings[name], losses[name] = self._teach(name, targets[name], sources, known)
+            encodings[name], likelihoods[name] = self._teach(name, targets[name], sources, known)
             if name == "action" and other_actions is not None and other_action_turns is not None:
                 repeated = [source.rows(other_action_turns) for source in sources]
-                losses["other_actions"] = self._teach(name, other_actions, repeated, known[other_action_turns])[1]
-        return DamdOutput(loss=sum(losses.values()) / (labels[:, 1:] != PADDING).sum(), losses=losses)
+                likelihoods["other_actions"] = self._teach(name, other_actions, repeated, known[other_action_turns])[1]
+        losses = {name: -likelihood.sum() for name, likelihood in likelihoods.items()}
+        loss = sum(losses.values()) / (labels[:, 1:] != PADDING).sum()
+        return DamdOutput(loss=loss, log_probabilities=likelihoods["response"], losses=losses)
 
     def _teach(
         self, name: str, target: torch.Tensor, sources: list[Encoding], situation: torch.Tensor
     ) -> tuple[Encoding, torch.Tensor]:
-        """The target's encoding and summed loss. Generating a word and copying it share one softmax."""
+        """The target's encoding and each token's log-probability. Generating and copying share one softmax."""
         decoder = self.decoders[name]
         first = decoder.first_state(sources, situation)
         states, queries, copy_scores = decoder(self.embed(target), first, sources, situation)
@@ -142,7 +176,9 @@ class DamdModel(SmallNetwork):
         all_generated = own + nn.functional.cross_entropy(generated, wanted[:, 0], reduction="none")[:, None]
         is_wanted = torch.cat([source.ids for source in sources], dim=1)[turns] == wanted
         right = torch.cat([own, copied.masked_fill(~is_wanted, _HIDDEN)], dim=1).logsumexp(dim=1)
-        return Encoding(target, states), (torch.cat([all_generated, copied], dim=1).logsumexp(dim=1) - right).sum()
+        everything = torch.cat([all_generated, copied], dim=1).logsumexp(dim=1)
+        likelihoods = right.new_zeros(target.shape).index_put((turns, steps + 1), right - everything)
+        return Encoding(target, states), likelihoods
 
 
 AutoModel.register(DamdConfig, DamdModel)

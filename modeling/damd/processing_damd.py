@@ -1,22 +1,21 @@
 """Dialogues as DAMD's inputs, turn by turn."""
 
-from typing import Any
+from collections.abc import Collection
+from typing import TypedDict
 
 import numpy as np
 import torch
 
 from manyturn.modeling.damd.modeling_damd import PADDING
+from manyturn.modeling.dialogs import sequences as text
+from manyturn.modeling.dialogs.processor import DialogProcessor
+from manyturn.modeling.dialogs.sequences import MATCH_LEVELS, match_level
+from manyturn.modeling.dialogs.turns import Act, bookings, gold_turns
 from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.inference.rows import Batch, Row
-from manyturn.modeling.multiwoz import sequences as text
-from manyturn.modeling.multiwoz.action_augmentation import MATCH_LEVELS, match_level
-from manyturn.modeling.multiwoz.sequences import Turn
-from manyturn.modeling.multiwoz.tokenization import TextCodec
-from manyturn.multiwoz.domains import track_domains
-from manyturn.multiwoz.ontology import DOMAINS
-from manyturn.multiwoz.state import State
+from manyturn.schema import Domains
+from manyturn.states import State
 
-SITUATION_SIZE = len(DOMAINS) + 1 + MATCH_LEVELS + 1
 BOUNDS = {
     "belief": (text.BELIEF, text.END_BELIEF),
     "action": (text.ACTION, text.RESPONSE),
@@ -25,57 +24,101 @@ BOUNDS = {
 MAX_TOKENS = {"user": 200, "previous_response": 60, "belief": 200, "action": 30, "response": 60}
 
 
-class DamdProcessor(TextCodec):
+class EncodedTurn(TypedDict):
+    """One turn's share of the arguments of `DamdModel.forward`."""
+
+    user: list[int]
+    previous_response: list[int]
+    previous_belief: list[int]
+    situation: np.ndarray
+    belief: list[int]
+    action: list[int]
+    labels: list[int]
+    other_actions: list[list[int]]
+
+
+def situation_size(domains: Domains) -> int:
+    """The width of `DamdProcessor.situation`: each domain or none, each level of matches, and the booking status."""
+    return len(domains.names) + 1 + MATCH_LEVELS + 1
+
+
+class DamdProcessor(DialogProcessor):
+    """Makes a row of each input for every turn of a batch's dialogues."""
+
     def __call__(self, rows: list[Row]) -> Batch:
-        return self.collate([self.encode_dialog(row) for row in rows])
+        return collate([self.encode_dialog(row) for row in rows])
 
-    def utterances(self, user: list[str], system: list[str], turn: int) -> dict[str, list[int]]:
-        """A long utterance keeps its end."""
-        said = {"user": (text.USER, user[turn]), "previous_response": (text.SYSTEM, system[turn - 1] if turn else "")}
-        return {
-            name: [self.tag[tag], *self.encode(text.utterance_text(words))[-MAX_TOKENS[name] :]]
-            for name, (tag, words) in said.items()
-        }
+    @property
+    def writes_actions(self) -> bool:
+        return "action" in self.config.decoders
 
-    def span(self, name: str, words: str) -> list[int]:
-        start, end = BOUNDS[name]
-        return [self.tag[start], *[*self.encode(words), self.tag[end]][: MAX_TOKENS[name]]]
+    def user(self, row: Row, turn: int) -> list[int]:
+        """What the user said at a turn."""
+        return self._utterance("user", text.USER, row["user"][turn])
+
+    def previous_response(self, row: Row, turn: int) -> list[int]:
+        """What the system said before a turn."""
+        return self._utterance("previous_response", text.SYSTEM, row["system"][turn - 1] if turn else "")
 
     def belief(self, state: State) -> list[int]:
-        return self.span("belief", text.belief_text(state, with_unmentioned=False))
+        """The belief span, with its tags."""
+        return self._span("belief", self.notation.belief_text(state))
 
-    def situation(self, state: State, domain: str | None, booked: Any) -> np.ndarray:
+    def situation(self, state: State, domain: str | None, booked: Collection[str]) -> np.ndarray:
         """One-hot: the turn's domain, its matches, and whether it was booked before this turn."""
-        vector = np.zeros(SITUATION_SIZE, dtype=np.float32)
-        vector[[*DOMAINS, None].index(domain)] = 1
-        vector[len(DOMAINS) + 1 + match_level(state, domain, self.database)] = 1
+        places = [*self.domains.names, None]
+        vector = np.zeros(self.config.situation_size, dtype=np.float32)
+        vector[places.index(domain)] = 1
+        vector[len(places) + match_level(state, domain, self.database)] = 1
         vector[-1] = domain in booked
         return vector
 
-    def encode_dialog(self, row: Row, searched: list[Turn] | None = None) -> list[dict[str, Any]]:
-        """The database is asked about the turns `searched`, by default the row's own."""
-        turns, count = text.gold_turns(row), len(row["user"])
+    def encode_dialog(self, row: Row, searched: list[State] | None = None) -> list[EncodedTurn]:
+        """A dialogue's turns for training.
+
+        Args:
+            row: The dialogue.
+            searched: The state that the database is asked about at each turn. By default, the row's own.
+        """
+        turns = gold_turns(row, self.domains)
+        states = [turn.state for turn in turns]
         # As in decoding, the domain comes from the states and the user's words, never from the acts to be predicted.
-        domains = track_domains(row["user"], [turn.state for turn in turns], [None] * count)
-        booked: list[list[str]] = [[], *(row.get("booked") or [[]] * count)]
-        beliefs = [self.belief(state) for state in ({}, *(turn.state for turn in turns))]
+        domains = self.domains.track(row["user"], states, [None] * len(turns))
+        booked_before = [[], *(row.get("booked") or bookings(turns))]
+        beliefs = [self.belief(state) for state in ({}, *states)]
         return [
-            {
-                **self.utterances(row["user"], row["system"], index),
-                "previous_belief": beliefs[index],
-                "situation": self.situation(asked.state, domains[index], booked[index]),
-                "belief": beliefs[index + 1],
-                "action": self.span("action", text.action_text(turn.acts or []))[: 1 if turn.acts is None else None],
-                "labels": self.span("response", " " + turn.response),
-                "other_actions": [self.span("action", text.action_text(acts)) for acts in turn.other_acts],
-            }
-            for index, (turn, asked) in enumerate(zip(turns, searched or turns))
+            EncodedTurn(
+                user=self.user(row, index),
+                previous_response=self.previous_response(row, index),
+                previous_belief=beliefs[index],
+                situation=self.situation(asked, domains[index], booked_before[index]),
+                belief=beliefs[index + 1],
+                action=[self.tag[text.ACTION]] if turn.acts is None else self._action(turn.acts),
+                labels=self._span("response", " " + turn.response),
+                other_actions=list(map(self._action, turn.other_acts)),
+            )
+            for index, (turn, asked) in enumerate(zip(turns, searched or states))
         ]
 
-    def collate(self, dialogs: list[list[dict[str, Any]]]) -> dict[str, torch.Tensor]:
-        turns = [turn for dialog in dialogs for turn in dialog]
-        batch = {name: pad([turn[name] for turn in turns], PADDING) for name in turns[0] if name != "other_actions"}
-        if others := [(index, action) for index, turn in enumerate(turns) for action in turn["other_actions"]]:
-            batch["other_actions"] = pad([action for _, action in others], PADDING)
-            batch["other_action_turns"] = torch.tensor([index for index, _ in others])
-        return batch
+    def _utterance(self, name: str, tag: str, words: str) -> list[int]:
+        """A long utterance keeps its end."""
+        return [self.tag[tag], *self.encode(self.notation.utterance_text(words))[-MAX_TOKENS[name] :]]
+
+    def _action(self, acts: list[Act]) -> list[int]:
+        return self._span("action", self.notation.action_text(acts))
+
+    def _span(self, name: str, words: str) -> list[int]:
+        start, end = BOUNDS[name]
+        written = [*self.encode(words), self.tag[end]]
+        return [self.tag[start], *written[: MAX_TOKENS[name]]]
+
+
+def collate(dialogs: list[list[EncodedTurn]]) -> Batch:
+    """The turns of some dialogues as one padded batch."""
+    turns = [turn for dialog in dialogs for turn in dialog]
+    columns = zip(turns[0], zip(*(turn.values() for turn in turns)))
+    batch = {name: pad(column, PADDING) for name, column in columns if name != "other_actions"}
+    if others := [(index, action) for index, turn in enumerate(turns) for action in turn["other_actions"]]:
+        batch["other_actions"] = pad([action for _, action in others], PADDING)
+        batch["other_action_turns"] = torch.tensor([index for index, _ in others])
+    return batch

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import ConfigDict, Field, PositiveInt, model_validator
+from pydantic import ConfigDict, Field, PositiveFloat, PositiveInt, model_validator
 
 from manyturn.modeling.damd.setting import Setting
 from manyturn.modeling.dialogs.recipe import DialogRecipe
@@ -13,6 +13,8 @@ class DamdRecipe(Setting, DialogRecipe):
 
     model_config = ConfigDict(extra="allow")
 
+    passes: PositiveFloat = 2
+    """How many times each dialogue is trained on. Left unset, it rises for a small `train_file`, up to 100."""
     vocab_size: int = Field(2048, ge=300)
     """The most tokens in the vocabulary."""
     embedding_size: PositiveInt = 64

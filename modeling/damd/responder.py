@@ -7,38 +7,31 @@ from manyturn.errors import ManyturnError
 from manyturn.modeling.damd.conversation import converse
 from manyturn.modeling.damd.processing_damd import DamdProcessor
 from manyturn.modeling.damd.setting import Setting
+from manyturn.modeling.dialogs.responder import DialogResponder
+from manyturn.modeling.dialogs.setting import SAVED_DEFAULTS
+from manyturn.modeling.dialogs.turns import PredictedTurn
 from manyturn.modeling.inference.batching import map_batches
-from manyturn.modeling.inference.messages import Message
-from manyturn.modeling.inference.responder import Responder
-from manyturn.modeling.inference.rows import Answer, Row
-from manyturn.modeling.inference.settings import validated
-from manyturn.modeling.multiwoz.replies import chat_history, chat_reply
-from manyturn.multiwoz import Database
+from manyturn.modeling.inference.rows import Row
 
 _TURNS_PER_BATCH = 1500
 
 
-class DamdResponder(Responder):
-    def answer(self, inputs: list[list[Message]], db_dir: str | None = None, **options: Any) -> list[Answer]:
-        options = {"offer_bonus": self.model.config.offer_bonus, **options}
-        setting, database = validated(Setting.model_validate, options, "options"), Database.load(db_dir)
-        if setting.oracle_belief or self.model.config.ablation == "no_spans":
-            raise ManyturnError("a conversation has no gold belief, which this setting needs")
-        histories = list(map(chat_history, inputs))
-        rows = [{"user": history[::2], "system": history[1::2]} for history in histories]
-        replies = []
-        for (*_, turn), history in zip(self.predict(rows, setting, database), histories):
-            others = [
-                chat_reply({**one, "state": turn["state"]}, history, database) for one in turn.get("alternatives", ())
-            ]
-            replies.append(chat_reply(turn, history, database) | ({"alternatives": others} if others else {}))
-        return replies
+class DamdResponder(DialogResponder[DamdProcessor, Setting]):
+    """Each turn starts from the belief of the one before, so a chat is always tracked from its first turn."""
 
-    def predict(self, rows: list[Row], setting: Setting | None = None, database: Database | None = None) -> list[Any]:
-        setting = setting or Setting()
-        if setting.num_actions > 1 and "action" not in self.model.decoders:
+    processor_class = DamdProcessor
+    setting_class = Setting
+
+    @property
+    def saved_defaults(self) -> dict[str, Any]:
+        return {name: getattr(self.model.config, name) for name in SAVED_DEFAULTS}
+
+    def converse(
+        self, processor: DamdProcessor, setting: Setting, rows: list[Row], last_only: bool
+    ) -> list[list[PredictedTurn]]:
+        if "belief" not in self.model.decoders and not setting.oracle_belief:
+            raise ManyturnError("this ablation tracks no state, and there is no gold belief without oracle_belief")
+        if setting.num_actions > 1 and not processor.writes_actions:
             raise ManyturnError("num_actions needs the action decoder, which this ablation drops")
-        run = functools.partial(
-            converse, self.model, DamdProcessor(self.model.config, self.tokenizer, database), setting
-        )
+        run = functools.partial(converse, self.model, processor, setting)
         return map_batches(run, rows, lambda row: len(row["user"]), _TURNS_PER_BATCH // setting.num_actions)

@@ -3,13 +3,23 @@
 from collections.abc import Callable
 
 import torch
-from transformers import TopKLogitsWarper, TopPLogitsWarper
 
 from manyturn.modeling.damd.modeling_damd import PADDING, DamdModel, Encoding
+from manyturn.modeling.inference.sampling import Sampler
 
 
 class Search:
-    """One decoder's pass over a batch of turns. Its methods return each turn's tokens, end tag included."""
+    """One decoder's pass over a batch of turns. Its methods return each turn's tokens, end tag included.
+
+    Args:
+        model: The model.
+        name: The decoder.
+        sources: What it attends to.
+        situation: [turns, situation size].
+        bounds: The tags that open and end the span.
+        limit: The most tokens to write.
+        bias: What to add to the log-probabilities of some tokens.
+    """
 
     def __init__(
         self,
@@ -19,44 +29,54 @@ class Search:
         situation: torch.Tensor,
         bounds: list[int],
         limit: int,
-        bonus: dict[int, float] | None = None,
+        bias: dict[int, float] | None = None,
     ) -> None:
         self.model, self.decoder, self.sources, self.situation = model, model.decoders[name], sources, situation
         (self.start, self.end), self.limit = bounds, limit
         self.state = self.decoder.first_state(sources, situation)
         self.weights = None
-        if bonus:
+        if bias:
             self.weights = torch.ones(model.config.vocab_size, device=model.device)
-            self.weights[list(bonus)] = torch.tensor(list(bonus.values()), device=model.device).exp()
+            self.weights[list(bias)] = torch.tensor(list(bias.values()), device=model.device).exp()
 
     def greedy(self) -> list[list[int]]:
+        """The likeliest token at each step."""
         return self._run(lambda probabilities, _rows, _step: probabilities.argmax(dim=-1))
 
-    def sample(self, draws: torch.Tensor, top_k: int | None, top_p: float) -> list[list[list[int]]]:
-        """`draws` are uniform, [turns, samples, limit], so that no turn's samples depend on its batch."""
+    def sample(self, draws: torch.Tensor, sampler: Sampler) -> list[list[list[int]]]:
+        """Several samples for each turn.
+
+        Args:
+            draws: [turns, samples, limit]: each turn's own random numbers, so that its batch does not matter.
+            sampler: Shapes each distribution.
+        """
         turns, samples, _ = draws.shape
         self._keep(torch.arange(turns, device=draws.device).repeat_interleave(samples))
-        warper = TopKLogitsWarper(top_k) if top_k else TopPLogitsWarper(top_p)
 
         def draw(probabilities: torch.Tensor, rows: torch.Tensor, step: int) -> torch.Tensor:
-            cumulative = warper(None, probabilities.log()).softmax(dim=-1).cumsum(dim=-1)
-            return (cumulative < draws.flatten(0, 1)[rows, step, None] * cumulative[:, -1:]).sum(dim=-1)
+            return sampler.draw(probabilities.log(), draws.flatten(0, 1)[rows, step])
 
         sequences = self._run(draw)
         return [sequences[first : first + samples] for first in range(0, len(sequences), samples)]
 
     def beam(self, width: int, penalty: float) -> list[list[list[int]]]:
-        """The nth best continuation of a hypothesis loses n times `penalty` (Li et al., 2016). Best first."""
+        """Several different spans for each turn, the best first (Li et al., 2016).
+
+        Args:
+            width: How many.
+            penalty: The nth best continuation of a hypothesis loses n times this.
+        """
         turns, device = len(self.state), self.state.device
         self._keep(torch.arange(turns, device=device).repeat_interleave(width))
         tokens = torch.full((turns * width, 1), self.start, device=device)
-        scores = torch.full((turns, width), -torch.inf, device=device).index_fill(1, tokens.new_zeros(1), 0).view(-1, 1)
         ranks, first_rows = torch.arange(width, device=device), width * torch.arange(turns, device=device)[:, None]
+        only_the_first = torch.where(ranks == 0, 0.0, -torch.inf)
+        scores = only_the_first.repeat(turns)[:, None]  # a turn's hypotheses start out the same, so one is enough
         for _ in range(self.limit):
             if (ended := (tokens == self.end).any(dim=1, keepdim=True)).all():
                 break
             gains, words = self._step(tokens[:, -1]).log().topk(width)
-            gains = torch.where(ended, torch.where(ranks == 0, 0.0, -torch.inf), gains - penalty * ranks)
+            gains = torch.where(ended, only_the_first, gains - penalty * ranks)  # an ended one lives on once, as it is
             scores, best = (scores + gains).view(turns, -1).topk(width)
             scores, parents = scores.view(-1, 1), (first_rows + best // width).flatten()
             chosen = words.masked_fill(ended, PADDING).view(turns, -1).gather(1, best).view(-1, 1)

@@ -1,6 +1,5 @@
 """Reading and scoring dialogues in which the system also acts and replies."""
 
-import functools
 import statistics
 from collections import Counter
 from typing import Any
@@ -8,19 +7,18 @@ from typing import Any
 from manyturn.metrics.inform_success_bleu.scoring import InformSuccessBleuScorer
 from manyturn.modeling.dialogs.recipe import DialogRecipe
 from manyturn.modeling.dialogs.state_corpus import StateCorpus
+from manyturn.modeling.dialogs.turns import NO_SLOT, PredictedTurn, Reply
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.multiwoz.annotation import label_missing
 from manyturn.modeling.training.corpus import Scores
-from manyturn.multiwoz import Database
 
 
 class DialogCorpus(StateCorpus[DialogRecipe]):
     """Adds to the states what concerns acts and responses: the database, missing labels and end-to-end scores."""
 
-    @functools.cached_property
-    def database(self) -> Database:
-        """The tables that a belief is looked up in."""
-        return Database.load(self.recipe.db_dir, self.recipe.data_dir)
+    @property
+    def delex(self) -> str:
+        return self.recipe.delex
 
     def complete_training_rows(self, rows: list[Row]) -> list[Row]:
         recipe = self.recipe
@@ -28,7 +26,7 @@ class DialogCorpus(StateCorpus[DialogRecipe]):
         mostly_lacks_acts = sum(row["acts"] is None for row in rows) > len(rows) / 2
         if not (recipe.label_missing_acts and recipe.writes_responses and mostly_lacks_acts):
             return rows
-        if not any(row["acts"] for row in self.annotated_rows()):
+        if recipe.schema or not any(row["acts"] for row in self.annotated_rows()):
             return rows
         return label_missing(rows, self.annotated_rows(), ["acts", "user_acts"] if recipe.other_actions else ["acts"])
 
@@ -36,12 +34,14 @@ class DialogCorpus(StateCorpus[DialogRecipe]):
         return {"setting": self.recipe, "database": self.database}
 
     def main_metric(self) -> str:
-        return "combined" if self.recipe.dataset and self.recipe.writes_responses else "joint_goal_accuracy"
+        recipe = self.recipe
+        has_goals = recipe.dataset and not recipe.schema
+        return "combined" if has_goals and recipe.writes_responses else super().main_metric()
 
-    def score(self, predictions: list[Any], rows: list[Row]) -> Scores:
+    def score(self, predictions: list[list[PredictedTurn]], rows: list[Row]) -> Scores:
         recipe, turns = self.recipe, [turn for dialog in predictions for turn in dialog]
         scores = super().score(predictions, rows)
-        if "response" in turns[0] and all(row["goal"] and row["reference"] for row in rows):
+        if "response" in turns[0] and not recipe.schema and all(row["goal"] and row["reference"] for row in rows):
             scorer = InformSuccessBleuScorer(db_dir=recipe.db_dir, data_dir=recipe.data_dir, require_placeholders=False)
             end_to_end = scorer.score(predictions, rows)
             domains = {name: scores["per_domain"].get(name, {}) | own for name, own in end_to_end["per_domain"].items()}
@@ -58,7 +58,8 @@ class DialogCorpus(StateCorpus[DialogRecipe]):
 
     def notes(self, rows: list[Row]) -> list[str]:
         notes = super().notes(rows)
-        if self.recipe.writes_responses and (unmarked := sum(row["reference"] is None for row in rows)):
+        unmarked = sum(row["reference"] is None for row in rows)
+        if unmarked and self.recipe.dataset and self.recipe.writes_responses:
             notes.append(
                 f"{unmarked:,} training dialogues had no spans, so their placeholders come from value matching."
             )
@@ -70,15 +71,14 @@ class DialogCorpus(StateCorpus[DialogRecipe]):
         return notes
 
 
-def diversity(turns: list[list[dict[str, Any]]]) -> dict[str, float]:
+def diversity(turns: list[list[Reply]]) -> dict[str, float]:
     """The mean number of distinct act types, and of distinct slots, among a turn's alternatives.
 
     >>> diversity([[{"acts": [{"act": "inform", "slot": "area"}]}, {"acts": [{"act": "bye", "slot": "none"}]}]])
     {'act_diversity': 2.0, 'slot_diversity': 1.0}
     """
+    acts = [[act for reply in replies for act in reply["acts"]] for replies in turns]
     return {
-        f"{part}_diversity": statistics.fmean(
-            len({act[part] for choice in choices for act in choice["acts"]} - {"none"}) for choices in turns
-        )
-        for part in ("act", "slot")
+        "act_diversity": statistics.fmean(len({act["act"] for act in own}) for own in acts),
+        "slot_diversity": statistics.fmean(len({act["slot"] for act in own} - {NO_SLOT}) for own in acts),
     }

@@ -44,8 +44,8 @@ class DialogRecipe(DialogSetting, StateRecipe):
     """Placeholders in responses: `adaptive` shares them across services, and `classical` names the service."""
     label_missing_acts: bool = True
     """If most of a benchmark's training dialogues lack acts, label them with a tagger trained on validation ones."""
-    passes: PositiveFloat = 1
-    """How many times each dialogue is trained on. The batch size counts dialogues."""
+    passes: PositiveFloat = 5
+    """How many times each dialogue is trained on. Left unset, it rises for a small `train_file`, up to 100."""
     value_swaps: float = Field(0.5, ge=0, le=1)
     """The chance that a value is swapped for another throughout a training dialogue, which teaches copying."""
     other_actions: NonNegativeInt = 0

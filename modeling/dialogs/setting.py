@@ -20,3 +20,8 @@ class DialogSetting(Settings):
     """Add this to the logits of the acts that name a row. It exploits what inform and success reward."""
     seed: int = 0
     """Seeds the weights, the order of the examples, the hold-out and any sampling."""
+
+    @property
+    def needs_gold(self) -> bool:
+        """Whether some annotation of the turn being predicted is read."""
+        return self.oracle_belief

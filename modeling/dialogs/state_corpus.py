@@ -5,19 +5,18 @@ import re
 from pathlib import Path
 from typing import Any, TypeVar
 
-from manyturn.errors import ManyturnError, located
-from manyturn.files import read_records
+from manyturn import multiwoz
+from manyturn.errors import ManyturnError
+from manyturn.loaders.own_dialogs import read_dialogs
 from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
 from manyturn.modeling.dialogs.recipe import StateRecipe
+from manyturn.modeling.dialogs.turns import row_domains
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.training.corpus import Corpus, Scores, Split
-from manyturn.multiwoz import load_schema
-from manyturn.schema import Schema
+from manyturn.schema import Database, Domains, Schema
 
 R = TypeVar("R", bound=StateRecipe)
 
-_NEEDED_COLUMNS = ("dialog_id", "user", "system", "system_delex", "state")
-_OPTIONAL_COLUMNS = ("goal", "reference", "acts", "user_acts", "booked")
 _MULTIWOZ_ID = re.compile(r"(p?mul|s?sng|woz)\d{4,5}", re.IGNORECASE)
 _MULTIWOZ_TRAINING_DIALOGS = 8437  # 2.2's count; the other versions have one more
 _FEWEST_IN_A_MULTIWOZ_SPLIT = 900
@@ -36,7 +35,18 @@ class StateCorpus(Corpus[R]):
     def schema(self) -> Schema:
         """The recipe's schema with its tables, or else MultiWOZ's."""
         recipe = self.recipe
-        return Schema.load(recipe.schema) if recipe.schema else load_schema(recipe.db_dir, recipe.data_dir)
+        return Schema.load(recipe.schema) if recipe.schema else multiwoz.load_schema(recipe.db_dir, recipe.data_dir)
+
+    @functools.cached_property
+    def database(self) -> Database:
+        """What searches the schema's tables."""
+        recipe = self.recipe
+        return Database(self.schema) if recipe.schema else multiwoz.Database.load(recipe.db_dir, recipe.data_dir)
+
+    @property
+    def delex(self) -> str:
+        """The style of the placeholders in a user's own dialogues."""
+        return "adaptive"
 
     def load_benchmark_split(self, split: str) -> Split:
         if self.recipe.dataset != "multiwoz":
@@ -58,12 +68,7 @@ class StateCorpus(Corpus[R]):
         return rows[: max(len(rows) - (self.recipe.held_out or 0), 0)]
 
     def read_references(self, path: str | Path) -> list[Row]:
-        rows = []
-        for place, record in read_records(path):
-            if missing := [column for column in _NEEDED_COLUMNS if not record.get(column)]:
-                raise ManyturnError(f"{place}: no {missing[0]!r}; rows need the columns of the multiwoz dataset")
-            rows.append(dict.fromkeys(_OPTIONAL_COLUMNS) | record)
-        return rows
+        return read_dialogs(path, self.database, self.delex)
 
     def row_key(self, row: Row) -> str:
         return " ".join(" ".join(row["user"]).casefold().split())
@@ -110,17 +115,30 @@ class StateCorpus(Corpus[R]):
                 folder = Path(self.recipe.data_dir or "dialogues").expanduser().resolve().name
                 loaded = Split(loaded.rows, f"{split} files in {folder}")
                 self._check_states(loaded)
+                if self.recipe.schema:
+                    loaded.rows = self._with_own_placeholders(loaded.rows)
             self._loaded[split] = loaded
         return self._loaded[split]
 
+    def _with_own_placeholders(self, rows: list[Row]) -> list[Row]:
+        """The loader knows only MultiWOZ's values and names, so the responses are delexicalised again."""
+        delexicalizer, domains = self.database.delexicalizer(self.delex), self.database.domains
+        own_rows = []
+        for row in rows:
+            turns = zip(row["system"], row["state"], row_domains(row, domains))
+            own_rows.append({**row, "system_delex": [delexicalizer(*turn) for turn in turns], "version": None})
+        return own_rows
+
     def _check_states(self, split: Split) -> None:
-        known = set((self.schema if self.recipe.schema else load_schema(tables=False)).state_slots)
+        """MultiWOZ's own states hold a few domains that are never learnt. In anyone else's, that would be a loss."""
+        schema = self.schema if self.recipe.schema else multiwoz.load_schema(tables=False)
+        known, whose = set(schema.state_slots), self.recipe.schema or "MultiWOZ's; describe your own with schema=FILE"
+        domains = Domains(schema)
         for row in split.rows:
-            for entry in (entry for state in row["state"] for entry in state):
-                if entry["slot"] not in known:
-                    whose = self.recipe.schema or "MultiWOZ's schema; describe your own with schema=FILE"
-                    with located(f"{split.source}: dialogue {row['dialog_id']}"):
-                        raise ManyturnError(f"{entry['slot']} is not a state slot in {whose}")
+            for state in map(domains.read_state, row["state"]):
+                if unknown := {f"{name}-{slot}" for name in state for slot in state[name]} - known:
+                    place = f"{split.source}: dialogue {row['dialog_id']}"
+                    raise ManyturnError(f"{place}: {min(unknown)} is no state slot of the schema, which is {whose}")
 
 
 def _is_multiwoz(rows: list[Row]) -> bool:

@@ -2,9 +2,11 @@
 
 import copy
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, PreTrainedModel
@@ -18,11 +20,15 @@ _UNSUPPORTED = {"s_aux": "attention sinks", "softcap": "soft-capped attention", 
 
 
 class Piece(NamedTuple):
-    """One dialogue's part of the row: `new` tokens, which follow the `cached` ones in the cache's `lane`."""
+    """One dialogue's part of the row: `new` tokens, which follow the `cached` ones in the cache's `lane`.
+
+    A new token sees all before it, bar the `hidden` pairs of its number among the new and a place in the lane.
+    """
 
     lane: int
     cached: int
     new: int
+    hidden: Sequence[tuple[int, int]] = ()
 
 
 class StreamCache(Protocol):
@@ -45,10 +51,7 @@ class SeparateCaches:
 
     def start_step(self, pieces: list[Piece], device: torch.device) -> None:
         self._pieces = pieces
-        self._masks = [
-            None if new == 1 else torch.full((new, cached + new), -torch.inf, device=device).triu_(cached + 1)
-            for _, cached, new in pieces
-        ]
+        self._masks = [_additive_mask(piece, device) for piece in pieces]
 
     def attend(
         self, layer: int, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None
@@ -77,6 +80,16 @@ class SeparateCaches:
         return stored.narrow(2, 0, end)
 
 
+def _additive_mask(piece: Piece, device: torch.device) -> torch.Tensor | None:
+    if piece.new == 1 and not piece.hidden:
+        return None
+    mask = torch.full((piece.new, piece.cached + piece.new), -torch.inf, device=device).triu_(piece.cached + 1)
+    if piece.hidden:
+        queries, keys = torch.from_numpy(np.array(piece.hidden)).T
+        mask[queries, keys] = -torch.inf
+    return mask
+
+
 @dataclass
 class _Batch:
     lanes: torch.Tensor  # [dialogues]
@@ -95,7 +108,7 @@ class BatchedCache:
         self._stored: dict[int, torch.Tensor] = {}  # by layer: [lanes, room, heads, key and value]
 
     def start_step(self, pieces: list[Piece], device: torch.device) -> None:
-        lanes, cached, new = torch.tensor(pieces).T
+        lanes, cached, new = torch.tensor([(piece.lane, piece.cached, piece.new) for piece in pieces]).T
         starts, total = new.cumsum(0) - new, int(new.sum())
         self._needed = (int(lanes.max()) + 1, int((cached + new).max()))
         self._token_lanes = lanes.repeat_interleave(new).to(device)
@@ -110,6 +123,10 @@ class BatchedCache:
             tokens = tokens.to(device)
             keys = torch.arange(int((cached + new)[members].max()), device=device)
             visible = keys <= self._positions[tokens][:, None, :, None]
+            chosen = itertools.compress(pieces, members.tolist())
+            if hidden := [(row, *pair) for row, piece in enumerate(chosen) for pair in piece.hidden]:
+                rows, hidden_from, hidden_keys = torch.from_numpy(np.array(hidden)).to(device).T
+                visible[rows, 0, hidden_from, hidden_keys] = False
             self._batches.append(_Batch(lanes[members].to(device), tokens, visible, targets))
 
     def attend(

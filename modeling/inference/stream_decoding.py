@@ -5,12 +5,12 @@ attends to its own cache, which lasts from turn to turn.
 """
 
 import itertools
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import torch
-from transformers import PreTrainedConfig, PreTrainedModel, TemperatureLogitsWarper, TopPLogitsWarper
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.stream_attention import (
@@ -20,91 +20,13 @@ from manyturn.modeling.inference.stream_attention import (
     StreamCache,
     streaming_twin,
 )
+from manyturn.modeling.inference.streams import Conversation, Request, SampledWriter, Stream, Writer
 
 T = TypeVar("T")
-_RETRIED_DRAFT_TOKENS = 12
 _DIALOGS_ON_A_CPU = 64
 _MOST_DIALOGS = 512
 _ACCELERATOR_CACHE_BYTES = 4 * 2**30
 _TYPICAL_LONGEST_DIALOG = 768  # tokens
-
-
-@dataclass
-class Sampling:
-    """Nucleus sampling, with a generator of the dialogue's own so that its batch does not change its text."""
-
-    top_p: float
-    temperature: float
-    generator: torch.Generator
-
-    def draw(self, logits: torch.Tensor) -> int:
-        """One token, from the logits of one position."""
-        scores = TemperatureLogitsWarper(self.temperature)(None, logits[None].float())
-        scores = TopPLogitsWarper(self.top_p)(None, scores)
-        return int(torch.multinomial(scores.softmax(dim=-1).cpu(), 1, generator=self.generator))
-
-
-@dataclass
-class Request:
-    """A prompt to continue.
-
-    Args:
-        prompt: The tokens so far. Whatever they share with the dialogue's last request is not read again.
-        stops: Tokens that end the continuation, and are its last.
-        max_new_tokens: The most tokens to write.
-        draft: A guess at a greedy continuation, which saves steps and never changes the result.
-        sampling: How to draw tokens; None is greedy.
-        bias: What to add to the logits of some tokens.
-    """
-
-    prompt: list[int]
-    stops: frozenset[int]
-    max_new_tokens: int
-    draft: list[int] = field(default_factory=list)
-    sampling: Sampling | None = None
-    bias: Mapping[int, float] = field(default_factory=dict)
-
-
-Conversation = Generator[Request, list[int], T]  # is sent each request's new tokens, and returns its result
-
-
-class _Stream(Generic[T]):
-    def __init__(self, number: int, lane: int, conversation: Conversation[T]) -> None:
-        self.number, self.lane, self.conversation = number, lane, conversation
-        self.tokens: list[int] = []
-        self.cached = 0  # how many of `tokens` the cache holds
-        self.guess: list[int] = []
-
-    def advance(self, generated: list[int] | None) -> None:
-        """Take the conversation's next request. Raises StopIteration, with its result, when it has none."""
-        self.request = next(self.conversation) if generated is None else self.conversation.send(generated)
-        prompt = self.request.prompt
-        reusable = min(self.cached, len(prompt) - 1)  # the last token is always read, for its logits
-        self.cached = next((index for index in range(reusable) if prompt[index] != self.tokens[index]), reusable)
-        self.tokens = list(prompt)
-        self.guess = self.request.draft[: self.request.max_new_tokens - 1]
-
-    def accept(self, chosen: list[int]) -> list[int] | None:
-        """`chosen` follows the last token and each guessed one. Returns the new tokens once the request is met."""
-        request, start = self.request, len(self.request.prompt)
-        for token, guessed in zip(chosen, [*self.guess, None]):
-            self.tokens.append(token)
-            self.cached = len(self.tokens) - 1
-            if token in request.stops or len(self.tokens) - start >= request.max_new_tokens:
-                return self.tokens[start:]
-            if token != guessed:
-                break
-        tokens_left = request.max_new_tokens - (len(self.tokens) - start)
-        self.guess = self._resume_draft()[: tokens_left - 1]
-        return None
-
-    def _resume_draft(self) -> list[int]:
-        """After a change, the draft is picked up again where it has the last token."""
-        draft = self.request.draft
-        if draft.count(self.tokens[-1]) != 1:
-            return []
-        start = draft.index(self.tokens[-1]) + 1
-        return draft[start : start + _RETRIED_DRAFT_TOKENS]
 
 
 def decode(
@@ -128,11 +50,11 @@ def decode(
     cache = cache or (SeparateCaches() if model.device.type == "cpu" else BatchedCache())
     free_lanes = list(reversed(range(batch_size or _batch_size(model))))
     waiting = enumerate(conversations)
-    live: list[_Stream[T]] = []
-    answered: list[tuple[_Stream[T], list[int] | None]] = []
+    live: list[Stream[T]] = []
+    answered: list[tuple[Stream[T], list[int] | None]] = []
     while True:
         for number, conversation in itertools.islice(waiting, len(free_lanes)):
-            answered.append((_Stream(number, free_lanes.pop(), conversation), None))
+            answered.append((Stream(number, free_lanes.pop(), conversation), None))
         if not live and not answered:
             return
         for stream, generated in answered:
@@ -142,13 +64,14 @@ def decode(
             except StopIteration as end:
                 free_lanes.append(stream.lane)
                 yield stream.number, end.value
-        chosen = _choose(_logits(twin, live, cache), live) if live else []
-        outcomes = [(stream, stream.accept(tokens)) for stream, tokens in zip(live, chosen)]
+        chosen = _choose(_logits(twin, live, cache), [stream.writer for stream in live]) if live else []
+        outcomes = [(stream, stream.writer.accept(tokens)) for stream, tokens in zip(live, chosen)]
         live = [stream for stream, generated in outcomes if generated is None]
         answered = [(stream, generated) for stream, generated in outcomes if generated is not None]
 
 
 def can_stream(model: PreTrainedModel) -> bool:
+    """Whether `check_streamable` accepts the model."""
     try:
         check_streamable(model)
     except ManyturnError:
@@ -182,14 +105,15 @@ def _compare_with_own_attention(model: PreTrainedModel) -> None:
     prompts = [[5, 4, 3], [1, 2, 3, 4, 5]]
     streams = []
     for lane, prompt in enumerate(prompts):
-        streams.append(_Stream(lane, lane, _asking(Request(prompt, frozenset(), 1))))
+        streams.append(Stream(lane, lane, _asking(Request(prompt, frozenset(), 1))))
         streams[-1].advance(None)
     streamed = _logits(streaming_twin(model), streams, SeparateCaches())[-1]
     was_training = model.training
     with torch.inference_mode():
         alone = model.eval()(input_ids=torch.tensor(prompts[-1:], device=model.device)).logits[0, -1]
     model.train(was_training)
-    if (streamed - alone).abs().max() > 1e-3 * alone.abs().max():
+    rounding = max(1e-3, 8 * torch.finfo(model.dtype).eps)
+    if (streamed - alone).abs().max() > rounding * alone.abs().max():
         raise ManyturnError("its layers mix tokens in other ways than by plain causal attention")
 
 
@@ -206,18 +130,18 @@ def _batch_size(model: PreTrainedModel) -> int:
 
 
 @torch.inference_mode()
-def _logits(model: PreTrainedModel, streams: list[_Stream[T]], cache: StreamCache) -> torch.Tensor:
-    """[positions, vocabulary]: for each stream in turn, what follows its last token and each token of its guess."""
+def _logits(model: PreTrainedModel, streams: list[Stream[T]], cache: StreamCache) -> torch.Tensor:
+    """[rows, vocabulary]: the rows that each stream's writer asks for, in turn."""
     ids: list[int] = []
     positions: list[int] = []
     kept: list[int] = []
     pieces = []
     for stream in streams:
-        pending = stream.tokens[stream.cached :] + stream.guess
-        ids += pending
-        positions += range(stream.cached, stream.cached + len(pending))
-        kept += range(len(ids) - 1 - len(stream.guess), len(ids))
-        pieces.append(Piece(stream.lane, stream.cached, len(pending)))
+        pending = stream.writer.pending()
+        ids += pending.ids
+        positions += pending.positions
+        kept += range(len(ids) - stream.writer.rows, len(ids))
+        pieces.append(Piece(stream.lane, pending.cached, len(pending.ids), pending.hidden))
     device = model.device
     cache.start_step(pieces, device)
     return model(
@@ -230,20 +154,30 @@ def _logits(model: PreTrainedModel, streams: list[_Stream[T]], cache: StreamCach
 
 
 @torch.inference_mode()
-def _choose(logits: torch.Tensor, streams: list[_Stream[T]]) -> list[list[int]]:
-    ends = itertools.accumulate(1 + len(stream.guess) for stream in streams)
+def _choose(logits: torch.Tensor, writers: list[Writer]) -> list[list[int]]:
+    """Each writer's next tokens: the likeliest of each of its rows, or one for each of its unfinished samples."""
+    ends = itertools.accumulate(writer.rows for writer in writers)
     spans = list(itertools.pairwise([0, *ends]))
     biases = [
         (row, token, bias)
-        for stream, (start, end) in zip(streams, spans)
-        for token, bias in stream.request.bias.items()
+        for writer, (start, end) in zip(writers, spans)
+        for token, bias in writer.request.bias.items()
         for row in range(start, end)
     ]
     if biases:
-        rows, tokens, amounts = zip(*biases)
-        logits[list(rows), list(tokens)] += logits.new_tensor(amounts)
+        biased_rows, tokens, amounts = zip(*biases)
+        logits[list(biased_rows), list(tokens)] += logits.new_tensor(amounts)
     best = logits.argmax(dim=-1).tolist()
-    return [
-        [stream.request.sampling.draw(logits[start])] if stream.request.sampling else best[start:end]
-        for stream, (start, end) in zip(streams, spans)
-    ]
+    chosen = [best[start:end] for start, end in spans]
+
+    draws = defaultdict(list)  # so that each sampler runs once, for all its writers
+    for number, writer in enumerate(writers):
+        if isinstance(writer, SampledWriter):
+            chosen[number] = []
+            first_row = spans[number][0]
+            draws[writer.sampling.sampler] += [(number, first_row + row, uniform) for row, uniform in writer.draws()]
+    for sampler, own in draws.items():
+        numbers, rows, uniforms = zip(*own)
+        for number, token in zip(numbers, sampler.draw(logits[list(rows)], list(uniforms)).tolist()):
+            chosen[number].append(token)
+    return chosen

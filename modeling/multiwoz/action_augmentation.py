@@ -2,69 +2,86 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
+from manyturn.modeling.dialogs.sequences import match_level
+from manyturn.modeling.dialogs.turns import Act, bookings, gold_turns, row_domains
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.multiwoz.sequences import Act, gold_turns, row_domains
-from manyturn.multiwoz import Database
-from manyturn.multiwoz.ontology import DOMAINS, SEARCHABLE_DOMAINS
-from manyturn.multiwoz.state import State
+from manyturn.schema import Database
 
-MATCH_LEVELS = 5
 _ACTIONS_PER_KIND = 3
 
+Kind = frozenset[str]  # the types of an action's acts
 
-def match_level(state: State, domain: str | None, database: Database) -> int:
-    """0 to 3 for no match, one, two or three, and more; 4 where there is nothing to search."""
-    if domain not in SEARCHABLE_DOMAINS:
-        return 4
-    count = database.count(str(domain), state.get(str(domain)))
-    return (count > 0) + (count > 1) + (count > 3)
+
+class _Situation(NamedTuple):
+    """What turns must share for their actions to be interchangeable."""
+
+    domain: str | None
+    filled_slots: frozenset[str]
+    match_level: int
+    is_booked: bool
+    user_acts: frozenset[tuple[str, str]]  # each type, with the slot if it is a request
 
 
 def augment_actions(rows: Iterable[Row], database: Database, seed: int = 0) -> list[Row]:
-    """Copies of `rows` with the column `other_acts`: each turn's other valid actions, as (domain, act, slot) lists.
+    """Find each turn's other valid actions.
 
-    They are up to three actions of every other combination of act types that `rows` have under the turn's state.
-    Pass only dialogues that are trained on.
+    They are up to three actions of every other combination of act types that `rows` have in the turn's situation.
+
+    Args:
+        rows: Dialogues with `acts` and `user_acts`. Pass only those that are trained on.
+        database: The tables, and through them the schema.
+        seed: Seeds the choice among a combination's actions.
+
+    Returns:
+        Copies of `rows` with the column `other_acts`: for each turn, a list of lists of (domain, act, slot).
     """
     rows, rng = list(rows), random.Random(seed)
-    situations = [list(_situations(row, database)) for row in rows]
-    groups: dict[Hashable, dict[frozenset[str], set[tuple[Act, ...]]]] = defaultdict(lambda: defaultdict(set))
-    for turns in situations:
-        for key, acts in turns:
-            if key:
-                groups[key][_kind(acts)].add(tuple(acts))
-    ordered = {key: {kind: sorted(map(list, seen)) for kind, seen in kinds.items()} for key, kinds in groups.items()}
+    dialogs = [list(_situations(row, database)) for row in rows]
+    seen: dict[_Situation, dict[Kind, set[tuple[Act, ...]]]] = defaultdict(lambda: defaultdict(set))
+    for turns in dialogs:
+        for situation, acts in turns:
+            if situation:
+                seen[situation][_kind(acts)].add(tuple(acts))
+    ordered = {
+        situation: {kind: sorted(map(list, actions)) for kind, actions in kinds.items()}
+        for situation, kinds in seen.items()
+    }
 
-    def others(key: Hashable, own: frozenset[str]) -> list[list[Act]]:
-        kinds = [actions for kind, actions in ordered.get(key, {}).items() if kind != own]
-        return [action for actions in kinds for action in rng.sample(actions, min(len(actions), _ACTIONS_PER_KIND))]
+    def other_actions(situation: _Situation | None, own: list[Act]) -> list[list[Act]]:
+        others, own_kind = [], _kind(own)
+        for kind, actions in ordered[situation].items() if situation else ():
+            if kind != own_kind:
+                others += actions if len(actions) <= _ACTIONS_PER_KIND else rng.sample(actions, _ACTIONS_PER_KIND)
+        return others
 
-    return [
-        {**row, "other_acts": [others(key, _kind(acts)) for key, acts in turns]} for row, turns in zip(rows, situations)
-    ]
+    return [{**row, "other_acts": [other_actions(*turn) for turn in turns]} for row, turns in zip(rows, dialogs)]
 
 
 def sample_other_acts(row: Row, count: int, rng: random.Random) -> Row:
-    """A turn can have hundreds of other actions, so each pass trains on a few."""
+    """A turn can have hundreds of other actions, so each pass trains on `count` of them."""
     sampled = [rng.sample(actions, min(count, len(actions))) for actions in row.get("other_acts") or ()]
     return {**row, "other_acts": sampled}
 
 
-def _kind(acts: list[Act]) -> frozenset[str]:
-    return frozenset(act for _, act, _ in acts)
+def _kind(acts: list[Act]) -> Kind:
+    return frozenset(act.act for act in acts)
 
 
-def _situations(row: Row, database: Database) -> Iterator[tuple[Hashable, list[Act]]]:
-    """Each turn's action, after its state; after None if it lacks acts or spans domains."""
-    absent = [None] * len(row["user"])
-    turns = zip(gold_turns(row), row_domains(row), row.get("user_acts") or absent, row.get("booked") or absent)
-    for turn, domain, user_acts, booked in turns:
-        named = {act[0] for act in turn.acts or ()} | {act["domain"] for act in user_acts or ()}
-        if not turn.acts or user_acts is None or named & set(DOMAINS) - {domain}:
+def _situations(row: Row, database: Database) -> Iterator[tuple[_Situation | None, list[Act]]]:
+    """`(situation, action)` for each turn. A turn that lacks acts or spans domains has no situation."""
+    domains = database.domains
+    turns = gold_turns(row, domains)
+    all_user_acts = row.get("user_acts") or [None] * len(turns)
+    all_booked = row.get("booked") or bookings(turns)
+    for turn, domain, user_acts, booked in zip(turns, row_domains(row, domains), all_user_acts, all_booked):
+        named = {act.domain for act in turn.acts or ()} | {act["domain"] for act in user_acts or ()}
+        other_domains = named.intersection(domains.names) - {domain}
+        if not turn.acts or user_acts is None or other_domains:
             yield None, []
             continue
         asked = frozenset((act["act"], act["slot"] if act["act"] == "request" else "") for act in user_acts)
         filled = frozenset(turn.state.get(domain or "", ()))
-        yield (domain, filled, match_level(turn.state, domain, database), domain in (booked or ()), asked), turn.acts
+        yield _Situation(domain, filled, match_level(turn.state, domain, database), domain in booked, asked), turn.acts

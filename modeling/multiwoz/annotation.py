@@ -1,25 +1,30 @@
-"""Model-labelling the acts and bookings that dialogues lack, with a tagger trained on those that have them."""
+"""Model-labelling the acts and bookings that MultiWOZ dialogues lack, with a tagger trained on those that have them."""
 
-import json
+import contextlib
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from manyturn import sources
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json
+from manyturn.modeling.dialogs.turns import GENERAL, bookings, gold_turns, row_domains
 from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.multiwoz.sequences import BOOKING_ACTS, row_domains
 from manyturn.modeling.training.corpus import make_corpus
 from manyturn.modeling.training.evaluation import predict_rows
 from manyturn.modeling.training.lineage import fingerprint
+from manyturn.modeling.training.processes import join_processes
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
 from manyturn.modeling.training.run_folder import RunFolder
+from manyturn.multiwoz import domains_for, load_schema
 from manyturn.multiwoz.ontology import DOMAINS, SEARCHABLE_DOMAINS
-from manyturn.writing import write_json, write_text
+from manyturn.writing import write_json, write_json_lines
 
 COLUMNS = {"acts": "system_delex", "user_acts": "user_delex"}  # and the text that each is read from
 TAGGER = {
@@ -45,10 +50,18 @@ _FEWEST_EXAMPLES = 3
 def label_missing(
     rows: list[Row], annotated: list[Row], columns: Sequence[str] = tuple(COLUMNS), **tagger_settings: Any
 ) -> list[Row]:
-    """Copies of `rows` with missing `columns` and `booked` filled in; `model_labelled` lists what was.
+    """Fill in missing acts and bookings. Taggers and their labels are cached by content.
 
-    Acts get the turn's domain and no values. Taggers and their labels are cached by content.
+    Args:
+        rows: The dialogues to label.
+        annotated: Dialogues that have acts, to train a tagger on.
+        columns: `acts`, `user_acts` or both. A labelled act gets its turn's domain and no value.
+        **tagger_settings: Changes to the tagger's recipe.
+
+    Returns:
+        Copies of `rows`, whose `model_labelled` lists the columns that were filled in.
     """
+    domains = domains_for(load_schema(tables=False))
     labelled = [{**row, "model_labelled": list(row.get("model_labelled", ()))} for row in rows]
     for column in columns:
         if not (lacking := [row for row in labelled if row[column] is None]):
@@ -56,12 +69,13 @@ def label_missing(
         texts = sorted({_tagger_input(text) for row in lacking for text in row[COLUMNS[column]]})
         tags = _tags(_examples(annotated, column), texts, TAGGER | tagger_settings)
         for row in lacking:
-            turns = zip(row[COLUMNS[column]], row_domains(row))
+            turns = zip(row[COLUMNS[column]], row_domains(row, domains))
             row[column] = [[_act(tag, domain) for tag in tags[_tagger_input(text)]] for text, domain in turns]
             row["model_labelled"].append(column)
     for row in labelled:
         if row["booked"] is None and row["acts"] is not None:
-            row["booked"] = _bookings(row)
+            booked = bookings(gold_turns(row, domains))
+            row["booked"] = [[domain for domain in so_far if domain in SEARCHABLE_DOMAINS] for so_far in booked]
             row["model_labelled"].append("booked")
     return labelled
 
@@ -71,13 +85,16 @@ def _tagger_input(delexicalized: str) -> str:
     return re.sub(r"\[(?:\w+_)?(\w+)\]", r"\1", delexicalized) or "..."
 
 
-def _tag(act: dict[str, str]) -> str:
-    return " ".join([*([] if act["domain"] in DOMAINS else [act["domain"]]), act["act"], act["slot"]]).replace(" ", "_")
+def _tag(act: Mapping[str, str]) -> str:
+    """A domain that the turn itself tells is left out, so that the domains share their examples."""
+    tag = f"{act['act']}_{act['slot']}"
+    return tag if act["domain"] in DOMAINS else f"{act['domain']}_{tag}"
 
 
-def _act(tag: str, domain: str | None) -> dict[str, str]:
+def _act(tag: str, turn_domain: str | None) -> dict[str, str]:
     *own_domain, act, slot = tag.split("_")
-    return {"domain": next(iter(own_domain), domain or "general"), "act": act, "slot": slot, "value": ""}
+    domain = own_domain[0] if own_domain else turn_domain or GENERAL
+    return {"domain": domain, "act": act, "slot": slot, "value": ""}
 
 
 def _examples(annotated: list[Row], column: str) -> list[Row]:
@@ -99,23 +116,18 @@ def _examples(annotated: list[Row], column: str) -> list[Row]:
 def _tags(examples: list[Row], texts: list[str], settings: dict[str, Any]) -> dict[str, list[str]]:
     folder = sources.cache_folder() / "taggers" / fingerprint([settings, *examples])
     cached = folder / f"tags-{fingerprint([{'texts': texts}])}.json"
-    if not cached.exists():
-        recipe = make_recipe({**settings, "train_file": str(folder / "examples.jsonl")})
-        if not RunFolder(folder / "tagger").results():
-            write_text(folder / "examples.jsonl", "".join(json.dumps(example) + "\n" for example in examples))
-            train(recipe, folder / "tagger")
-        answers = predict_rows(
-            make_corpus(recipe),
-            load_checkpoint(folder / "tagger"),
-            [{"text": text} for text in texts],
-        )
-        write_json(cached, [sorted(intent["label"] for intent in answer["intents"]) for answer in answers])
+    folder.mkdir(parents=True, exist_ok=True)
+    # Separate runs wait for the first one's labels. The processes of one run make them together.
+    with FileLock(folder / "lock") if join_processes() == 1 else contextlib.nullcontext():
+        if not cached.exists():
+            write_json(cached, _run_tagger(examples, texts, settings, folder))
     return dict(zip(texts, read_json(cached), strict=True))
 
 
-def _bookings(row: Row) -> list[list[str]]:
-    booked: list[list[str]] = [[]]
-    for acts, domain in zip(row["acts"], row_domains(row)):
-        confirmed = domain in SEARCHABLE_DOMAINS and any(act["act"] in BOOKING_ACTS for act in acts or ())
-        booked.append(sorted({*booked[-1], *([str(domain)] if confirmed else [])}))
-    return booked[1:]
+def _run_tagger(examples: list[Row], texts: list[str], settings: dict[str, Any], folder: Path) -> list[list[str]]:
+    recipe = make_recipe({**settings, "train_file": str(folder / "examples.jsonl")})
+    if not RunFolder(folder / "tagger").results():
+        write_json_lines(folder / "examples.jsonl", examples)
+        train(recipe, folder / "tagger")
+    answers = predict_rows(make_corpus(recipe), load_checkpoint(folder / "tagger"), [{"text": text} for text in texts])
+    return [sorted(intent["label"] for intent in answer["intents"]) for answer in answers]

@@ -9,7 +9,8 @@ from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.batching import map_batches
 from manyturn.modeling.inference.hardware import best_device, use_bf16
 from manyturn.modeling.inference.messages import Message
-from manyturn.modeling.inference.stream_decoding import Conversation, Request, attention_window, can_stream, decode
+from manyturn.modeling.inference.stream_decoding import attention_window, can_stream, decode
+from manyturn.modeling.inference.streams import Conversation, Request
 
 _TOKENS_PER_BATCH = 8192
 _STREAMS = 16

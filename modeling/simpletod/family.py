@@ -1,5 +1,6 @@
 """The parts of the `simpletod` family, and what its card says."""
 
+from manyturn.modeling.dialogs import LIMITS
 from manyturn.modeling.inference.family import Family
 
 FAMILY = Family(
@@ -14,9 +15,6 @@ FAMILY = Family(
         "At each turn it reads the dialogue so far and writes the belief. Given how many database rows match that "
         "belief, it then writes its action and a delexicalised response."
     ),
-    limits=(
-        "It knows only MultiWOZ's Cambridge domains, in English, and needs the MultiWOZ database to reply. Bookings "
-        "are simulated: a reference, a taxi and its phone number are made up."
-    ),
-    example=[{"role": "user", "content": "I am looking for a cheap restaurant in the centre."}],
+    limits=LIMITS,
+    example=[{"role": "user", "content": "I am looking for something cheap in the centre."}],
 )

@@ -1,35 +1,45 @@
 """Exporting dialogues in the sequence format of the original SimpleTOD (Hosseini-Asl et al., 2020)."""
 
+import re
 from collections.abc import Iterable, Iterator
 
+from manyturn.modeling.dialogs.sequences import Notation, match_counts
+from manyturn.modeling.dialogs.turns import gold_turns
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.multiwoz.sequences import belief_pairs, gold_turns, match_counts
-from manyturn.multiwoz import Database
+from manyturn.multiwoz import domains_for, load_schema
+from manyturn.schema import Database
 
 
 def original_sequences(
     rows: Iterable[Row], mode: str = "end_to_end", database: Database | None = None
 ) -> Iterator[str]:
-    """One line per turn. It has a database segment if `database` is given, and an action where acts are annotated."""
+    """One line per turn, with an action where acts are annotated.
+
+    Args:
+        rows: The dialogues.
+        mode: `end_to_end`, or `state_tracking` to stop after the belief.
+        database: Adds the database segment, and gives the schema. Without it the dialogues are MultiWOZ's.
+    """
+    notation = Notation(database.domains if database else domains_for(load_schema(tables=False)))
     for row in rows:
         history = []
-        for user, system, turn in zip(row["user"], row["system"], gold_turns(row)):
+        for user, system, turn in zip(row["user"], row["system"], gold_turns(row, notation.domains)):
             history.append(f"<|user|> {user}")
-            pairs = belief_pairs(turn.state, with_unmentioned=mode == "state_tracking")
-            segments = {
-                "context": " ".join(history),
-                "belief": " , ".join(
-                    f"{domain} {slot.replace('book', 'book ')} {value}" for domain, slot, value in pairs
-                ),
-            }
+            triples = notation.belief_triples(turn.state, with_unmentioned=mode == "state_tracking")
+            belief = " , ".join(f"{domain} {_spaced(slot)} {value}" for domain, slot, value in triples)
+            segments = {"context": " ".join(history), "belief": belief}
             if mode != "state_tracking":
                 if database:
-                    segments["dbsearch"] = " , ".join(
-                        f"{name} match={n}" for name, n in match_counts(turn.state, database).items()
-                    )
+                    counts = match_counts(turn.state, database)
+                    segments["dbsearch"] = " , ".join(f"{name} match={count}" for name, count in counts.items())
                 if turn.acts is not None:
                     segments["action"] = " , ".join(" ".join(act) for act in turn.acts)
                 segments["response"] = turn.response
             body = " ".join(f"<|{name}|> {text} <|endof{name}|>" for name, text in segments.items())
             yield f"<|endoftext|> {body} <|endoftext|>"
             history.append(f"<|system|> {system}")
+
+
+def _spaced(slot: str) -> str:
+    """The original writes `bookday` as two words."""
+    return re.sub("^book(?!ing)", "book ", slot)

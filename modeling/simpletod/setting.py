@@ -23,5 +23,4 @@ class Setting(DialogSetting):
 
     @property
     def needs_gold(self) -> bool:
-        """Whether some annotation of the turn being predicted is read."""
         return self.database == "oracle" or self.oracle_belief or self.oracle_action

@@ -2,7 +2,6 @@
 family: damd
 config: "2.1"
 eval_splits: [validation, test]
-passes: 2
 value_swaps: 0.2
 muon: true
 learning_rate: 0.007

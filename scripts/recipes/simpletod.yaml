@@ -2,7 +2,6 @@
 family: simpletod
 config: "2.1"
 eval_splits: [validation, test]
-passes: 5
 muon: true
 learning_rate: 0.003
 weight_decay: 0.1

@@ -2,19 +2,25 @@ import copy
 
 import pytest
 import torch
-from support import assert_every_parameter_moves
-from transformers import pipeline
+from support import ROOT, assert_every_parameter_moves
+from transformers import pipeline, set_seed
 
-from manyturn import ManyturnError, registry
+from manyturn import ManyturnError
 from manyturn.modeling.damd.processing_damd import DamdProcessor
 from manyturn.modeling.damd.search import Search
 from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.inference.sampling import Sampler
 from manyturn.modeling.multiwoz.action_augmentation import augment_actions
 from manyturn.modeling.simpletod.processing_simpletod import SimpleTodProcessor
 from manyturn.modeling.training.builder import make_builder
 from manyturn.modeling.training.evaluation import predict_rows
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
+
+
+@pytest.fixture(autouse=True)
+def seeded_weights():
+    set_seed(0)
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +104,7 @@ def test_search_follows_the_training_loss(builder, rows):
         checkpoint.model,
         DamdProcessor(checkpoint.model.config, checkpoint.tokenizer, builder.corpus.database),
     )
-    batch = processor.collate([processor.encode_dialog(rows[2])])
+    batch = processor(rows[2:])
     sources = [model.encode(batch[name]) for name in model.config.decoders["belief"]]
     belief, situation = batch["belief"], batch["situation"] * 0
 
@@ -110,9 +116,9 @@ def test_search_follows_the_training_loss(builder, rows):
     assert loss.item() == pytest.approx(model(**batch).losses["belief"].item(), rel=1e-4)
     (beam,) = search().beam(4, penalty=0.2)
     assert len(set(map(tuple, beam))) == 4
-    assert (
-        search().beam(3, penalty=100)[0][0] == search().greedy()[0] == search().sample(torch.rand(1, 1, 6), 1, 1)[0][0]
-    )
+    (greedy,) = search().greedy()
+    assert search().beam(3, penalty=100)[0][0] == greedy
+    assert search().sample(torch.rand(1, 1, 6), Sampler(top_k=1))[0][0] == greedy
 
 
 def test_augmentation_offers_the_other_kinds_of_action_under_the_same_state(builder, rows):
@@ -145,12 +151,18 @@ def test_both_families_train_on_other_actions(settings, rows):
 
 
 @pytest.mark.parametrize("family", ["damd", "simpletod"])
-def test_the_offer_bonus_favours_naming_a_venue(settings, rows, family):
-    shared = {key: settings[key] for key in ("data_dir", "hidden_size")} | {"vocab_size": 900, "max_tokens": 128}
-    shared = {key: value for key, value in shared.items() if key in registry.family(family).recipe_class.model_fields}
-    plain, eager = (make_builder(make_recipe({"family": family, "offer_bonus": bonus, **shared})) for bonus in (0, 20))
-    checkpoint = plain.build(rows)
-    offer = {"domain": "restaurant", "act": "inform", "slot": "name"}
-    assert [
-        offer in predict_rows(builder.corpus, checkpoint, rows[2:])[0][0]["acts"] for builder in (plain, eager)
-    ] == [False, True]
+def test_the_offer_bonus_favours_naming_a_venue(family, in_town):
+    bot = pipeline("dialog-response", model=str(ROOT / "model_cards" / family))
+    messages = [{"role": "user", "content": "Thank you, that is all I need. Goodbye."}]
+    replies = [bot(messages), bot(messages, offer_bonus=20, consensus=0)]
+    assert ["name" in [act["slot"] for act in reply["acts"]] for reply in replies] == [False, True]
+
+
+def test_consensus_takes_the_action_that_agrees_most_with_the_samples(trained, builder, rows, monkeypatch):
+    responder = load_checkpoint(trained[0]).responder()
+    processor = DamdProcessor(responder.model.config, responder.tokenizer, builder.corpus.database)
+    texts = [" restaurant-book-ref", " train-inform-leaveat train-inform-trainid", " train-inform-trainid"]
+    samples = [[*processor.encode(texts[number]), processor.tag["<|response|>"]] for number in (0, 0, 1, 2, 2)]
+    monkeypatch.setattr(Search, "sample", lambda *_: [samples])
+    ((turn,),) = responder.predict(rows[2:], responder.setting_class(consensus=5), builder.corpus.database)
+    assert turn["acts"] == [{"domain": "train", "act": "inform", "slot": "trainid"}]

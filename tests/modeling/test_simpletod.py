@@ -1,20 +1,23 @@
 import copy
 import json
-import random
 import re
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 import torch
-from support import TABLES, assert_every_parameter_moves, python, restaurant_dialog
-from transformers import GPT2Config, GPT2LMHeadModel, pipeline, set_seed
+from support import ROOT, TABLES, assert_every_parameter_moves, python, restaurant_dialog
+from transformers import AutoTokenizer, Gemma2Config, Gemma2ForCausalLM, GPT2Config, GPT2LMHeadModel, pipeline, set_seed
 
+from manyturn import ManyturnError
 from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.inference.stream_decoding import decode
 from manyturn.modeling.multiwoz.annotation import label_missing
-from manyturn.modeling.multiwoz.sequences import database_text, parse_belief
-from manyturn.modeling.multiwoz.value_swap import ValueSwapper
-from manyturn.modeling.simpletod.conversation import Setting, converse
+from manyturn.modeling.simpletod.conversation import converse
 from manyturn.modeling.simpletod.original_format import original_sequences
+from manyturn.modeling.simpletod.packing import collate
 from manyturn.modeling.simpletod.processing_simpletod import SimpleTodProcessor
+from manyturn.modeling.simpletod.setting import Setting
 from manyturn.modeling.training.builder import make_builder
 from manyturn.modeling.training.evaluation import predict_rows
 from manyturn.modeling.training.recipe import make_recipe
@@ -97,7 +100,7 @@ def overfitted(settings, tmp_path_factory):
 def test_packed_loss_equals_the_plain_loss_of_one_sequence_per_turn(untrained, rows):
     processor = SimpleTodProcessor(untrained.model.config, untrained.tokenizer, DATABASE)
     dialogs, total, count = [processor.pack(row) for row in (*rows, repeated(rows[0], 5))], 0, 0
-    assert any(skip_to > skip_from for *_, skip_from, skip_to in processor.collate(dialogs[-1:])["attention_blocks"])
+    assert any(skip_to > skip_from for *_, skip_from, skip_to in collate(dialogs[-1:])["attention_blocks"])
     for pack in (pack for packs in dialogs for pack in packs):
         for branch in pack.branches:
             ids = torch.tensor([pack.context[: branch.context_length] + branch.ids])
@@ -106,19 +109,20 @@ def test_packed_loss_equals_the_plain_loss_of_one_sequence_per_turn(untrained, r
                 total + untrained.model(ids, labels=labels).loss.item() * sum(branch.learnt),
                 count + sum(branch.learnt),
             )
-    batches = [processor.collate([dialog]) for dialog in dialogs]
+    batches = [collate([dialog]) for dialog in dialogs]
     alone = sum(untrained.model(**batch, num_items_in_batch=count).loss.item() for batch in batches)
-    together = untrained.model(**processor.collate(dialogs)).loss.item()
+    together = untrained.model(**collate(dialogs)).loss.item()
+    compact = untrained.model(**collate(dialogs, compact_mask=True)).loss.item()
     untrained.model.set_attn_implementation("sdpa")
-    stock = untrained.model(**processor.collate(dialogs)).loss.item()
-    assert [alone, together, stock] == pytest.approx([total / count] * 3, rel=1e-5)
+    stock = untrained.model(**collate(dialogs)).loss.item()
+    assert [alone, together, compact, stock] == pytest.approx([total / count] * 4, rel=1e-5)
 
 
 def test_prompts_are_prefixes_of_the_training_tokens(untrained, rows):
     processor = SimpleTodProcessor(untrained.model.config, untrained.tokenizer, DATABASE)
     (pack,) = processor.pack(rows[0])
     conversation, answer, asked = (
-        converse(processor, processor.contexts(rows[0]["user"], rows[0]["system"]), Setting()),
+        converse(processor, rows[0], Setting()),
         None,
         0,
     )
@@ -130,14 +134,6 @@ def test_prompts_are_prefixes_of_the_training_tokens(untrained, rows):
             rest = whole[len(request.prompt) :]
             answer, asked = rest[: 1 + min(rest.index(stop) for stop in request.stops if stop in rest)], asked + 1
     assert asked == 6
-
-
-def test_no_match_and_many_matches_give_different_prompts():
-    texts = [
-        database_text({"restaurant": slots}, DATABASE)
-        for slots in ({"food": "swiss"}, {"food": "greek"}, {"food": "dontcare"})
-    ]
-    assert len(set(texts)) == 3
 
 
 def test_an_overfitted_model_emits_every_segment_and_reproduces_its_score(overfitted, run, tmp_path):
@@ -154,13 +150,95 @@ def test_an_overfitted_model_emits_every_segment_and_reproduces_its_score(overfi
     ]
 
 
+def predicted_with(checkpoint, row, **options):
+    return checkpoint.responder().predict([row], Setting(**options), DATABASE)[0][0]
+
+
+def test_each_oracle_supplies_its_own_segment(overfitted, rows):
+    """The words are the restaurant dialogue's and the annotation is the train one's, so each oracle shows."""
+    checkpoint, restaurant, trains = load_checkpoint(overfitted[0]), rows[0], rows[2]
+    mixed = {**trains, "user": restaurant["user"][:1]}
+    plain, own = predicted_with(checkpoint, mixed), predicted_with(checkpoint, trains)
+    assert plain == predicted_with(checkpoint, restaurant)
+    with_belief = predicted_with(checkpoint, mixed, oracle_belief=True)
+    assert with_belief["state"] == own["state"] != plain["state"]
+    with_action = predicted_with(checkpoint, mixed, oracle_action=True)
+    assert (with_action["state"], with_action["acts"]) == (plain["state"], own["acts"])
+    assert own["acts"] != plain["acts"]
+
+    processor = SimpleTodProcessor(checkpoint.model.config, checkpoint.tokenizer, DATABASE)
+    belief = [*processor.belief_ids(plain["state"]), processor.tag["<|endofbelief|>"]]
+    for database, counts in {"dynamic": " restaurant=1", "oracle": " train=2", "absent": ""}.items():
+        conversation = converse(processor, mixed, Setting(database=database))
+        next(conversation)
+        assert processor.decode(conversation.send(belief).prompt).endswith(f"<|endofbelief|>{counts}<|action|>")
+
+
 @pytest.mark.parametrize(
-    "override", ["oracle_belief=true", "oracle_action=true", "database=oracle", "decoding=nucleus"]
+    ("override", "name"),
+    [
+        ("oracle_belief=true", "belief:oracle"),
+        ("decoding=nucleus", "nucleus(p=0.9,t=1.0)"),
+        ("consensus=8", "consensus:8"),
+        ("grounded=true", "grounded"),
+    ],
 )
-def test_other_settings_are_named(overfitted, run, override):
+def test_other_settings_are_named(overfitted, run, override, name):
     scores = run("evaluate", overfitted[0], override, "--split", "train", "--keep-seen", "--json").json
-    assert scores["success"] == 100
-    assert scores["setting"] != overfitted[1]["scores"]["train"]["setting"]
+    assert (scores["success"], name in scores["setting"].split("|")) == (100, True)
+
+
+def test_a_grounded_belief_takes_the_time_that_was_said(overfitted, rows):
+    checkpoint = load_checkpoint(overfitted[0])
+    row = {**rows[2], "user": [rows[2]["user"][0].replace("21:00", "7pm")]}
+    times = [predicted_with(checkpoint, row, grounded=on)["state"]["train"]["leaveat"] for on in (False, True)]
+    assert times == ["21:00", "19:00"]
+
+
+def test_threads_get_the_serial_replies(overfitted, rows, in_town):
+    bot = pipeline("dialog-response", model=str(overfitted[0]))
+    chats = [[{"role": "user", "content": row["user"][0]}] for row in rows] * 4
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(bot, chats)) == list(map(bot, chats))
+
+
+def test_a_backbone_saved_in_half_precision_gives_the_text_of_generate(settings, tiny_gpt2, rows, tmp_path):
+    GPT2LMHeadModel.from_pretrained(tiny_gpt2, dtype=torch.float16).save_pretrained(tmp_path / "half")
+    AutoTokenizer.from_pretrained(tiny_gpt2).save_pretrained(tmp_path / "half")
+    options = {"backbone": str(tmp_path / "half"), "lora_rank": 2, "passes": 1, "eval_splits": []}
+    train(make_recipe(settings | options), tmp_path / "run")
+    checkpoint = load_checkpoint(tmp_path / "run")
+    processor = SimpleTodProcessor(checkpoint.model.config, checkpoint.tokenizer, DATABASE)
+    request = next(converse(processor, rows[0], Setting()))
+    ids = checkpoint.model.generate(torch.tensor([request.prompt]), max_new_tokens=6, eos_token_id=list(request.stops))
+
+    def ask():
+        return (yield replace(request, max_new_tokens=6))
+
+    assert dict(decode(checkpoint.model, [ask()]))[0] == ids[0, len(request.prompt) :].tolist()
+
+
+def test_a_backbone_that_would_decode_differently_is_refused_before_training(settings, tiny_gpt2, tmp_path):
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "head_dim": 4, "vocab_size": 400}
+    Gemma2ForCausalLM(Gemma2Config(**sizes)).save_pretrained(tmp_path / "capped")
+    AutoTokenizer.from_pretrained(tiny_gpt2).save_pretrained(tmp_path / "capped")
+    with pytest.raises(ManyturnError, match="capped cannot serve: it uses soft-capped attention"):
+        train(make_recipe(settings | {"backbone": str(tmp_path / "capped")}), tmp_path / "run")
+
+
+@pytest.mark.parametrize("options", [{"backbone": True}, {"mode": "state_tracking"}, {"oracle_action": True}])
+def test_an_offer_bonus_that_can_do_nothing_is_refused(settings, tiny_gpt2, rows, options):
+    backbone = {"backbone": tiny_gpt2} if "backbone" in options else {}
+    with pytest.raises(ManyturnError, match="offer_bonus can do nothing"):
+        make_builder(make_recipe({**settings, **options, **backbone, "offer_bonus": 2})).start(rows)
+
+
+@pytest.mark.parametrize("name", ["released", "new"])
+def test_plain_generation_stops_after_the_belief_whatever_the_case(name, overfitted):
+    write = pipeline("text-generation", str(ROOT / "model_cards/simpletod" if name == "released" else overfitted[0]))
+    words, belief = "I'm after CHEAP Thai food, please.", "restaurant-food thai restaurant-pricerange cheap"
+    assert write(f"<|user|> {words}<|belief|>", return_full_text=False)[0]["generated_text"].strip() == belief
+    assert write([{"role": "user", "content": words}])[0]["generated_text"][-1]["content"].strip() == belief
 
 
 def test_corrupting_the_gold_annotation_changes_nothing(overfitted, builder, rows):
@@ -201,26 +279,15 @@ def test_long_histories_and_malformed_output_never_crash(untrained, builder, row
     contexts = processor.contexts(long["user"], long["system"])
     assert max(map(len, contexts)) <= 128 - processor.room
     assert processor.tag["<|belief|>"] not in contexts[-1]
-    assert processor.collate([processor.pack(long)])["position_ids"].max() < 128
+    assert collate([processor.pack(long)])["position_ids"].max() < 128
     assert builder.corpus.score(predict_rows(builder.corpus, untrained, [long]), [long])["malformed_turns"] == 8
-
-
-@pytest.mark.parametrize(
-    ("text", "is_sound"),
-    [
-        (" hotel-area north hotel-name not mentioned", True),
-        ("oh hotel-area north", False),
-        (" hotel-area north hotel-colour red", False),
-    ],
-)
-def test_parsing_a_belief(text, is_sound):
-    assert parse_belief(text) == ({"hotel": {"area": "north"}}, is_sound)
 
 
 @pytest.mark.parametrize(
     "options",
     [
         {"muon": True},
+        {"backbone": True, "lora_rank": 4, "muon": True},
         {"mode": "state_tracking", "backbone": True},
         {"backbone": True, "lora_rank": 2, "delex": "classical", "database": "absent"},
     ],
@@ -276,16 +343,6 @@ def test_missing_acts_are_model_labelled(rows, tiny_encoder):
         assert tags[0] == tags[1]
     assert (labelled["booked"], labelled["model_labelled"]) == ([[], ["restaurant"]], ["acts", "user_acts", "booked"])
     assert (untouched["model_labelled"], bare["acts"]) == ([], None)
-
-
-def test_swapped_values_change_in_text_and_state_alike(rows):
-    swapped = ValueSwapper(DATABASE, rows).swap(rows[2], 1, random.Random(0))
-    values = {entry["slot"]: entry["values"][0] for entry in swapped["state"][0]}
-    assert (
-        swapped["user"]
-        == [f"a train to ely on {values['train-day']} after {values['train-leaveat']}?"]
-        != rows[2]["user"]
-    )
 
 
 def test_original_format(rows):

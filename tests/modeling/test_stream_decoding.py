@@ -1,14 +1,17 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from transformers import AutoConfig, AutoModelForCausalLM, set_seed
 
 from manyturn import ManyturnError
+from manyturn.modeling.inference.sampling import Sampler
 from manyturn.modeling.inference.stream_attention import BatchedCache, SeparateCaches
-from manyturn.modeling.inference.stream_decoding import Request, attention_window, check_streamable, decode
+from manyturn.modeling.inference.stream_decoding import attention_window, check_streamable, decode
+from manyturn.modeling.inference.streams import Request, Sampling
 
 SIZES = {
     "vocab_size": 300,
@@ -66,6 +69,35 @@ def test_greedy_decoding_is_token_for_token_that_of_generate(kind):
     assert len({tuple(expected) for turns in scripts for _, expected in turns}) > 10
     for cache in (SeparateCaches(), BatchedCache()):
         assert sorted(decode(model, map(checked, scripts), 3, cache)) == list(enumerate(lengths))
+
+
+@pytest.mark.parametrize("cache", [SeparateCaches, BatchedCache])
+def test_samples_written_as_a_tree_are_those_written_one_by_one(cache):
+    model, sampler = tiny("qwen3"), Sampler(top_k=3)
+    uniforms = np.random.default_rng(0).random((9, 8))
+
+    @torch.no_grad()
+    def one_by_one(prompt, numbers):
+        written = []
+        for number in numbers:
+            written += sampler.draw(model(torch.tensor([prompt + written])).logits[:, -1], [number]).tolist()
+            if written[-1] in STOPS:
+                break
+        return written
+
+    def conversation(prompt):
+        drawn = []
+
+        def last(samples):
+            drawn.extend(samples)
+            return len(samples) - 1
+
+        kept = yield from asking(prompt, sampling=Sampling(sampler, uniforms, last))
+        assert drawn == [one_by_one(prompt, numbers) for numbers in uniforms]
+        assert kept == drawn[-1] != drawn[0]
+        assert (yield from asking(prompt + kept)) == generated(model, prompt + kept)
+
+    assert len(list(decode(model, [conversation([1, 2, 3]), conversation([9] * 7)], cache=cache()))) == 2
 
 
 def test_a_batched_step_takes_no_more_operations_for_more_dialogues():
