@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from manyturn.errors import ManyturnError, located, unknown
 from manyturn.files import read_records
 from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
-from manyturn.modeling.babi.lines import BabiRow, dialog_lines, plain
+from manyturn.modeling.babi.lines import BabiRow, dialog_lines, dialog_texts, plain_line
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.training.corpus import Corpus, Scores
 from manyturn.modeling.training.recipe import Recipe
@@ -26,7 +26,7 @@ class BabiCorpus(Corpus[R]):
         return read_rows(path)
 
     def row_key(self, row: Row) -> str:
-        return "\n".join(" ".join(map(plain, line.words)) for line in dialog_lines(cast(BabiRow, row)))
+        return "\n".join(plain_line(text) for _, _, text in dialog_texts(cast(BabiRow, row)))
 
     def main_metric(self) -> str:
         return "per_dialog"

@@ -1,6 +1,7 @@
 """A bAbI dialogue as lines of words, from a row or from chat messages."""
 
 import functools
+from collections.abc import Iterator
 from typing import NamedTuple, NotRequired, TypedDict
 
 from manyturn.errors import ManyturnError
@@ -49,14 +50,19 @@ def conversation_row(messages: list[Message]) -> BabiRow:
     return row
 
 
-def dialog_lines(row: BabiRow) -> list[Line]:
-    """What the models read of a dialogue, in order. One that is too long for them is refused."""
-    lines = []
+def dialog_texts(row: BabiRow) -> Iterator[tuple[int, int, str]]:
+    """What the models read of a dialogue, in order: each line's turn, speaker and text."""
     for turn, (user, facts) in enumerate(zip(row["user"], row["facts"])):
         if turn > 0:
-            lines.append(Line(turn, BOT, row["answers"][turn - 1][0].split()))
-        lines += [Line(turn, FACT, fact.split()) for fact in facts]
-        lines.append(Line(turn, USER, user.split()))
+            yield turn, BOT, row["answers"][turn - 1][0]
+        for fact in facts:
+            yield turn, FACT, fact
+        yield turn, USER, user
+
+
+def dialog_lines(row: BabiRow) -> list[Line]:
+    """The lines of `dialog_texts`, split into words. A dialogue that is too long for the models is refused."""
+    lines = [Line(turn, speaker, text.split()) for turn, speaker, text in dialog_texts(row)]
     lengths = [len(line.words) for line in lines]
     _check_size(len(row["user"]), MAX_TURNS, "turns")
     _check_size(sum(lengths), MAX_WORDS, "words")
@@ -73,6 +79,12 @@ def bare(word: str) -> str:
 def plain(word: str) -> str:
     """The form in which words are compared."""
     return bare(word).lower()
+
+
+@functools.lru_cache(2**14)
+def plain_line(text: str) -> str:
+    """A line with every word in its plain form. The benchmarks repeat their lines often."""
+    return " ".join(map(plain, text.split()))
 
 
 def _check_size(size: int, limit: int, unit: str) -> None:

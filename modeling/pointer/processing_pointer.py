@@ -8,7 +8,7 @@ from transformers import PreTrainedTokenizerBase
 
 from manyturn.modeling.babi.labels import NO_LABEL, split_answers
 from manyturn.modeling.babi.lines import BOT, USER, BabiRow, bare, dialog_lines, plain
-from manyturn.modeling.babi.tokenization import ENTITY
+from manyturn.modeling.babi.tokenization import ENTITY, PAD
 from manyturn.modeling.inference.batching import pad
 from manyturn.modeling.inference.processor import Processor
 from manyturn.modeling.inference.rows import Batch
@@ -55,8 +55,9 @@ class PointerProcessor(Processor):
             if ids[number][position] == ENTITY
         ]
         mentions = [bare(lines[number].words[position]) for number, position in places]
+        width = max(map(len, ids))
         inputs = {
-            "input_ids": pad(ids).numpy(),
+            "input_ids": np.array([line + [PAD] * (width - len(line)) for line in ids]),
             "line_turns": np.array([line.turn for line in lines]),
             "line_speakers": np.array([line.speaker for line in lines]),
             "mention_places": np.array(places, dtype=np.int64).reshape(-1, 2),
