@@ -14,6 +14,7 @@ from manyturn.schema.delexicalization import ANSWERS
 from manyturn.schema.placeholders import CHOICE
 from manyturn.spans import Span, locate_value
 from manyturn.states import ABSENT, clean_value, name_key
+from manyturn.text import tidy
 
 _ACT_KEYS = ("domain", "service", "act", "slot", "value", "canonical_value")
 _ACT_DOMAINS = ("general", "booking")  # beside the schema's services
@@ -78,17 +79,22 @@ class _ExchangeReader:
         for (service, slot), values in reader.entries(written):
             if not service:
                 service, slot = reader.slot(self.sole_service, slot)
-            if cleaned := [value for value in map(clean_value, values) if value not in ABSENT]:
+            if cleaned := [value for value in map(clean_value, map(tidy, values)) if value not in ABSENT]:
                 self.domains.check_state({service: [slot]})
                 if service in self.services and slot in self.services[service].slots:
                     cleaned = [_listed(value, self.services[service].slots[slot]) for value in cleaned]
                 if state.setdefault(service, {}).setdefault(slot, cleaned) != cleaned:
                     raise ManyturnError(f"its state gives {service}-{slot} twice")
-        return state
+        return {service: self._in_schema_order(service, slots) for service, slots in state.items()}
+
+    def _in_schema_order(self, service: str, slots: dict[str, list[str]]) -> dict[str, list[str]]:
+        order = self.services[service].slots if service in self.services else ()
+        return {slot: slots[slot] for slot in order if slot in slots} | slots
 
     def _utterance(self, speaker: str, text: object, written_acts: object) -> Utterance:
         if not isinstance(text, str):
             raise wrong_type(f"the {speaker}'s words", text)
+        text = tidy(text)
         if written_acts is None:
             return Utterance(text)
         if not isinstance(written_acts, list):
@@ -113,7 +119,7 @@ class _ExchangeReader:
             if name_key(slot) not in _ACT_SLOTS:
                 raise unknown(f"slot of {domain}", slot, self.services[domain].slots)
             slot = _ACT_SLOTS[name_key(slot)]
-        value = "none" if written.get("value") is None else str(written["value"]).strip().lower()
+        value = "none" if written.get("value") is None else tidy(str(written["value"])).lower()
         return {"domain": domain, "act": written["act"].strip().lower(), "slot": slot, "value": value}
 
 

@@ -87,7 +87,7 @@ def download(source: str, file: str, option: str = "data_dir") -> Path:
     try:
         return Path(pooch.retrieve(url, pin["files"][file], fname=path.name, path=path.parent, downloader=_fetch))
     except HTTPError as error:
-        status = f"{error.response.status_code} {error.response.reason}"
+        status = error.response.status_code if error.response is not None else "error"
         raise ManyturnError(f"cannot download {url} (HTTP {status}); {alternatives}") from None
     except OSError as error:
         raise ManyturnError(f"cannot download {url} ({type(error).__name__}); {alternatives}") from None
@@ -105,9 +105,9 @@ def _fetch(url: str, file: str, _: object) -> None:
         try:
             return fetch(url, file, None)
         except HTTPError as error:
-            status, asked = error.response.status_code, error.response.headers.get("Retry-After", "")
-            if status not in _BUSY_STATUSES:
+            if error.response is None or error.response.status_code not in _BUSY_STATUSES:
                 raise
+            status, asked = error.response.status_code, error.response.headers.get("Retry-After", "")
             wait = min(int(asked), _LONGEST_WAIT) if asked.isdecimal() else usual_wait
             print(f"{url}: HTTP {status}; trying again in {wait} s", file=sys.stderr)
             time.sleep(wait)

@@ -72,9 +72,15 @@ def test_yaml_keeps_text_as_text(load):
 
 
 def test_a_name_suggests_a_type_unless_the_values_deny_it():
-    slots = {"day": "", "number_of_seats": "", "price": {"values": ["cheap"]}, "time": {"type": "text"}}
+    slots = {
+        "day": "",
+        "number_of_seats": "",
+        "price_per_day": "",
+        "price": {"values": ["cheap"]},
+        "time": {"type": "text"},
+    }
     service = Schema.from_dict({"a": {"slots": slots}}).services["a"]
-    assert [slot.type for slot in service.slots.values()] == ["date", "count", "text", "text"]
+    assert [slot.type for slot in service.slots.values()] == ["date", "count", "money", "text", "text"]
 
 
 def test_sgd_schemas_load_as_they_are(tmp_path):
@@ -252,6 +258,13 @@ def test_lexicalize_undoes_delexicalization(style, expected):
     text = "Gear Up charges 18.50 for 3 of you, not 7. ring 01632 960102."
     assert DATABASE.delexicalizer(style)(text, {"bikes-riders": 3}) == expected
     assert DATABASE.lexicalize(expected, "bikes", DATABASE.query("bikes", {"shop": "gear up"}), {"riders": 3}) == text
+
+
+def test_a_duration_can_be_a_bound():
+    rows = [{"film": "Long", "length": "2 hours"}, {"film": "Short", "length": "80 minutes"}]
+    slots = {"film": "", "length": {"type": "time_period", "bound": "upper"}}
+    database = Database(Schema.from_dict({"films": {"table": rows, "slots": slots}}))
+    assert database.query("films", {"length": "an hour and a half"}) == rows[1:]
 
 
 def test_what_cannot_be_filled_stays():

@@ -1,3 +1,6 @@
+import json
+import unicodedata
+
 import datasets
 import pytest
 from support import ROOT, write_json, write_lines
@@ -57,6 +60,12 @@ def test_a_row_has_the_columns_of_multiwoz(read, town):
 )
 def test_every_layout_gives_the_same_row(read, records):
     assert read(*records) == read({"turns": [FIRST, SECOND]})
+
+
+def test_decomposed_accents_and_the_order_of_keys_change_nothing(read):
+    turn = {"id": 1, "user": "Is Café Vélo open?", "system": "Yes.", "state": {"shop": "Café Vélo", "area": "south"}}
+    decomposed = json.loads(unicodedata.normalize("NFD", json.dumps(turn, ensure_ascii=False, sort_keys=True)))
+    assert read(decomposed) == read(turn)
 
 
 def test_acts_mark_values_and_bookings(read):

@@ -19,9 +19,9 @@ _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 class _TextLoader(yaml.SafeLoader):
     """Reads every scalar as text, where YAML would make `no` false and `19:00` the number 1140."""
 
-    yaml_implicit_resolvers: dict[str, list[tuple[str, re.Pattern[str]]]] = {"<": [(_MERGE_TAG, re.compile("^<<$"))]}
+    yaml_implicit_resolvers = {"<": [(_MERGE_TAG, re.compile("^<<$"))]}
 
-    def compose_mapping_node(self, anchor: dict[str, yaml.Node]) -> yaml.MappingNode:  # type: ignore[override]
+    def compose_mapping_node(self, anchor: str | None) -> yaml.MappingNode:
         mapping = super().compose_mapping_node(anchor)
         seen = set()
         for key, _ in mapping.value:

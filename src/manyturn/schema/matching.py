@@ -19,7 +19,7 @@ _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
 
 
 def magnitude(slot: Slot, text: str, today: date) -> float | None:
-    """`text` as a number that orders a slot's values: minutes of the day, a day's ordinal, an amount or a count.
+    """`text` as a number that orders a slot's values: minutes of the day, a day's ordinal, or a quantity.
 
     >>> magnitude(Slot("opens", type="time"), "7pm", date(2027, 3, 10))
     1140
@@ -27,11 +27,13 @@ def magnitude(slot: Slot, text: str, today: date) -> float | None:
     if slot.type not in ("time", *_DATE_TYPES) and _PLAIN_NUMBER.fullmatch(text):
         return float(text)
     match canonical_value(text, slot.type, datetime.combine(today, time())):
-        case {"hour": hour, "minute": minute}:
+        case {"hour": int(hour), "minute": int(minute)}:
             return hour * 60 + minute
-        case {"year": year, "month": month, "day": day}:
+        case {"year": int(year), "month": int(month), "day": int(day)}:
             return date(year, month, day).toordinal()
-        case {"amount": number} | (int() as number) | (float() as number):
+        case {"amount": float(amount)}:
+            return amount
+        case {"minutes": int(number)} | {"days": int(number)} | int(number):
             return number
     return None
 

@@ -157,7 +157,7 @@ def _with_types(service: Service, untyped: Iterable[str]) -> Service:
     """Give each of the `untyped` slots the type that its name suggests, unless its values are not of that type."""
     slots = dict(service.slots)
     for name in untyped:
-        words = in_words(name)
+        words = in_words(name).partition(" per ")[0]  # a price per day is no date
         suggested = "count" if re.match("(number|num) of ", words) else type_from_name(words)
         tried = (service.known_values(name) or slots[name].examples)[:_VALUES_TRIED]
         if all(canonical_value(value, suggested) is not None for value in tried):
