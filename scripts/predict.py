@@ -10,7 +10,7 @@ from typing import Any
 from manyturn.errors import ManyturnError, located
 from manyturn.files import JSON_SUFFIXES, numbered_lines, read_records, read_text
 from manyturn.nlu.slots import unmark
-from manyturn.nlu.utterances import field_named, table_records
+from manyturn.nlu.utterances import UnreadableTextError, field_named, table_records
 from manyturn.scripts.model import add_model_options, open_pipeline
 from manyturn.tables import heading_key
 from manyturn.writing import OutputKind, check_output, write_json_lines
@@ -42,8 +42,13 @@ def run(args: argparse.Namespace) -> None:
     for place, record in records:
         with located(place):
             inputs.append(model.preprocess(_model_input(record, is_chat=model.task != "multi-label-nlu")))
-    with located(args.file):
+    try:
         answers = model(inputs)
+    except UnreadableTextError as error:
+        place = next((place for place, record in records if record.get("text") == error.text), args.file)
+        raise ManyturnError(f"{place}: {error}") from None
+    except ManyturnError as error:
+        raise ManyturnError(f"{args.file}: {error}") from None
     lines = [
         {"id": position, **{key: record[key] for key in _KEPT_KEYS if key in record}, **answer, _SIGNED: args.model}
         for position, ((_, record), answer) in enumerate(zip(records, answers))
@@ -68,7 +73,9 @@ def read_inputs(path: str) -> list[tuple[str, Record]]:
         records = table_records(path)
     else:
         lines = list(numbered_lines(read_text(path)))
-        if lines and _is_header(lines[0][1]):  # Excel saves a table with tabs as ".txt"
+        if not lines:
+            raise ManyturnError(f"{path}: the file is empty")
+        if _is_header(lines[0][1]):  # Excel saves a table with tabs as ".txt"
             records = table_records(path)
         else:
             records = [(f"{path}, line {number}", {"text": line}) for number, line in lines]

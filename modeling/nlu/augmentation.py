@@ -4,13 +4,12 @@ import random
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
 
 from manyturn.modeling.nlu.synthetic_values import Piece, make_phrase, make_value
 from manyturn.modeling.utterances.label_phrases import name_forms
 from manyturn.nlu.ontology import Ontology
-
-Row = dict[str, Any]
+from manyturn.nlu.slots import Slot
+from manyturn.nlu.utterances import Utterance
 
 
 @dataclass
@@ -25,7 +24,19 @@ class Rates:
 
 
 class Augmenter:
-    def __init__(self, rows: list[Row], ontology: Ontology, phrases: list[tuple[str, str]], rates: Rates, seed: int):
+    """An endless source of training examples.
+
+    Args:
+        rows: The labelled utterances, which are drawn in shuffled rounds.
+        ontology: Their labels.
+        phrases: `(intent, phrase)` pairs from the intents' names and descriptions.
+        rates: How often each change is made.
+        seed: Fixes the draws.
+    """
+
+    def __init__(
+        self, rows: list[Utterance], ontology: Ontology, phrases: list[tuple[str, str]], rates: Rates, seed: int
+    ):
         self.rows, self.phrases, self.rates, self.rng = rows, phrases, rates, random.Random(seed)
         self.types = {name: slot["type"] for name, slot in ontology.slots.items()}
         self.typed_slots = sorted(name for name, kind in self.types.items() if kind != "text")
@@ -37,12 +48,13 @@ class Augmenter:
             for name, forms in self.forms.items()
         }
         self.is_general = {name: "general" in intent.get("domain", ()) for name, intent in ontology.intents.items()}
-        self.values = defaultdict(list)
+        self.values: defaultdict[str, list[str]] = defaultdict(list)
         for slot in (slot for row in rows for slot in row["slots"]):
             self.values[self._pool(slot["slot"])].append(slot["text"])
-        self.queue: list[Row] = []
+        self.queue: list[Utterance] = []
 
-    def draw(self) -> Row:
+    def draw(self) -> Utterance:
+        """The next example."""
         rng, rates = self.rng, self.rates
         if self.phrases and rng.random() < rates.label_examples:
             chosen = [rng.choice(self.phrases) for _ in range(rng.randint(1, 2))]
@@ -68,21 +80,22 @@ class Augmenter:
         return f"<{kind}>" if kind in ("date", "time") else slot
 
     def _other_value(self, text: str, slot: str) -> str:
-        kind = self.types[slot]
-        # A made-up count is a bare number, which cannot stand for "a double room".
-        rate = 0 if kind == "count" and " " in text else self.rates.synthetic_values / (1 + (kind in ("text", "count")))
-        return (
-            make_value(kind, self.rng) if self.rng.random() < rate else self.rng.choice(self.values[self._pool(slot)])
-        )
+        kind, rate = self.types[slot], self.rates.synthetic_values
+        if kind == "count" and " " in text:
+            rate = 0  # a made-up count is a bare number, which cannot stand for "a double room"
+        elif kind in ("text", "count"):
+            rate /= 2  # the grammar knows least about these
+        if self.rng.random() < rate:
+            return make_value(kind, self.rng)
+        return self.rng.choice(self.values[self._pool(slot)])
 
     def _swap_label(self, pieces: list[Piece], intents: list[str]) -> tuple[list[Piece], list[str]]:
         """Turns "is there a gym" into "is there a spa", which puts rare intents into whole sentences."""
-        mentions = [
-            (intent, index, match)
-            for intent in intents
-            for index, (text, slot) in enumerate(pieces)
-            for match in (() if slot else self.patterns[intent].finditer(text))
-        ]
+        mentions = []
+        for intent in intents:
+            for index, (text, slot) in enumerate(pieces):
+                if slot is None:
+                    mentions += [(intent, index, match) for match in self.patterns[intent].finditer(text)]
         if not mentions:
             return pieces, intents
         old, index, match = self.rng.choice(mentions)
@@ -96,7 +109,8 @@ class Augmenter:
         return [*pieces[:index], (swapped, None), *pieces[index + 1 :]], [*kept, new]
 
 
-def _pieces(row: Row) -> list[Piece]:
+def _pieces(row: Utterance) -> list[Piece]:
+    """The text, cut at its slots. One that overlaps an earlier one is left as plain text."""
     pieces: list[Piece] = []
     position = 0
     for slot in sorted(row["slots"], key=lambda slot: slot["start"]):
@@ -106,10 +120,10 @@ def _pieces(row: Row) -> list[Piece]:
     return [*pieces, (row["text"][position:], None)]
 
 
-def _row(pieces: list[Piece], intents: list[str]) -> Row:
+def _row(pieces: list[Piece], intents: list[str]) -> Utterance:
     text, slots = "", []
     for words, slot in pieces:
         if slot:
-            slots.append({"slot": slot, "start": len(text), "end": len(text) + len(words)})
+            slots.append(Slot(slot=slot, text=words, start=len(text), end=len(text) + len(words), value=None))
         text += words
     return {"text": text, "intents": intents, "slots": slots}

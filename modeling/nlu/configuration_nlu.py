@@ -6,14 +6,23 @@ from manyturn.modeling.utterances.configuration_utterances import UtteranceConfi
 
 
 class NluConfig(UtteranceConfig):
-    """Intent `query_intents[i]` owns query vector `i`."""
+    """The one-pass model's heads.
+
+    Args:
+        query_intents: For each query vector, the index of the intent that owns it.
+        intent_offsets: Added to each intent's logit, but not in the loss.
+        max_span_tokens: The most tokens that a slot can have.
+        splits_at_digits: Whether a slot may begin or end where letters meet digits, as in "ref4821".
+        similarity_scale: Turns a cosine into a logit.
+    """
 
     model_type = "manyturn-nlu"
 
     family: str = "nlu"
     query_intents: list[int] | None = None
-    intent_offsets: list[float] | None = None  # added to the logits, but not in the loss
+    intent_offsets: list[float] | None = None
     max_span_tokens: int = 12
+    splits_at_digits: bool = False
     similarity_scale: float = 15.0
 
 

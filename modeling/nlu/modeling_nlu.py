@@ -12,18 +12,23 @@ from manyturn.modeling.inference.backbone import BackboneModel
 from manyturn.modeling.nlu.configuration_nlu import NluConfig
 from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, by_span, log_partition
 
+SPAN_PARTS = 3  # its first token, its last token and its inside
 _SPAN_PRIOR = -4.0  # most spans are no slot
 _BIAS_GAIN = 10.0  # lets the intents' biases keep up with the queries at one learning rate
 
 
 @dataclass
 class NluOutput(ModelOutput):
+    """The loss, if labels were given, and the scores from which intents and slots are read."""
+
     loss: torch.Tensor | None = None
     intent_logits: torch.Tensor | None = None  # [batch, intents]
     span_scores: torch.Tensor | None = None  # [batch, last token, length - 1, slots]
 
 
 class NluModel(BackboneModel):
+    """Finds the intents and the slots of an utterance. The arguments are those of `BackboneModel`."""
+
     config: NluConfig
 
     def __init__(self, config: NluConfig, backbone: PreTrainedModel | None = None) -> None:
@@ -31,8 +36,8 @@ class NluModel(BackboneModel):
         width = self.backbone.config.hidden_size
         self.queries = nn.Parameter(torch.randn(len(config.query_intents or ()), width))
         self.intent_bias = nn.Parameter(torch.zeros(len(config.intent_names)))
-        # For a span's first token, last token and inside: one score that all slots share, then one each.
-        self.span_head = nn.Linear(width, 3 * (1 + len(config.slot_names)))
+        # For each part of a span: one score that all slots share, then one each.
+        self.span_head = nn.Linear(width, SPAN_PARTS * (1 + len(config.slot_names)))
         nn.init.zeros_(self.span_head.weight)
         nn.init.zeros_(self.span_head.bias)
         self.embedding_noise = 0.0
@@ -40,13 +45,23 @@ class NluModel(BackboneModel):
 
     def forward(
         self,
-        input_ids: torch.Tensor,  # [batch, tokens]
+        input_ids: torch.Tensor,
         attention_mask: torch.Tensor,
-        word_starts: torch.Tensor,  # [batch, tokens]: where a span may begin
+        word_starts: torch.Tensor,
         word_ends: torch.Tensor,
-        labels: torch.Tensor | None = None,  # [batch, intents]
-        span_labels: torch.Tensor | None = None,  # [spans, 4]: row, last token, length - 1, slot
+        labels: torch.Tensor | None = None,
+        span_labels: torch.Tensor | None = None,
     ) -> NluOutput:
+        """Score a batch.
+
+        Args:
+            input_ids: [batch, tokens]
+            attention_mask: [batch, tokens]
+            word_starts: [batch, tokens]: whether a span may begin at each token.
+            word_ends: [batch, tokens]: whether one may end there.
+            labels: [batch, intents]: 1 for each intent of an utterance.
+            span_labels: [spans, 4]: each slot's row, last token, length - 1 and index among the slots.
+        """
         embedded = self.backbone.get_input_embeddings()(input_ids)
         if self.training and self.embedding_noise:
             embedded = embedded + torch.randn_like(embedded) * self.embedding_noise * embedded.std()
@@ -76,18 +91,24 @@ class NluModel(BackboneModel):
 
     def _span_scores(self, hidden: torch.Tensor, starts: torch.Tensor, ends: torch.Tensor) -> torch.Tensor:
         width = self.config.max_span_tokens
-        parts = self.span_head(F.layer_norm(hidden, hidden.shape[-1:]) / 2).unflatten(-1, (3, -1))
+        parts = self.span_head(F.layer_norm(hidden, hidden.shape[-1:]) / 2).unflatten(-1, (SPAN_PARTS, -1))
         first, last, inside = (parts[..., :1] + parts[..., 1:]).unbind(dim=2)  # each [batch, tokens, slots]
         inside = inside * starts[..., None]
+        # The inside of a span is the sum over its words after the first, which is a difference of running totals.
         so_far = inside.cumsum(dim=1)
         scores = by_span(first + inside - so_far, width, 0) + (last + so_far)[:, :, None] + _SPAN_PRIOR
-        return scores.masked_fill(~(by_span(starts, width, False) & ends[..., None])[..., None], IMPOSSIBLE)
+        is_whole_words = by_span(starts, width, False) & ends[..., None]  # [batch, last token, length - 1]
+        return scores.masked_fill(~is_whole_words[..., None], IMPOSSIBLE)
 
     @torch.no_grad()
     def start_from(self, queries: torch.Tensor, neutral_similarity: float) -> None:
-        """Set the queries, and the similarity at which an intent is as likely as not."""
+        """Set the `queries`, and make each intent as likely as not at `neutral_similarity`."""
         self.queries.copy_(queries)
-        self.intent_bias.fill_(-self.config.similarity_scale * neutral_similarity / _BIAS_GAIN)
+        self.intent_bias.fill_(self.neutral_bias(neutral_similarity))
+
+    def neutral_bias(self, similarity: float) -> float:
+        """The bias that makes an intent as likely as not at this `similarity`."""
+        return -self.config.similarity_scale * similarity / _BIAS_GAIN
 
 
 AutoModel.register(NluConfig, NluModel)

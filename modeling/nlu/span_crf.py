@@ -3,20 +3,34 @@
 Scores are indexed [..., last token, length - 1, slot].
 """
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 
 IMPOSSIBLE = -1e4
 
 
+class _Placement(NamedTuple):
+    last_token: int
+    total: float
+    spans: list[tuple[int, int, int]]
+
+
 def by_span(per_token: torch.Tensor, width: int, fill: float) -> torch.Tensor:
-    """[batch, tokens, ...] to [batch, last token, length - 1, ...]: the value at each span's first token."""
+    """The value at each span's first token, as [batch, last token, length - 1, ...].
+
+    Args:
+        per_token: [batch, tokens, ...]
+        width: The most tokens that a span has.
+        fill: The value for spans that would begin before the text.
+    """
     padding = per_token.new_full((len(per_token), width - 1, *per_token.shape[2:]), fill)
     return torch.cat([padding, per_token], dim=1).unfold(1, width, 1).flip(-1).movedim(-1, 2)
 
 
 def log_partition(scores: torch.Tensor) -> torch.Tensor:
-    """The log of the summed weight of every way to place spans, for each row."""
+    """The log of the summed weight of every way to place spans, for each row of `scores`."""
     endings = scores.logsumexp(dim=-1)
     width = endings.shape[2]
     recent = torch.zeros_like(endings[:, 0])  # the totals for the last `width` prefixes, newest first
@@ -27,12 +41,15 @@ def log_partition(scores: torch.Tensor) -> torch.Tensor:
 
 
 def best_spans(scores: np.ndarray) -> list[tuple[int, int, int]]:
-    """The first token, last token and slot of each span in one row's best placement."""
+    """The first token, last token and slot of each span in the best placement for one row's `scores`."""
     best = scores.max(axis=-1)
+    placements = [_Placement(last_token=-1, total=0.0, spans=[])]  # each is better, and ends later, than the one before
     # Only spans that beat leaving their tokens out can be part of it, and there are few.
-    placements: list[tuple[int, float, list[tuple[int, int, int]]]] = [(-1, 0.0, [])]
     for last, extra in np.argwhere(best > 0).tolist():
-        _, total, spans = next(one for one in reversed(placements) if one[0] < last - extra)
-        if (total := total + best[last, extra]) > placements[-1][1]:
-            placements.append((last, total, [*spans, (last - extra, last, int(scores[last, extra].argmax()))]))
-    return placements[-1][2]
+        first = last - extra
+        before = next(placement for placement in reversed(placements) if placement.last_token < first)
+        total = before.total + best[last, extra]
+        if total > placements[-1].total:
+            slot = int(scores[last, extra].argmax())
+            placements.append(_Placement(last, total, [*before.spans, (first, last, slot)]))
+    return placements[-1].spans

@@ -4,6 +4,8 @@ import calendar
 import random
 import re
 
+_ORDINAL_ENDINGS = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
+# Each symbol's expansions. One that is listed twice is drawn twice as often.
 _GRAMMAR = {
     "date": [
         *["{ordinal}", "{ordinal} of {month}", "{day} {month}", "{month} the {ordinal}", "{month} {ordinal}"],
@@ -28,7 +30,7 @@ _GRAMMAR = {
     "full_month": list(calendar.month_name)[1:],
     "month": [*list(calendar.month_name)[1:], *list(calendar.month_abbr)[1:]],
     "day": [str(day) for day in range(1, 32)],
-    "ordinal": [f"{d}{'th' if 3 < d < 21 or d % 10 > 3 else ['th', 'st', 'nd', 'rd'][d % 10]}" for d in range(1, 32)],
+    "ordinal": [f"{day}{_ORDINAL_ENDINGS.get(day, 'th')}" for day in range(1, 32)],
     "year": [str(year) for year in range(1990, 2031)],
     "shift": ["this", "next", "last", "last", "previous"],
     "span": ["last", "next", "past"],
@@ -56,26 +58,35 @@ _LEAD_INS = {
     "time_period": ["in the", "for the"],
     "money": ["of", "for", ""],
 }
+_LEAD_INS["end_date"] = _LEAD_INS["to"]
 
 Piece = tuple[str, str | None]  # text, and the slot that it fills
 
 
 def make_value(slot_type: str, rng: random.Random) -> str:
+    """Words that could fill a slot of `slot_type`, drawn with `rng`."""
     return re.sub(r"{(\w+)}", lambda symbol: make_value(symbol[1], rng), rng.choice(_GRAMMAR[slot_type]))
 
 
 def make_phrase(slot: str, slot_types: dict[str, str], rng: random.Random) -> list[Piece]:
-    """A few words that fill `slot`, such as "until Friday" or "3 adults". Empty for a slot of free text."""
+    """A few words that fill `slot`, such as "until Friday" or "3 adults". Empty for a slot of free text.
+
+    Args:
+        slot: The slot's name.
+        slot_types: The type of each slot of the ontology, which shows whether this one is an end of a range.
+        rng: Draws the words.
+    """
     slot_type = slot_types[slot]
     stem, _, role = slot.rpartition("_")
     if slot_type == "text":
         return []
     if slot_type == "count":
-        return [(make_value("count", rng), slot), *([] if slot == "number" else [(slot.replace("_", " "), None)])]
+        count = (make_value("count", rng), slot)
+        return [count] if slot == "number" else [count, (slot.replace("_", " "), None)]
     if role in ("from", "to") and {f"{stem}_from", f"{stem}_to"} <= slot_types.keys() and rng.random() < 0.5:
         opening, joint = rng.choice([("from", "to"), ("between", "and"), ("from", "until")])
         return [*_led_in(opening, f"{stem}_from", slot_type, rng), *_led_in(joint, f"{stem}_to", slot_type, rng)]
-    lead_ins = _LEAD_INS[role if role in ("from", "to") else "to" if slot_type == "end_date" else slot_type]
+    lead_ins = _LEAD_INS[role if role in ("from", "to") else slot_type]
     return _led_in(rng.choice(lead_ins), slot, slot_type, rng)
 
 

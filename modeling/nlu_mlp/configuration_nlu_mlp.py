@@ -6,6 +6,13 @@ from manyturn.modeling.utterances.configuration_utterances import UtteranceConfi
 
 
 class MlpConfig(UtteranceConfig):
+    """The baseline's head.
+
+    Args:
+        mlp_size: The width of its one hidden layer.
+        mlp_dropout: The dropout rate after that layer.
+    """
+
     model_type = "manyturn-nlu-mlp"
 
     family: str = "nlu_mlp"

@@ -10,6 +10,8 @@ from manyturn.modeling.nlu_mlp.configuration_nlu_mlp import MlpConfig
 
 
 class MlpModel(BackboneModel):
+    """Finds the intents of an utterance. The arguments are those of `BackboneModel`."""
+
     config: MlpConfig
 
     def __init__(self, config: MlpConfig, backbone: PreTrainedModel | None = None) -> None:
@@ -26,9 +28,17 @@ class MlpModel(BackboneModel):
         self,
         input_ids: torch.Tensor | None = None,
         attention_mask: torch.Tensor | None = None,
-        sentence_vectors: torch.Tensor | None = None,  # from `embed`; a frozen encoder need only run once
+        sentence_vectors: torch.Tensor | None = None,
         labels: torch.Tensor | None = None,
     ) -> SequenceClassifierOutput:
+        """Score a batch of tokens, or of their vectors.
+
+        Args:
+            input_ids: [batch, tokens]
+            attention_mask: [batch, tokens]
+            sentence_vectors: [batch, hidden size], from `embed`. A frozen encoder need only run once.
+            labels: [batch, intents]: 1 for each intent of an utterance.
+        """
         logits = self.head(self.embed(input_ids, attention_mask) if sentence_vectors is None else sentence_vectors)
         loss = None if labels is None else nn.functional.binary_cross_entropy_with_logits(logits, labels)
         return SequenceClassifierOutput(loss=loss, logits=logits)

@@ -1,13 +1,15 @@
 """Utterances as the frozen-encoder baseline's inputs."""
 
-from manyturn.modeling.inference.processor import Processor
 from manyturn.modeling.inference.rows import Batch, Row
-from manyturn.modeling.utterances.labels import multi_hot
-from manyturn.modeling.utterances.tokens import encoder_inputs, tokenize
+from manyturn.modeling.utterances.labels import as_utterances, multi_hot
+from manyturn.modeling.utterances.processing_utterances import UtteranceProcessor
+from manyturn.modeling.utterances.tokens import encoder_inputs
 
 
-class MlpProcessor(Processor):
+class MlpProcessor(UtteranceProcessor):
+    """Collates rows with the columns of `nlupp`, without their slots."""
+
     def __call__(self, rows: list[Row]) -> Batch:
-        batch = tokenize(self.tokenizer, [row["text"] for row in rows], self.config.max_tokens)
+        batch = self.tokenize([row["text"] for row in rows])
         inputs = encoder_inputs(batch, self.tokenizer.pad_token_id)
-        return {**inputs, "labels": multi_hot(rows, self.config.intent_names)}
+        return {**inputs, "labels": multi_hot(as_utterances(rows), self.config.intent_names)}

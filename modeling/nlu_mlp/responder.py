@@ -7,7 +7,11 @@ from manyturn.modeling.utterances.responder import UtteranceResponder, sentence_
 
 
 class MlpResponder(UtteranceResponder):
+    """Answers with intents alone."""
+
+    finds_slots = False
+
     def find(self, texts: list[str]) -> list[Found]:
         with torch.inference_mode():
             logits = self.model(sentence_vectors=sentence_vectors(self, texts)).logits
-        return [(probabilities, []) for probabilities in logits.float().sigmoid().tolist()]
+        return [Found(probabilities, []) for probabilities in logits.float().sigmoid().tolist()]

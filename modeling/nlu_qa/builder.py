@@ -10,14 +10,17 @@ from manyturn.modeling.nlu_qa.processing_nlu_qa import NO, QaProcessor, answer_s
 from manyturn.modeling.nlu_qa.recipe import QaRecipe
 from manyturn.modeling.training.builder import TrainingData
 from manyturn.modeling.utterances.builder import UtteranceBuilder
+from manyturn.modeling.utterances.labels import as_utterances
 
 
 class QaBuilder(UtteranceBuilder[QaRecipe]):
+    """Trains on pairs of a question and an utterance."""
+
     model_class = QaModel
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         """Few questions have an answer, so those are drawn more often than their share."""
-        pairs = [(question, row) for row in rows for question in questions_of(checkpoint.model.config)]
+        pairs = [(question, row) for row in as_utterances(rows) for question in questions_of(checkpoint.model.config)]
         answered = [(question, row) for question, row in pairs if answer_span(question, row) not in (None, NO)]
         rng, (steps, size) = random.Random(self.recipe.seed), self.batch_plan(len(rows))
         drawn = [

@@ -6,6 +6,12 @@ from manyturn.modeling.utterances.configuration_utterances import UtteranceConfi
 
 
 class QaConfig(UtteranceConfig):
+    """The baseline's limit.
+
+    Args:
+        max_span_tokens: The most tokens that a slot can have.
+    """
+
     model_type = "manyturn-nlu-qa"
 
     family: str = "nlu_qa"

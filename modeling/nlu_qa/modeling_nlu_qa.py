@@ -1,15 +1,16 @@
 """The NLU++ paper's second baseline: an extractive question-answering model, asked about each label in turn."""
 
-from typing import Any
-
 import torch
 from transformers import AutoModel, AutoModelForQuestionAnswering, PreTrainedModel
+from transformers.modeling_outputs import QuestionAnsweringModelOutput
 
 from manyturn.modeling.inference.backbone import BackboneModel
 from manyturn.modeling.nlu_qa.configuration_nlu_qa import QaConfig
 
 
 class QaModel(BackboneModel):
+    """Points at the answer to a question about an utterance. The arguments are those of `BackboneModel`."""
+
     config: QaConfig
     backbone_class = AutoModelForQuestionAnswering
 
@@ -18,15 +19,17 @@ class QaModel(BackboneModel):
         self.post_init()
 
     def forward(
-        self,
-        input_ids: torch.Tensor,
-        attention_mask: torch.Tensor,
-        start_positions: torch.Tensor | None = None,  # the first token stands for "no answer"
-        end_positions: torch.Tensor | None = None,
-    ) -> Any:
-        return self.backbone(
-            input_ids, attention_mask=attention_mask, start_positions=start_positions, end_positions=end_positions
-        )
+        self, input_ids: torch.Tensor, attention_mask: torch.Tensor, labels: torch.Tensor | None = None
+    ) -> QuestionAnsweringModelOutput:
+        """Score each token as the start and as the end of the answer.
+
+        Args:
+            input_ids: [questions, tokens]
+            attention_mask: [questions, tokens]
+            labels: [questions, 2]: the answer's first and last token. Token 0 stands for "no answer".
+        """
+        starts, ends = (None, None) if labels is None else labels.unbind(dim=1)
+        return self.backbone(input_ids, attention_mask=attention_mask, start_positions=starts, end_positions=ends)
 
 
 AutoModel.register(QaConfig, QaModel)

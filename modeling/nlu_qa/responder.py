@@ -1,34 +1,39 @@
 """Running the question-answering baseline."""
 
-from typing import Any
+import numpy as np
 
 from manyturn.modeling.inference.batching import map_batches, to_device
-from manyturn.modeling.nlu_qa.processing_nlu_qa import QaProcessor, Question, questions_of, read_answer
+from manyturn.modeling.nlu_qa.processing_nlu_qa import QaProcessor, questions_of, read_intent, read_slot
 from manyturn.modeling.utterances.labels import Found
 from manyturn.modeling.utterances.responder import TOKENS_PER_BATCH, UtteranceResponder
-from manyturn.modeling.utterances.tokens import Tokens, encoder_inputs, tokenize
+from manyturn.modeling.utterances.tokens import Tokens, encoder_inputs
 
-_TEXTS_AT_ONCE = 128
+_TEXTS_AT_ONCE = 128  # each has as many inputs as there are labels
 
 
 class QaResponder(UtteranceResponder):
+    """Answers with one pass of the encoder for each label of each utterance."""
+
     def find(self, texts: list[str]) -> list[Found]:
-        model, questions = self.model, questions_of(self.model.config)
-        processor = QaProcessor(model.config, self.tokenizer)
-        tokenize(self.tokenizer, texts, model.config.max_tokens)
+        chunks = (texts[first : first + _TEXTS_AT_ONCE] for first in range(0, len(texts), _TEXTS_AT_ONCE))
+        return [found for chunk in chunks for found in self._find_at_once(chunk)]
 
-        def run(batch: list[tuple[Question, Tokens]]) -> list[Any]:
-            inputs = encoder_inputs([tokens for _, tokens in batch], self.tokenizer.pad_token_id)
-            output = model(**to_device(inputs, model.device))
-            logits = zip(output.start_logits.float().cpu().numpy(), output.end_logits.float().cpu().numpy())
-            return [read_answer(*asked, *scores, model.config.max_span_tokens) for asked, scores in zip(batch, logits)]
-
-        found = []
-        for first in range(0, len(texts), _TEXTS_AT_ONCE):
-            pairs = [(question, text) for text in texts[first : first + _TEXTS_AT_ONCE] for question in questions]
-            asked = [(question, tokens) for (question, _), tokens in zip(pairs, processor.tokenize(pairs))]
-            answers = map_batches(run, asked, lambda one: len(one[1]), TOKENS_PER_BATCH)
-            for start in range(0, len(answers), len(questions)):
-                own, intents = answers[start : start + len(questions)], len(model.config.intents)
-                found.append((own[:intents], sorted(filter(None, own[intents:]), key=lambda span: span[1])))
+    def _find_at_once(self, texts: list[str]) -> list[Found]:
+        config = self.model.config
+        questions, found = questions_of(config), [Found([], []) for _ in texts]
+        pairs = [(question, text) for text in texts for question in questions]
+        asked = QaProcessor(config, self.tokenizer).with_questions(pairs)
+        logits = map_batches(self._logits, asked, len, TOKENS_PER_BATCH)
+        for index, (tokens, (starts, ends)) in enumerate(zip(asked, logits)):
+            text, question = divmod(index, len(questions))
+            if not questions[question].is_slot:
+                found[text].probabilities.append(read_intent(tokens, starts, ends))
+            elif span := read_slot(questions[question].label, tokens, starts, ends, config.max_span_tokens):
+                found[text].spans.append(span)
+        for one in found:
+            one.spans.sort(key=lambda span: span.start)
         return found
+
+    def _logits(self, batch: list[Tokens]) -> list[tuple[np.ndarray, np.ndarray]]:
+        output = self.model(**to_device(encoder_inputs(batch, self.tokenizer.pad_token_id), self.model.device))
+        return list(zip(output.start_logits.float().cpu().numpy(), output.end_logits.float().cpu().numpy()))

@@ -1,19 +1,21 @@
 """Reading and scoring labelled utterances: a fold of NLU++, or the user's own files."""
 
-import itertools
+import functools
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from manyturn.errors import ManyturnError
 from manyturn.loaders.nlupp import load_ontology
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.training.corpus import Corpus
+from manyturn.modeling.training.corpus import Corpus, Scores
+from manyturn.modeling.utterances.labels import NluAnswer, as_utterances
 from manyturn.modeling.utterances.recipe import UtteranceRecipe
 from manyturn.modeling.utterances.scores import intent_and_slot_scores
 from manyturn.nlu.ontology import Ontology
-from manyturn.nlu.utterances import read_utterances, unify_spelling
+from manyturn.nlu.utterances import read_utterance_file, unify_spelling
 from manyturn.nlu.values import NLUPP_REFERENCE_TIME
 
+# Settings were chosen on NLU++'s files before this one, so the others are also scored alone.
 _FIRST_UNTUNED_FILE = 4
 
 
@@ -24,30 +26,49 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
     row_name = "utterance"
     fewest_to_split = 5
 
+    def __init__(self, recipe: UtteranceRecipe) -> None:
+        super().__init__(recipe)
+        self.remarks: list[str] = []
+        """What the files that were read hold besides their rows."""
+        self._places: dict[str, str] = {}
+
     def read_references(self, path: str | Path) -> list[Row]:
-        return read_utterances(path)
+        file = read_utterance_file(path)
+        self.remarks += file.remarks
+        for row, place in zip(file.rows, file.places):
+            self._places.setdefault(row["text"], place)
+        return cast(list[Row], file.rows)
 
     def read_own_files(self) -> tuple[list[Row], list[Row]]:
-        recipe = self.recipe
-        given = Ontology.from_file(recipe.ontology) if recipe.ontology else Ontology()
+        given = self.given_ontology
         training, test = super().read_own_files()
-        both = unify_spelling([*training, *test], [*given.intents, *given.slots])
+        both = cast(list[Row], unify_spelling(as_utterances(training + test), [*given.intents, *given.slots]))
         for row in both:
             row.pop("id", None)  # ids are no part of what is learnt, nor of a split's fingerprint
         training, test = both[: len(training)], both[len(training) :]
         if not any(row["intents"] or row["slots"] for row in training):
-            raise ManyturnError(f"{recipe.train_file}: no row has an intent or a slot")
+            raise ManyturnError("; ".join([f"{self.recipe.train_file}: no row has an intent or a slot", *self.remarks]))
         return training, test
+
+    def place(self, text: str) -> str:
+        """Where the first row with this `text` stands in the user's files, or else the name of the data."""
+        return self._places.get(text) or str(self.recipe.train_file or self.recipe.dataset)
 
     def row_key(self, row: Row) -> str:
         return "".join(filter(str.isalnum, row["text"].casefold())) or row["text"]
 
-    def ontology(self, rows: list[Row]) -> Ontology:
+    @functools.cached_property
+    def given_ontology(self) -> Ontology:
+        """What the recipe's `ontology` file holds."""
+        return Ontology.from_file(self.recipe.ontology) if self.recipe.ontology else Ontology()
+
+    def ontology(self) -> Ontology:
+        """The labels to learn: the benchmark's, or those of the user's training file and ontology."""
         if self.recipe.dataset is not None:
             return load_ontology(self.recipe.domain, self.recipe.data_dir)
-        given = Ontology.from_file(self.recipe.ontology) if self.recipe.ontology else Ontology()
         # A label that only the hold-out has is still one that the user wants.
-        found = Ontology.from_rows(rows if self.recipe.eval_file else itertools.chain(*self.own_splits.values()))
+        held_out = [] if self.recipe.eval_file else self.own_splits.get("test", [])
+        found, given = Ontology.from_rows(as_utterances(self.own_splits["train"] + held_out)), self.given_ontology
         return Ontology(found.intents | given.intents, found.slots | given.slots)
 
     def prediction_options(self) -> dict[str, Any]:
@@ -57,14 +78,15 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
         has_intents = self.recipe.dataset or any(row["intents"] for row in self.own_splits["train"])
         return "f1" if has_intents else "slot_f1"
 
-    def score(self, predictions: list[Any], rows: list[Row]) -> dict[str, Any]:
+    def score(self, predictions: list[NluAnswer], rows: list[Row]) -> Scores:
         if "file" not in rows[0]:  # the user's own references, which may spell a label their own way
-            named = [[one["label"] for one in p["intents"]] + [one["slot"] for one in p["slots"]] for p in predictions]
-            rows = unify_spelling(rows, itertools.chain(*named))
+            intents = [intent["label"] for answer in predictions for intent in answer["intents"]]
+            slots = [slot["slot"] for answer in predictions for slot in answer["slots"]]
+            rows = cast(list[Row], unify_spelling(as_utterances(rows), intents + slots))
         scores = intent_and_slot_scores(predictions, rows, self.recipe.finds_slots)
         untuned = [index for index, row in enumerate(rows) if row.get("file", 0) >= _FIRST_UNTUNED_FILE]
         if untuned:
-            predicted, gold = ([side[index] for index in untuned] for side in (predictions, rows))
+            predicted, gold = [predictions[index] for index in untuned], [rows[index] for index in untuned]
             figures = intent_and_slot_scores(predicted, gold, self.recipe.finds_slots)
             scores |= {f"{name}_files_4_to_19": figures[name] for name in ("f1", "slot_f1") if name in figures}
         return scores

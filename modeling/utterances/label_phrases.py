@@ -19,6 +19,11 @@ def name_forms(name: str, description: str = "") -> list[str]:
 
 
 def label_phrases(name: str, description: str = "") -> list[str]:
+    """The phrases that stand for an intent: the forms of its `name`, and the gist of its `description`.
+
+    >>> label_phrases("wifi", "is the intent to ask about the internet?")
+    ['wifi', 'the internet']
+    """
     forms = name_forms(name, description)
     gist = _QUESTION_OPENING.sub("", description.lower()).strip(" ?")
     return list(dict.fromkeys(filter(None, [" ".join(forms), *forms, gist])))

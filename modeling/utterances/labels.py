@@ -1,11 +1,80 @@
 """Labels as the NLU models learn and find them."""
 
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, TypedDict, cast
+
 import torch
 
 from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.utterances.configuration_utterances import UtteranceConfig
+from manyturn.nlu.labels import label_key
+from manyturn.nlu.utterances import Utterance
 
-Found = tuple[list[float], list[tuple[str, int, int]]]  # each intent's probability; each slot's name, start and end
+
+class Span(NamedTuple):
+    """A slot's name, and the offsets of its characters."""
+
+    slot: str
+    start: int
+    end: int
 
 
-def multi_hot(rows: list[Row], intents: list[str]) -> torch.Tensor:
+class Found(NamedTuple):
+    """What a model finds in one text: the probability of each of its `intent_names`, and the slots."""
+
+    probabilities: list[float]
+    spans: list[Span]
+
+
+class ScoredIntent(TypedDict):
+    """An intent in an answer, with its probability."""
+
+    label: str
+    score: float
+
+
+class FilledSlot(TypedDict):
+    """A slot in an answer. The form of its `value` depends on its type, and is None for words that cannot be read."""
+
+    slot: str
+    text: str
+    start: int
+    end: int
+    value: Any
+
+
+class NluAnswer(TypedDict):
+    """The pipeline's output for one utterance. The likeliest intent is first, and the slots are in the text's order."""
+
+    intents: list[ScoredIntent]
+    slots: list[FilledSlot]
+
+
+def as_utterances(rows: list[Row]) -> list[Utterance]:
+    """The rows of an `UtteranceCorpus`, under their own type."""
+    return cast(list[Utterance], rows)
+
+
+def multi_hot(rows: Sequence[Utterance], intents: list[str]) -> torch.Tensor:
+    """[rows, intents]: 1 where a row has an intent."""
     return torch.tensor([[intent in row["intents"] for intent in intents] for row in rows], dtype=torch.float32)
+
+
+def unknown_labels_remark(rows: Iterable[Utterance], config: UtteranceConfig, with_slots: bool) -> str | None:
+    """A sentence on the labels of `rows` that the model does not have, if there are any.
+
+    Args:
+        rows: The rows that are to be scored.
+        config: The model's configuration.
+        with_slots: Whether slots are scored too.
+    """
+    intents, slots = set(map(label_key, config.intent_names)), set(map(label_key, config.slot_names))
+    unknown: list[str] = []
+    for row in rows:
+        unknown += [f"intent {name!r}" for name in row.get("intents", ()) if label_key(name) not in intents]
+        if with_slots:
+            unknown += [f"slot {one['slot']!r}" for one in row.get("slots", ()) if label_key(one["slot"]) not in slots]
+    if not unknown:
+        return None
+    names = ", ".join(dict.fromkeys(unknown))
+    return f"The rows to score have labels that training never saw, which count as missed ({len(unknown)}): {names}"

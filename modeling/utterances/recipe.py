@@ -14,18 +14,31 @@ class UtteranceRecipe(Recipe):
     finds_slots: ClassVar[bool] = True
 
     domain: str = "banking"
+    """The part of NLU++: `banking`, `hotels`, `all`, or `banking-hotels` and `hotels-banking` across domains."""
     regime: str = "low"
+    """How much of NLU++ is trained on: a twentieth (`low`), a tenth (`mid`) or nine tenths (`large`)."""
     fold: Literal["all"] | NonNegativeInt | list[NonNegativeInt] = 0
+    """Which fold of NLU++. A list, or `all`, trains each and reports the mean and the spread."""
     ontology: str | None = None
+    """A JSON file with descriptions of your intents and the types of your slots."""
     backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """The encoder to start from: a Hub id or a folder."""
     tuned_layers: PositiveInt | None = None
+    """How many of the encoder's top layers learn; `null` for all. The embeddings never do."""
     lora_rank: NonNegativeInt = 0
+    """0 tunes those layers in full. Otherwise they learn through LoRA, and the checkpoint is a small adapter."""
     lora_learning_rate: PositiveFloat = 2e-3
+    """The learning rate of the LoRA matrices. Fully tuned layers take `learning_rate`."""
     head_learning_rate: PositiveFloat = 2e-3
+    """The learning rate of what is put on top of the encoder."""
     dropout: float = Field(0.0, ge=0, lt=1)
+    """Replaces each of the encoder's dropout rates."""
     threshold: float = Field(0.5, gt=0, lt=1)
+    """The probability from which an intent is predicted."""
     min_steps: PositiveInt = 300
+    """The fewest steps to train for, however few the rows."""
     passes: float = Field(10, gt=0)
+    """How many examples are drawn for each training row."""
 
     @model_validator(mode="after")
     def _one_source(self) -> "UtteranceRecipe":
@@ -39,6 +52,7 @@ class UtteranceRecipe(Recipe):
         return self
 
     def parts(self) -> dict[str, Recipe]:
+        """A recipe for each fold or seed, by the name of its folder, if the run covers several."""
         if self.dataset is None or isinstance(self.fold, int):
             return super().parts()
         if self.seeds:

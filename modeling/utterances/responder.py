@@ -1,8 +1,9 @@
 """The form in which all three NLU models answer."""
 
+import sys
 from abc import ABC, abstractmethod
 from datetime import datetime
-from typing import Any
+from typing import ClassVar
 
 import torch
 
@@ -10,10 +11,10 @@ from manyturn.errors import wrong_type
 from manyturn.modeling.inference.batching import map_batches, to_device
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.responder import Responder
-from manyturn.modeling.inference.rows import Answer, Row
-from manyturn.modeling.utterances.labels import Found
+from manyturn.modeling.utterances.labels import FilledSlot, Found, NluAnswer, ScoredIntent, Span, unknown_labels_remark
 from manyturn.modeling.utterances.tokens import Tokens, encoder_inputs, tokenize
-from manyturn.nlu.values import canonical_value
+from manyturn.nlu.utterances import Utterance
+from manyturn.nlu.values import SlotSpan, resolve_slots
 
 TOKENS_PER_BATCH = 1024
 
@@ -21,49 +22,61 @@ TOKENS_PER_BATCH = 1024
 class UtteranceResponder(Responder, ABC):
     """Turns what a model finds into intents above the threshold, and slots with their values."""
 
+    finds_slots: ClassVar[bool] = True
+
     @abstractmethod
     def find(self, texts: list[str]) -> list[Found]:
-        """For each text, every intent's probability and the spans of its slots."""
+        """What the model finds in each of `texts`."""
 
-    def predict(self, rows: list[Row], reference_time: datetime | str | None = None) -> list[Answer]:
+    def predict(self, rows: list[Utterance], reference_time: datetime | str | None = None) -> list[NluAnswer]:
+        """The answers to `rows` that are to be scored, with values as at `reference_time`."""
+        if remark := unknown_labels_remark(rows, self.model.config, self.finds_slots):
+            print(remark, file=sys.stderr)
         return self.answer([row["text"] for row in rows], reference_time)
 
-    def answer(
-        self,
-        inputs: list[str],
-        reference_time: datetime | str | None = None,
-        threshold: float | None = None,
-    ) -> list[dict[str, Any]]:
+    def answer(  # type: ignore[override]
+        self, inputs: list[str], reference_time: datetime | str | None = None, threshold: float | None = None
+    ) -> list[NluAnswer]:
+        """The intents and slots of each utterance.
+
+        Args:
+            inputs: The utterances.
+            reference_time: When they were said, which gives "tomorrow" its date. By default, now.
+            threshold: The probability from which an intent is given. By default, the checkpoint's.
+        """
         config, now = self.model.config, _moment(reference_time)
-        cutoff, names = config.threshold if threshold is None else threshold, config.intent_names
-        answers = []
-        for text, (probabilities, spans) in zip(inputs, self.find(inputs)):
-            scored = sorted(zip(names, probabilities), key=lambda pair: -pair[1]) if text.strip() else []
-            slots = [
-                {
-                    "slot": slot,
-                    "text": text[start:end],
-                    "start": start,
-                    "end": end,
-                    "value": canonical_value(text[start:end], config.slots[slot]["type"], now),
-                }
-                for slot, start, end in spans
-            ]
-            answers.append(
-                {"intents": [{"label": name, "score": p} for name, p in scored if p >= cutoff], "slots": slots}
-            )
+        if threshold is None:
+            threshold = config.threshold
+        if not isinstance(threshold, int | float) or not 0 <= threshold <= 1:
+            raise wrong_type("threshold to be from 0 to 1", threshold)
+        names, answers = config.intent_names, []
+        for text, found in zip(inputs, self.find(inputs) if inputs else []):
+            scored = zip(names, found.probabilities) if text.strip() else []
+            intents = [ScoredIntent(label=name, score=score) for name, score in scored if score >= threshold]
+            intents.sort(key=lambda intent: intent["score"], reverse=True)
+            answers.append(NluAnswer(intents=intents, slots=self._filled(text, found.spans, now)))
         return answers
+
+    def _filled(self, text: str, spans: list[Span], now: datetime) -> list[FilledSlot]:
+        """The slots of an utterance are read together, so that the ends of a range agree."""
+        if not spans:
+            return []
+        entries = self.model.config.slots
+        typed = [SlotSpan(slot, entries[slot]["type"], start, end) for slot, start, end in spans]
+        return [
+            FilledSlot(slot=slot, text=text[start:end], start=start, end=end, value=value)
+            for (slot, start, end), value in zip(spans, resolve_slots(text, typed, now))
+        ]
 
 
 def sentence_vectors(checkpoint: Checkpoint | Responder, texts: list[str]) -> torch.Tensor:
-    model = checkpoint.model
+    """[texts, hidden size]: the unit vector that the encoder of `checkpoint` gives each of `texts`."""
+    model, tokenizer = checkpoint.model, checkpoint.tokenizer
 
     def run(batch: list[Tokens]) -> list[torch.Tensor]:
-        return list(model.embed(**to_device(encoder_inputs(batch, checkpoint.tokenizer.pad_token_id), model.device)))
+        return list(model.embed(**to_device(encoder_inputs(batch, tokenizer.pad_token_id), model.device)))
 
-    return torch.stack(
-        map_batches(run, tokenize(checkpoint.tokenizer, texts, model.config.max_tokens), len, TOKENS_PER_BATCH)
-    )
+    return torch.stack(map_batches(run, tokenize(tokenizer, texts, model.config.max_tokens), len, TOKENS_PER_BATCH))
 
 
 def _moment(reference_time: datetime | str | None) -> datetime:

@@ -36,17 +36,21 @@ def read_text(path: str | Path) -> str:
         raise ManyturnError(f"{path}: no such file")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ManyturnError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-    # With a sample of one character, the first encoding that fits wins. With more, the library weighs how usual the
-    # text looks, and takes UTF-8 with a few symbols in it for something else.
+    # With an empty sample, the first encoding that fits the whole file wins. Otherwise the library weighs how
+    # usual the text looks, and takes UTF-8 with a few symbols in it for something else.
     match = from_bytes(
         path.read_bytes(),
         cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
         steps=1,
-        chunk_size=1,
+        chunk_size=0,
         preemptive_behaviour=False,
     ).best()
-    if match is None or "\0" in (text := str(match)):
+    if match is None:
         raise ManyturnError(f"{path}: not text in a known encoding; save the file as UTF-8")
+    text = str(match)
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ManyturnError(f"{path}, line {line}: a NUL character, which text never has; save the file as UTF-8")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if match.encoding == "cp1252" and (misread := _MISREAD.search(text)):
@@ -74,7 +78,7 @@ def read_json(path: str | Path) -> Any:
     Args:
         path: The file.
     """
-    return _parse_json(without_code_fence(read_text(path)), path)
+    return parse_json(without_code_fence(read_text(path)), path)
 
 
 def read_records(path: str | Path) -> list[tuple[str, dict[str, Any]]]:
@@ -90,8 +94,8 @@ def read_records(path: str | Path) -> list[tuple[str, dict[str, Any]]]:
     if not text:
         raise ManyturnError(f"{path}: the file is empty")
     if _OBJECT_PER_LINE.match(text):
-        records = [(f"{path}, line {number}", _parse_json(line, path, number)) for number, line in numbered_lines(text)]
-    elif isinstance(content := _parse_json(text, path), list):
+        records = [(f"{path}, line {number}", parse_json(line, path, number)) for number, line in numbered_lines(text)]
+    elif isinstance(content := parse_json(text, path), list):
         records = [(f"{path}, item {number}", item) for number, item in enumerate(content, 1)]
     else:
         records = [(str(path), content)]
@@ -101,7 +105,14 @@ def read_records(path: str | Path) -> list[tuple[str, dict[str, Any]]]:
     return records
 
 
-def _parse_json(text: str, path: str | Path, first_line: int = 1) -> Any:
+def parse_json(text: str, path: str | Path, first_line: int = 1) -> Any:
+    """The JSON value in a text. A repeated key, or half of a character, is an error.
+
+    Args:
+        text: The JSON.
+        path: Where it came from, for errors.
+        first_line: The line there on which it starts.
+    """
     try:
         content = _DECODER.decode(text)
     except json.JSONDecodeError as error:

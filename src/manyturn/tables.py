@@ -81,6 +81,8 @@ def read_sheet(path: str | Path, *expected: Collection[str]) -> Sheet:
     if Path(path).suffix.lower() in _WORKBOOKS:
         raise ManyturnError(f"{path}: save the sheet as CSV UTF-8")
     text = without_code_fence(read_text(path))
+    if not text.strip():
+        raise ManyturnError(f"{path}: the file is empty")
     header = _find_header(path, text, expected)
     headings = [cell.strip() for cell in header.cells]
     while not headings[-1]:

@@ -2,7 +2,7 @@ import csv
 import io
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from support import write_json, write_lines
 
@@ -160,10 +160,14 @@ def test_encodings_that_excel_saves(tmp_path, encoding, separator):
     assert [record["text"] for _, record in read_inputs(tmp_path / "a.txt")] == texts
 
 
-@given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\ufeff")))
-def test_any_utf8_is_read_as_utf8(tmp_path_factory, text):
+@given(
+    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\ufeff")),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+@example("? é", "utf-8-sig")
+def test_any_unicode_is_read_as_it_is(tmp_path_factory, text, encoding):
     path = tmp_path_factory.getbasetemp() / "any.txt"
-    path.write_bytes(text.encode())
+    path.write_bytes(text.encode(encoding))
     assert read_text(path) == text
 
 

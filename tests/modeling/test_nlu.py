@@ -1,6 +1,8 @@
 import itertools
 import json
+import shutil
 from datetime import datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -30,36 +32,59 @@ LINES = [
 
 
 @pytest.fixture(scope="module")
-def settings(tmp_path_factory, tiny_encoder):
+def encoder(tmp_path_factory, tiny_encoder):
+    """A random encoder that, like a pretrained one, tells words apart. Learning on it does not hang on the seed."""
+    folder = shutil.copytree(tiny_encoder, tmp_path_factory.mktemp("distinct"), dirs_exist_ok=True)
+    model = AutoModel.from_pretrained(folder).requires_grad_(False)
+    model.get_input_embeddings().weight.mul_(3)
+    for weight in model.encoder.parameters():
+        weight.mul_(4 if weight.ndim == 2 else 1)
+    model.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def settings(tmp_path_factory, encoder):
     path = tmp_path_factory.mktemp("own") / "own.csv"
     path.write_text("\n".join(["text,intents", *LINES]))
     return {
         "family": "nlu",
         "train_file": str(path),
-        "backbone": str(tiny_encoder),
+        "backbone": str(encoder),
         "learning_rate": 0.003,
         "slot_phrases": 0,
         "synthetic_values": 0,
     }
 
 
+QUICK = {"max_steps": 120, "lora_learning_rate": 0.01, "head_learning_rate": 0.01, "embedding_noise": 0}
+
+
 @pytest.fixture(scope="module", params=[0, 8], ids=["full", "lora"])
 def trained(request, settings, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    options = {
-        "max_steps": 200,
-        "seed": 1,  # on a random encoder, some starts leave two intents attending to one word
-        "lora_rank": request.param,
-        "lora_learning_rate": 0.01,
-        "head_learning_rate": 0.01,
-        "embedding_noise": 0,
-    }
-    return folder, train(make_recipe(settings | options), folder)
+    return folder, train(make_recipe(settings | QUICK | {"lora_rank": request.param}), folder)
+
+
+def own_builder(settings, folder, lines, **options):
+    (folder / "own.csv").write_text("\n".join(["text,intents", *lines]), encoding="utf-8")
+    shared = {"family": "nlu", "backbone": settings["backbone"], "train_file": str(folder / "own.csv")}
+    return make_builder(make_recipe(shared | options))
+
+
+def start(builder):
+    return builder.start(builder.corpus.load_training()[0].rows)
 
 
 def test_it_learns_the_users_file(trained):
     scores = trained[1]["scores"]["test"]
     assert (scores["rows"], scores["f1"], scores["slot_f1"]) == (3, 1, 1)
+
+
+@pytest.mark.parametrize(("seed", "rate", "learns"), [(2, 0.01, True), (2, 1e-9, False)])
+def test_it_is_the_adapter_that_learns_the_intents(settings, tmp_path, seed, rate, learns):
+    options = {"lora_rank": 8, "lora_learning_rate": rate, "seed": seed}
+    assert (train(make_recipe(settings | QUICK | options), tmp_path)["scores"]["test"]["f1"] == 1) == learns
 
 
 def test_pipeline_and_auto_class(trained):
@@ -113,10 +138,129 @@ def test_every_parameter_moves_and_reloads(settings, family, options, tmp_path):
 
 
 def test_question_answering_learns_both_kinds_of_label(settings, tmp_path):
-    options = {key: settings[key] for key in ("train_file", "backbone", "learning_rate")}
-    scores = train(make_recipe({**options, "family": "nlu_qa", "max_steps": 250}), tmp_path)["scores"]["test"]
-    assert scores["slot_f1"] == 1
-    assert scores["recall"] > 0
+    lines = [line.split(",")[0] + (",cancel" if "cancel" in line else ",") for line in LINES]
+    builder = own_builder(settings, tmp_path, lines, family="nlu_qa", max_steps=150, learning_rate=0.003, holdout=0.4)
+    assert {bool(row["intents"]) for row in builder.corpus.load_split("test").rows} == {True, False}
+    scores = train(builder.recipe, tmp_path / "run")["scores"]["test"]
+    assert (scores["f1"], scores["slot_f1"]) == (1, 1)
+
+
+def test_question_answering_reads_back_each_label_that_it_is_taught(settings, tmp_path, monkeypatch):
+    lines = [*LINES[:5], "[two](people) on [monday](date)🙏,book", "hmm,"]
+    builder = own_builder(settings, tmp_path, lines, family="nlu_qa", holdout=0)
+    checkpoint, rows = start(builder), builder.corpus.load_split("train").rows
+    batch = builder.processor(checkpoint)(rows)
+    taught = {tuple(ids[ids != 0].tolist()): labels for ids, labels in zip(batch["input_ids"], batch["labels"])}
+
+    def perfect(input_ids, attention_mask):
+        labels = torch.stack([taught[tuple(ids[ids != 0].tolist())] for ids in input_ids])
+        starts, ends = 9.0 * torch.nn.functional.one_hot(labels.T, input_ids.shape[1])
+        return SimpleNamespace(start_logits=starts, end_logits=ends)
+
+    monkeypatch.setattr(checkpoint.model, "forward", perfect)
+    scores = builder.corpus.score(checkpoint.responder().predict(rows), rows)
+    assert (scores["f1"], scores["slot_f1"]) == (1, 1)
+
+
+def test_what_was_understood_is_printed_before_training(settings, tmp_path, capsys):
+    (tmp_path / "test.csv").write_text("text,intents,author\nmy money back,refund,me\nBOOK [now](when),Book,me\n")
+    lines = [*LINES, "book[ing](tail),cancle", f"a [{'z ' * 50}](note),", "你好吗,", "no,book", "no,", "[red](price),"]
+    start(own_builder(settings, tmp_path, lines, eval_file=str(tmp_path / "test.csv")))
+    printed = capsys.readouterr().err
+    for expected in [
+        "Training on 22 utterances",
+        "and scoring 2 from",
+        "Intents: book (9), cancel (8), cancle (1), room (8), table (8), and 4 without any",
+        "Slots: date (date, 16), note (text, 1), price (money, 1), tail (text, 1)",
+        "test.csv: not using 'author'",
+        "line 18: [ing](tail) can never be learnt: it is only part of a word",
+        "(note) can never be learnt: it has 50 tokens, and the limit is 40",
+        "line 20: the encoder does not know these words",
+        "line 21: 'no' comes again with other intents",
+        "training never saw, which count as missed (2): intent 'refund', slot 'when'\n",
+        "'cancle' is rare, and may be a slip for 'cancel'",
+        "Most values of 'price', such as 'red', cannot be read as a money",
+    ]:
+        assert expected in printed
+
+
+@pytest.mark.parametrize(
+    ("family", "slots", "reason"),
+    [
+        ("nlu", [[0, 11, "a"], [5, 11, "b"]], "[friday](b) can never be learnt: it overlaps [book friday](a)"),
+        ("nlu_qa", [[0, 4, "a"], [5, 11, "a"]], "[friday](a) can never be learnt: it is the second of its name"),
+        ("nlu_qa", [{"slot": "a", "text": "fri", "start": 5, "end": 8}], "the nearest span is 'friday'"),
+        ("nlu_mlp", [[0, 4, "a"]], "learns no slots"),
+    ],
+)
+def test_each_family_says_which_slots_it_cannot_learn(settings, tmp_path, capsys, family, slots, reason):
+    path = write_lines(tmp_path / "a.jsonl", [{"text": "book friday", "intent": "book", "slots": slots}])
+    start(own_builder(settings, tmp_path, [], family=family, train_file=str(path), holdout=0))
+    assert reason in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("family", "lines", "message"),
+    [
+        ("nlu", ["我想订一张桌子。,book", "取消预订！,cancel", "no,no"], "line 2: .* does not know the words"),
+        ("nlu", ["book[ing](tail),"], "line 2: .*no other slot can, and there are no intents"),
+        ("nlu_mlp", ["on [friday](date),"], "no row to train on has an intent"),
+    ],
+)
+def test_pointless_training_is_refused(settings, tmp_path, family, lines, message):
+    with pytest.raises(ManyturnError, match=message):
+        start(own_builder(settings, tmp_path, lines, family=family, holdout=0))
+
+
+@pytest.mark.parametrize(("family", "words"), [("nlu", 200), ("nlu_mlp", 200), ("nlu_qa", 120)])
+@pytest.mark.parametrize("side", ["train", "test"])
+def test_an_over_long_row_is_refused_with_its_line_before_training(settings, tmp_path, family, words, side):
+    long = "a " * words + "no"
+    builder = own_builder(settings, tmp_path, [*LINES[:4], f"{long},book"], family=family)
+    builder = next(
+        one
+        for one in (make_builder(builder.recipe.model_copy(update={"seed": seed})) for seed in range(50))
+        if long in [row["text"] for row in one.corpus.load_split(side).rows]
+    )
+    with pytest.raises(ManyturnError, match=r"own.csv, line 6: .*reads 128 tokens"):
+        start(builder)
+
+
+def test_a_slot_can_begin_where_letters_meet_digits(settings, tmp_path):
+    lines = [f"{verb} ref[{number}](code) please,{verb}" for verb in ("book", "cancel") for number in (4821, 937, 5106)]
+    builder = own_builder(settings, tmp_path, lines, holdout=0, synthetic_values=0, learning_rate=0.003, **QUICK)
+    train(builder.recipe, tmp_path / "run")
+    (answer,) = load_checkpoint(tmp_path / "run").responder().answer(["book ref4106 please"])
+    assert [slot["text"] for slot in answer["slots"]] == ["4106"]
+
+
+@pytest.mark.parametrize("family", ["nlu", "nlu_mlp", "nlu_qa"])
+def test_init_from_keeps_what_was_learnt_and_gains_labels(settings, trained, tmp_path, family):
+    parent = trained[0]
+    if family != "nlu":
+        parent = tmp_path / "parent"
+        train(own_builder(settings, tmp_path, LINES, family=family, max_steps=2).recipe, parent)
+    lines = ["yes [2](count),affirm", "book on [friday](date),Book"]
+    builder = own_builder(settings, tmp_path, lines, family=family, init_from=str(parent), holdout=0, max_steps=2)
+    before, after = (
+        one.responder().answer(["book a table for friday"], threshold=0)[0]
+        for one in (load_checkpoint(parent), start(builder))
+    )
+    scores = {intent["label"]: intent["score"] for intent in after["intents"]}
+    assert scores.keys() == {"affirm", "Book", "cancel", "room", "table"}
+    for intent in before["intents"]:
+        assert scores[intent["label"].replace("book", "Book")] == pytest.approx(intent["score"], abs=1e-4)
+    assert [slot for slot in after["slots"] if slot["slot"] == "date"] == before["slots"]
+    train(builder.recipe, tmp_path / "run")
+    assert "affirm" in load_checkpoint(tmp_path / "run").model.config.intents
+
+
+def test_scoring_remarks_on_labels_that_the_model_lacks(trained, run, tmp_path):
+    (tmp_path / "new.csv").write_text("text,intents\nmy money back,refund\nbook it,Book\n")
+    printed = run("evaluate", trained[0], "--references", tmp_path / "new.csv").err
+    assert "training never saw, which count as missed (1): intent 'refund'" in printed
+    (tmp_path / "long.txt").write_text("no\n\n" + "book " * 200)
+    assert "long.txt, line 3: " in run("predict", trained[0], tmp_path / "long.txt").complaint
 
 
 def test_scores_never_come_from_training_rows(settings, tmp_path):
@@ -133,13 +277,14 @@ def test_scores_never_come_from_training_rows(settings, tmp_path):
         make_corpus(make_recipe({**settings, "eval_file": str(doubled)})).load_split("test")
 
 
-def test_an_edited_file_is_not_split_again_and_slots_alone_are_enough(settings, run, tmp_path):
+def test_an_edited_file_is_scored_on_unseen_rows_and_slots_alone_are_enough(settings, run, tmp_path):
     path = tmp_path / "slots.csv"
     path.write_text("\n".join(["text,intents", *(line.split(",")[0] for line in LINES)]))
     train(make_recipe({**settings, "train_file": str(path), "max_steps": 2}), tmp_path / "run")
     assert run("evaluate", tmp_path / "run", "--json").json["rows"] == 3
     path.write_text(path.read_text() + "\nanother for [today](date)")
-    assert "--references" in run("evaluate", tmp_path / "run").complaint
+    scores = run("evaluate", tmp_path / "run", "--references", path, "--json").json
+    assert (scores["rows"], scores["seen_rows_left_out"]) == (4, 13)
 
 
 def test_a_protocol_resumes_and_reports_mean_and_spread(tiny_encoder, tmp_path, monkeypatch):
@@ -218,3 +363,26 @@ def test_released_models_reproduce_their_scores(real_data, run, domain):
         run("evaluate", folder, "--json").json,
     )
     assert (scores["f1"], scores["slot_f1"]) == pytest.approx((recorded["f1"], recorded["slot_f1"]), abs=0.015)
+
+
+def test_an_emoji_does_not_hide_the_word_that_it_touches(real_data):
+    nlu = pipeline("multi-label-nlu", model=str(ROOT / "model_cards/nlupp-banking"))
+    for name in ("Zoë", "Ann"):
+        plain, *others = nlu([f"send £15 to {name} tomorrow{emoji}" for emoji in ("", "🙏", " 🙏", "👍🏽", "❤️")])
+        assert (plain["slots"][-1]["slot"], plain["slots"][-1]["text"]) == ("date", "tomorrow")
+        assert all(answer["slots"] == plain["slots"] for answer in others)
+
+
+def test_the_slots_of_an_utterance_are_resolved_together(real_data):
+    def day(day, month):
+        return {"day": day, "month": month, "year": 2027}
+
+    expected = {
+        "Book 2 rooms from March 10 to 14": [2, day(10, 3), day(14, 3)],
+        "I need a room from 3rd to 7th of May": [day(3, 5), day(7, 5)],
+        "I'd like to stay from Friday to Sunday": [day(8, 1), day(10, 1)],
+        "Dinner for two at 8 tonight": [2, {"hour": 20, "minute": 0}, day(2, 1)],
+    }
+    nlu = pipeline("multi-label-nlu", model=str(ROOT / "model_cards/nlupp-hotels"))
+    for (text, values), answer in zip(expected.items(), nlu(list(expected), reference_time="2027-01-02T09:00")):
+        assert [slot["value"] for slot in answer["slots"]] == values, text

@@ -24,6 +24,14 @@ _USUAL_SLOTS = {"date", "time", "name", "city", "people", "count", "money", "amo
 Record = Mapping[str, Any]  # a JSON object, or a table's cells by heading
 
 
+class UnreadableTextError(ManyturnError):
+    """An utterance that a model cannot read. Whoever knows where its `text` came from can name the place."""
+
+    def __init__(self, message: str, text: str = "") -> None:
+        super().__init__(message)
+        self.text = text
+
+
 class Utterance(TypedDict):
     """A labelled utterance. It has an `id` if its file gives one, and a `file` number if it is from NLU++."""
 
