@@ -50,6 +50,5 @@ for slot_type, counts in sorted(outcomes.items()):
     shares = (f"{counts[name]} {name} ({counts[name] / counts.total():.2%})" for name in ("right", "unread", "wrong"))
     print(f"{slot_type}: {counts.total()} spans, {', '.join(shares)}")
 percentiles = statistics.quantiles(seconds.values(), n=100)
-print(
-    f"{len(seconds)} different spans: median {percentiles[49] * 1e3:.2f} ms, 99th centile {percentiles[98] * 1e3:.2f} ms"
-)
+median, slow = percentiles[49] * 1e3, percentiles[98] * 1e3
+print(f"{len(seconds)} different spans: median {median:.2f} ms, 99th centile {slow:.2f} ms")

@@ -23,7 +23,7 @@ DATES = {
     "2027-03-17": "Wednesday|a week today|wed 17/3|this time next week|now + 1 week",
     "2027-03-19": "next Friday|Friday week|a week on Friday|next week on Friday|3 days from Tuesday"
     "|two Fridays from now",
-    "2027-03-08": "last Monday|Monday this week|the day before yesterday|Monday 8 March|since Monday",
+    "2027-03-08": "last Monday|Monday this week|the day before yesterday|Monday 8 March|Monday the 8th|since Monday",
     "2027-03-26": "Friday after next|Good Friday|the last Friday of the month",
     "2027-03-31": "end of the month|the last day of March|31st",
     "2027-04-03": "03/04|3-4-27|3.4.2027|2027/04/03|20270403|3rd of next month|3-Apr-27|April the third|2027 Apr 3",
@@ -37,7 +37,7 @@ DATES = {
     "2028-01-09": "Jan 9|9 January next year|Jan 9 '28",
     "2028-02-29": "29 Feb",
     "1976-07-04": "July 4th, nineteen seventy-six|4/7/76",
-    "2026-01-10": "1 year 2 months ago|fourteen months back",
+    "2026-01-10": "1 year 2 months ago|fourteen months back|2 months and a year ago",
     None: "31st of February|29 Feb 2027|13/13|whenever|the other day|mid May|3 weeks|2m ago|Friday or Saturday"
     "|not Friday|before Friday|12-15 April|Monday 20 May 2027|9999 years ago|fifth Monday of April|Mother's Day|",
 }

@@ -11,7 +11,7 @@ from manyturn.nlu.grammar.lengths import DAY, MONTH, WEEK, YEAR, Length
 ONE_DAY = timedelta(days=1)
 # How many cycles a search covers: enough for "Friday the 13th" and for the 29th of February.
 _CYCLES_SEARCHED = {WEEK: 2, MONTH: 14, YEAR: 8}
-_THREE_MONTHS, _HALF_A_YEAR = timedelta(days=92), timedelta(days=183)
+_ONE_MONTH, _THREE_MONTHS, _HALF_A_YEAR = timedelta(days=31), timedelta(days=92), timedelta(days=183)
 
 
 class Span(NamedTuple):
@@ -57,11 +57,12 @@ class Dates:
         if self.cycle == WEEK:
             return self.earliest(now, lambda span: span.last >= today and span != (today, today))
         upcoming = self.earliest(now, lambda span: span.last >= today)
-        if upcoming or self.weekday is None:
+        if self.weekday is None or (upcoming and upcoming.first - today <= _ONE_MONTH):
             return upcoming
         # The weekday can show that a date has just gone. Any longer ago, it is more likely a slip.
         past = self.latest(now, lambda span: span.last < today)
-        return past if past and today - past.last <= _THREE_MONTHS else None
+        recent = _ONE_MONTH if self.cycle == MONTH else _THREE_MONTHS
+        return past if past and today - past.last <= recent else upcoming
 
     def earliest(self, near: datetime, fits: Callable[[Span], bool]) -> Span | None:
         """The first occurrence that `fits`, searching forwards from `near`."""

@@ -11,10 +11,10 @@ AMBIGUOUS = "ambiguous"
 # What these mean in English when nothing more is said.
 _EVERYDAY_NAMES = {
     "GBP": "£|pound|pounds|quid|quids|sterling|pound sterling|pounds sterling|uk pounds|gb pounds|gb£",
-    "USD": "$|us$|$us|dollar|dollars|buck|bucks|american dollar|american dollars|u s dollar|u s dollars",
+    "USD": "$|us$|u s $|$us|dollar|dollars|buck|bucks|american dollar|american dollars|u s dollar|u s dollars",
     "EUR": "€|euro|euros",
-    "JPY": "¥|yen",
-    "CNY": "yuan|rmb|renminbi",
+    "JPY": "¥|円|yen",
+    "CNY": "元|yuan|rmb|renminbi",
     "INR": "rupee|rupees|rs",
     "KRW": "won",
     "RUB": "₽|ruble|rubles|rouble|roubles",
@@ -25,6 +25,12 @@ _EVERYDAY_NAMES = {
     "TRY": "₺",
     "NGN": "₦",
     "UAH": "₴",
+    "CRC": "₡",
+    "GEL": "₾",
+    "GHS": "₵",
+    "KZT": "₸",
+    "LAK": "₭",
+    "MNT": "₮",
     AMBIGUOUS: "kr|crown|crowns|mark|marks",
 }
 # Codes that are also English words, and so count only in capitals.

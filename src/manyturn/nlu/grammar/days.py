@@ -103,7 +103,7 @@ def _run_together(digits: str) -> Dates | None:
 @rule("weekday_and_date", "<weekday_number> <day:day_of_month>", "<day:near_day> <weekday_number>")
 def _on_weekday(weekday_number: int, day: Dates) -> Dates:
     if day.cycle == MONTH:
-        return day.then(lambda span: span if span.first.weekday() == weekday_number else None)
+        day = day.then(lambda span: span if span.first.weekday() == weekday_number else None)
     return replace(day, weekday=weekday_number)
 
 

@@ -66,24 +66,25 @@ filler("_more", "more|extra|additional|further|full|whole|calendar|consecutive")
 
 class _Part(NamedTuple):
     length: Length
-    unit: Length  # the largest that it names
+    units: frozenset[Length]
 
 
 @rule("length_part", "<unit_count> <_more>? <unit>", "<unit_count> <unit> and <fraction>")
 def _count_of_units(unit_count: Number, unit: Length, fraction: Number = 0) -> _Part:
-    return _Part(unit.times(unit_count + fraction), unit)
+    return _Part(unit.times(unit_count + fraction), frozenset([unit]))
 
 
 @rule("length_parts", "<first:length_part> and|&? <rest:length_parts>")
-def _larger_and_smaller(first: _Part, rest: _Part) -> _Part | None:
-    if rest.unit.in_minutes() >= first.unit.in_minutes():
+def _sum(first: _Part, rest: _Part) -> _Part | None:
+    # In "an hour and a quarter" the quarter is of an hour.
+    if first.units & rest.units or QUARTER in rest.units:
         return None
-    return _Part(first.length.plus(rest.length), first.unit)
+    return _Part(first.length.plus(rest.length), first.units | rest.units)
 
 
 @rule("length_parts", "<hours:small_number> h|hr|hrs|hour|hours <minutes:small_number> m?")
 def _hours_and_minutes(hours: int, minutes: int) -> _Part | None:
-    return _Part(Length(minutes=60 * hours + minutes), HOUR) if minutes < 60 else None
+    return _Part(Length(minutes=60 * hours + minutes), frozenset([HOUR, MINUTE])) if minutes < 60 else None
 
 
 alias("length_parts", "<length_part>")

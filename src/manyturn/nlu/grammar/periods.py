@@ -75,7 +75,7 @@ phrases(
 constant("unbounded", Unbounded.AMBIGUOUS, "several|some|many|recent <unit>")
 
 alias("days", "<date_range>", "<days_from_now>", "<named_period>", "<duration>", "<unbounded>")
-alias("days", "<plain_day>", "<counted_day>", "all <current_unit>")
+alias("days", "<plain_day>", "<counted_day>")
 alias("date_period", "<_during>? <days> <_or_so>?")
 alias("times", "<hours>", "<duration>", "<short_length>", "<unbounded>")
 alias("time_period", "<_during>? <times> <_or_so>?")
