@@ -55,14 +55,18 @@ TIMES = {
 }
 COUNTS = {
     0: "none|no kids|zero",
-    1: "just me|a double room|my 5 year old son|the little one",
-    2: "my wife and I|a couple|the two of us|2 kids aged 5 and 7|two large pizzas|both of us|my parents",
-    4: "2 adults 2 children|me, my wife and our 2 kids|family of four|me plus 3|two couples|4 including me",
+    1: "a|my wife's sister|just me|a double room|my 5 year old son|the little one"
+    "|a really spacious room|a 2 bed room|I'm travelling alone",
+    2: "my wife and I|a couple|the two of us|2 kids aged 5 and 7|two large pizzas"
+    "|I'm bringing my son|both of us|my parents",
+    4: "a couple and 2 kids|2 adults 2 children|me, my wife and our 2 kids|family of four|me plus 3"
+    "|two couples|4 including me",
     10: "ten of us|about 10|10ish|a table for ten",
     6: "half a dozen",
     1200: "1,200|1 200|twelve hundred|1.2k|one thousand two hundred",
     250_000: "two hundred and fifty thousand people|a quarter of a million|2.5 lakh",
-    None: "several|a few|my kids|2 or 3|2-3|1.5|two thirds|2 rooms and 3 adults|my wife's sister|3 gazillions"
+    None: "several|a few|my kids|2 or 3|2-3|1.5|two thirds|2 rooms and 3 adults|a room for two"
+    "|me, myself and I|3 gazillions"
     "|5 plus|1.000",
 }
 MONEY = {

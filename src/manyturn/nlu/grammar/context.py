@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -83,7 +84,9 @@ def settle_dates(text: str, meanings: dict[SlotSpan, Dates], now: datetime) -> d
     settled = {slot: dates.span(now) for slot, dates in meanings.items()}
     for first, second, is_range in _date_pairs(text, list(meanings)):
         if is_range:
-            settled[first], settled[second] = range_ends(meanings[first], meanings[second], now)
+            # "Arriving on Monday and leaving on Friday next week" says nothing of Monday's week.
+            end = meanings[second] if _are_joined(text, first, second) else replace(meanings[second], names_week=False)
+            settled[first], settled[second] = range_ends(meanings[first], end, now)
             continue
         for vague, other in ((first, second), (second, first)):
             if meanings[vague].cycle == MONTH != meanings[other].cycle and (month := settled[other]):
@@ -124,15 +127,19 @@ def _before(text: str, slot: SlotSpan) -> str:
     return text[max(slot.start - _REACH, 0) : slot.start]
 
 
+def _are_joined(text: str, first: SlotSpan, second: SlotSpan) -> bool:
+    joint = text[first.end : second.start]
+    return bool(_TO.fullmatch(joint) or (_AND.fullmatch(joint) and _BETWEEN.search(_before(text, first))))
+
+
 def _joined_pairs(text: str, slots: Sequence[SlotSpan]) -> tuple[list[_Pair], list[SlotSpan]]:
     """The pairs of slots that "to" or "between ... and" joins, and the slots left over."""
     pairs, unpaired = [], set(slots)
     for first, second in itertools.pairwise(sorted(slots, key=lambda slot: slot.start)):
-        lead, joint = _before(text, first), text[first.end : second.start]
-        if first in unpaired and (_TO.fullmatch(joint) or (_AND.fullmatch(joint) and _BETWEEN.search(lead))):
+        if first in unpaired and _are_joined(text, first, second):
             unpaired -= {first, second}
             named_as_range = _is_end(second) and not _is_end(first)
-            pairs.append(_Pair(first, second, is_range=named_as_range or not _CHANGE.search(lead)))
+            pairs.append(_Pair(first, second, is_range=named_as_range or not _CHANGE.search(_before(text, first))))
     return pairs, list(unpaired)
 
 

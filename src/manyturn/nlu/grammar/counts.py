@@ -9,6 +9,7 @@ PEOPLE, ROOMS, ANYTHING = "people", "rooms", "anything"
 
 _ONE_PERSON = (
     "adult|person|guest|passenger|traveller|traveler|visitor|diner|customer|client|student|senior|pensioner|member"
+    "|individual|occupant|attendee|schoolchild|twin sister|twin brother|nanny|babysitter|stepson|stepdaughter"
     "|child|kid|baby|infant|toddler|newborn|teen|teenager|minor|youngster|boy|girl|little one|grown up|grownup"
     "|man|woman|lady|gentleman|guy|friend|mate|buddy|colleague|coworker|co worker|boss|assistant|companion|carer"
     "|wife|husband|spouse|partner|girlfriend|boyfriend|fiance|fiancee|other half|significant other|plus one"
@@ -22,6 +23,14 @@ _NOT_COUNTED = frozenset(
     {"ones", "twos", "threes", "fours", "fives", "tens", "hundreds", "thousands", "dozens", "scores", "lakhs", "lacs"}
     | {"crores", "halves", "thirds", "quarters", "pairs", "couples", "twins", "triplets", "families", "groups"}
     | {"plus", "minus", "tops", "upwards", "onwards", "downwards", "perhaps"}
+)
+
+# Words that would make "a ... room" more or less than one.
+_NOT_MODIFIERS = frozenset(
+    {"and", "n", "or", "nor", "but", "with", "without", "plus", "for", "per", "each", "every", "of", "no", "not"}
+    | {"a", "an", "another", "the", "my", "our", "his", "her", "their", "i", "me"}
+    | {"half", "few", "couple", "pair", "dozen", "hundred", "thousand", "million"}
+    | set(_ONE_PERSON.split("|"))
 )
 
 
@@ -43,14 +52,21 @@ filler(
     "|elder|eldest|elderly|teenage|adult|child|baby|best|good|nice|cheap|quiet|single|double|twin|triple|family|king"
     "|queen|size|sized|standard|basic|regular|superior|deluxe|luxury|executive|junior|master|private|hotel|adjoining"
     "|adjacent|connecting|en suite|ensuite|accessible|disabled|wheelchair|pet|friendly|smoking|non smoking|sea view"
-    "|return|one way|first class|economy|business",
+    "|available|bedded|return|one way|first class|economy|business",
 )
 constant("_adjective", True, "<age:small_number> -? year|years|yr|month|months old")
+constant("_size", True, "<small_number> bed|beds|bedroom|person|people")
 constant("_adjectives", True, "<_adjective> <_adjectives>?")
 constant("_ages", True, "<small_number> ,|and|&? <_ages>?")
 constant("_detail", True, "aged|ages <_ages>", "under|over <small_number>", "in law")
 filler("_determiner", "a|an|another|the|my|our|his|her|their|your|this|that")
 filler("_possessive", "the|my|our|his|her|their|your|all|all the|these|those|another")
+
+
+@terminal("_any_modifier", WORD)
+def _any_modifier(token: str) -> bool | None:
+    """Whatever describes it, "a ... room" is one room."""
+    return (token.isalpha() and token.lower() not in _NOT_MODIFIERS) or None
 
 
 @terminal("any_plural", WORD)
@@ -67,7 +83,8 @@ alias("how_many", "<number> x?", "<couple>")
 phrases(
     "group",
     {
-        "i|me|myself|im|he|she|him|her|alone|solo|by myself|on my own": Count(1, PEOPLE),
+        "i|me|myself|he|she|him|her|me myself and i|me , myself and i": Count(1, PEOPLE),
+        "couple|a couple|the couple|a married couple": Count(2, PEOPLE),
         "nobody|no one|noone": Count(0, PEOPLE),
         "another|another one|one more|the other": Count(1, ANYTHING),
         "twins|my twins|our twins|the twins|parents|my parents|our parents|my grandparents": Count(2, PEOPLE),
@@ -78,6 +95,8 @@ phrases(
 
 @rule("group", "<_possessive>? <number:how_many> <_adjectives>? <kind:noun> <_detail>?")
 @rule("group", "<_determiner>? <_adjectives>? <kind:one_noun> <_detail>?")
+@rule("group", "<_determiner> <_any_modifier> <_any_modifier>? <_adjectives>? <kind:one_noun> <_detail>?")
+@rule("group", "a|an|the <_size> <_adjectives>? <kind:one_noun>")
 def _counted(kind: str, number: Number = 1) -> Count:
     return Count(number, kind)
 
@@ -100,7 +119,8 @@ def _couples(number: Number) -> Count:
 
 filler("_people", "people|persons|adults|guests")
 filler("_and", ",|and|, and|&|+|plus|with|and then|and also|along with|together with|as well as")
-constant("_and", True, "am|is|will? be? coming|travelling|traveling|going|staying with", "am with")
+filler("_i_am", "im|i am|i|ill|ill be|i will|i will be|im going to be|i am going to be")
+filler("_coming", "come|coming|travel|travelling|traveling|go|going|stay|staying|arrive|arriving")
 alias("groups", "<group>")
 
 
@@ -109,6 +129,11 @@ alias("groups", "<group>")
 def _sum(group: Count, rest: Count) -> Count | None:
     kinds = {group.kind, rest.kind} - {ANYTHING}
     return Count(group.number + rest.number, kinds.pop() if kinds else ANYTHING) if len(kinds) < 2 else None
+
+
+@rule("groups", "<_i_am> <_coming>? with <groups>", "<_i_am> bring|bringing|taking <groups>")
+def _speaker_and(groups: Count) -> Count | None:
+    return _sum(Count(1, PEOPLE), groups)
 
 
 @rule("numbered_groups", "<number> <kind:noun> <_and>? <rest:numbered_groups>?")
@@ -127,8 +152,10 @@ def _total(groups: Count) -> Number:
     return groups.number
 
 
-phrases("total", {"none|no|without": 0, "once": 1, "twice|both|pair|a pair|couple|a couple|the couple": 2, "thrice": 3})
-alias("total", "<signed_number>", "x <number>", "<number> x", "a? table|room for <number> <_people>?")
+phrases("total", {"none|no|without": 0, "a|an|once": 1, "twice|both|pair|a pair": 2, "thrice": 3})
+filler("_alone", "alone|solo|by myself|on my own")
+constant("total", 1, "<_i_am>? <_coming>? <_alone>")
+alias("total", "<signed_number>", "x <number>", "<number> x", "a? table for <number> <_people>?")
 filler("_count_opening", "for|a total of|total of|we are|were|we will be|there are|there will be|it is|its|it will be")
 filler("_count_closing", "in total|total|in all|altogether|all together|including me|including myself")
 
