@@ -23,7 +23,7 @@ DATES = {
     "2027-03-17": "Wednesday|a week today|wed 17/3|this time next week|now + 1 week",
     "2027-03-19": "next Friday|Friday week|a week on Friday|next week on Friday|3 days from Tuesday"
     "|two Fridays from now",
-    "2027-03-08": "last Monday|Monday this week|the day before yesterday|Monday 8 March|Monday the 8th|since Monday",
+    "2027-03-08": "last Monday early morning|Monday this week|the day before yesterday|Monday 8 March|Monday the 8th|since Monday",
     "2027-03-26": "Friday after next|Good Friday|the last Friday of the month",
     "2027-03-31": "end of the month|the last day of March|31st",
     "2027-04-03": "03/04|3-4-27|3.4.2027|2027/04/03|20270403|3rd of next month|3-Apr-27|April the third|2027 Apr 3",
@@ -50,6 +50,7 @@ TIMES = {
     "12:00": "noon|12 pm|12|twelve o'clock lunchtime",
     "00:00": "midnight|12 am|12 at night|24:00|12 midnight",
     "03:00": "3 at night|3 tonight",
+    "08:59": "20 seconds ago",
     "09:30": "in half an hour|30 mins from now|in 30m",
     None: "99:99|7:5|16 a.m.|7pm in the morning|7 or 8|9 to 5|after 7|morning|in 2 days|3pm EST|3 noon|7-9pm",
 }
@@ -107,7 +108,7 @@ TIME_PERIODS = {
     "12:00 19:00": "tomorrow afternoon",
     90: "1.5 hours|an hour and a half|1h30|1 hour 30 minutes|90 mins",
     "periodic": "every hour",
-    None: "banana|2-3 hours|after lunch",
+    None: "banana|2-3 hours|after lunch|Monday early morning",
 }
 
 

@@ -28,7 +28,7 @@ phrases("part_of_a_day", {"tonight|tonite|2nite|to night|later tonight": Occasio
 phrases("part_of_a_day", {"last night|last evening": Occasion(YESTERDAY, NIGHT)})
 
 
-@rule("part_of_a_day", "<day> in|at? early|late? <part_of_day>", "in? <part_of_day> of|on? <day>")
+@rule("part_of_a_day", "<day> in|at? <part_of_day>", "in? <part_of_day> of|on? <day>")
 @rule("part_of_a_day", "later|earlier? this <part_of_day>")
 @rule("occasion", "<day>")
 def _occasion(day: Dates = TODAY, part_of_day: PartOfDay | None = None) -> Occasion:
@@ -72,6 +72,10 @@ def _time_of(moment: Moment) -> Clock:
     return moment.time
 
 
+# "Early morning" has no agreed hours, but its day is clear.
+filler("_early_or_late", "early|late|mid")
+constant("_vague_part", True, "in|at? <_early_or_late> <part_of_day>")
+alias("day_of", "<day> <_vague_part>")
 constant("day_of", TODAY, "right|just? now", "asap|immediately", "at? this time")
 filler("_on", "on|for|by|from|until|till|til|starting|starting on|starting from|as of|no later than|in|during|at|over")
 alias("date_point", "<day_of>", "<day_of_month>", "<edge_day>", "<named_period>")

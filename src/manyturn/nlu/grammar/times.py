@@ -1,5 +1,6 @@
 """Times of day: "7.30pm", "quarter to six in the evening", "in an hour"."""
 
+import math
 from typing import NamedTuple
 
 from manyturn.nlu.grammar.clock import Clock, Form, Window
@@ -162,7 +163,7 @@ phrases(
 @rule("time_from_now", "now <direction:plus_or_minus> <length:short_length>", "+ <length:short_length>")
 @rule("time_from_now", "<length:short_length> later")
 def _from_now(length: Length, direction: int = 1) -> Clock:
-    return Clock(direction * int(length.minutes), Form.FROM_NOW)
+    return Clock(math.floor(direction * length.minutes), Form.FROM_NOW)
 
 
 filler("_sharp", "sharp|on dot|prompt")
