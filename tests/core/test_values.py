@@ -23,7 +23,8 @@ DATES = {
     "2027-03-17": "Wednesday|a week today|wed 17/3|this time next week|now + 1 week",
     "2027-03-19": "next Friday|Friday week|a week on Friday|next week on Friday|3 days from Tuesday"
     "|two Fridays from now",
-    "2027-03-08": "last Monday early morning|Monday this week|the day before yesterday|Monday 8 March|Monday the 8th|since Monday",
+    "2027-03-08": "last Monday early morning|Monday this week|the day before yesterday"
+    "|Monday 8 March|Monday the 8th|since Monday",
     "2027-03-26": "Friday after next|Good Friday|the last Friday of the month",
     "2027-03-31": "end of the month|the last day of March|31st",
     "2027-04-03": "03/04|3-4-27|3.4.2027|2027/04/03|20270403|3rd of next month|3-Apr-27|April the third|2027 Apr 3",

@@ -63,8 +63,10 @@ def _names() -> dict[str, str]:
     from babel import Locale
 
     english = Locale("en")
-    names = {name: code for code in english.currencies if not code.startswith("X") for name in _full_names(code)}
-    names |= {sign: code for code, sign in english.currency_symbols.items() if not sign.isalpha()}
+    # Codes that start with X are mostly metals and units of account.
+    codes_ever_used = [str(code) for code in english.currencies if not str(code).startswith("X")]
+    names = {name: code for code in codes_ever_used for name in _full_names(code)}
+    names |= {sign: str(code) for code, sign in english.currency_symbols.items() if not sign.isalpha()}
     codes_by_unit = defaultdict(set)
     for code, countries in _countries_by_code().items():
         for name in _full_names(code):
