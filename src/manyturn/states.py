@@ -17,6 +17,8 @@ ABSENT = frozenset({"", "none", "not mentioned"})
 DONTCARE = frozenset({"dontcare", "don't care", "dont care", "do n't care", "do not care"})
 
 _MAPPINGS = (dict, Mapping)  # asking for a dict first is several times quicker
+_MOST_WORDS = 10_000
+_MOST_REMEMBERED_PIECES = 2**14
 _WRAPPERS = ("state", "belief_state", "dialog_state", "dialogue_state", "slot_values")
 _RECORD_KEYS = {"domain", "service", "slot", "value", "values"}
 _TAGGED_BELIEF = re.compile(r"<\|belief\|>(.*?)(?:<\|endofbelief\|>|$)", re.DOTALL)
@@ -102,6 +104,7 @@ class StateReader:
         self._domains: dict[str, str] = {}  # by `name_key`
         self._slots: dict[str, Slot] = {}  # by the `name_key` of domain and slot together
         self._resolved: dict[Slot, Slot] = {}  # known slots, by how they were written
+        self._pieces: dict[str, list[Entry]] = {}  # of belief strings, which repeat from turn to turn
         for domain, names in (slots or {}).items():
             self._domains[name_key(domain)] = domain
             self._slots |= {name_key(domain + name): (domain, name) for name in names}
@@ -153,10 +156,12 @@ class StateReader:
 
     def learn_domain(self, name: str) -> str:
         """A domain's known spelling. A new domain is known from now on, spelt as it is here."""
+        self._pieces.clear()  # a new name can change how one is read
         return self._domains.setdefault(name_key(name), name.strip())
 
     def learn_slot(self, domain: str, name: str) -> Slot:
         """As `slot`, and the slot is known from now on."""
+        self._pieces.clear()
         slot = self.slot(domain, name)
         if slot[0]:
             self.learn_domain(slot[0])
@@ -187,15 +192,30 @@ class StateReader:
         if tagged := _TAGGED_BELIEF.search(text):
             text = tagged[1]
         for piece in text.split(","):
-            words = piece.split()
-            while words:
-                (domain, name), rest = self._leading_slot(words)
+            if learning:
                 # While the gold is being read not every domain is known yet, so only commas settle a doubt.
-                end = self._end_of_value(rest, domain, is_doubtful=learning and "," not in text)
-                if not end:
-                    raise _not_a_belief(words)
-                yield (domain, name), (" ".join(rest[:end]),)
-                words = rest[end:]
+                yield from self._piece_entries(piece, is_doubtful="," not in text)
+                continue
+            entries = self._pieces.get(piece)
+            if entries is None:
+                if len(self._pieces) >= _MOST_REMEMBERED_PIECES:
+                    self._pieces.clear()
+                entries = self._pieces[piece] = list(self._piece_entries(piece, is_doubtful=False))
+            yield from entries
+
+    def _piece_entries(self, piece: str, is_doubtful: bool) -> Iterator[Entry]:
+        words = piece.split()
+        if len(words) > _MOST_WORDS:
+            raise ManyturnError(
+                f"a belief string has {len(words):,} words without a comma; the limit is {_MOST_WORDS:,}"
+            )
+        while words:
+            slot, rest = self._leading_slot(words)
+            end = self._end_of_value(rest, slot[0], is_doubtful)
+            if not end:
+                raise _not_a_belief(words)
+            yield slot, (" ".join(rest[:end]),)
+            words = rest[end:]
 
     def _leading_slot(self, words: list[str]) -> tuple[Slot, list[str]]:
         is_domain = name_key(words[0]) in self._domains

@@ -61,6 +61,7 @@ def test_every_form_is_the_same_state(triples):
         ("bikes_1-area bikes_1-start_day friday", "domain slot value"),
         ("bikes_1-area north bikes_1-start_day", "domain slot value"),
         ("bikes_1 area north bikes_1 start day friday", "comma is missing before 'bikes_1 start"),
+        pytest.param("a-b c " * 6000, "the limit is 10,000", id="too long"),
         ({"slot": ["a-b"], "values": []}, "lists of one length"),
     ],
 )
