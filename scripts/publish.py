@@ -47,15 +47,16 @@ def _upload(repository: Repository, repo_id: str, public: bool) -> None:
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, errors
     from huggingface_hub.utils import httpx
 
-    api, where = HfApi(), {"repo_id": repo_id, "repo_type": repository.kind}
+    api: Any = HfApi()
+    where = {"repo_id": repo_id, "repo_type": repository.kind}
     try:
         _create(api, where, public)
         head = api.repo_info(**where)
         present = [file.rfilename for file in head.siblings or ()]
         download = functools.partial(api.hf_hub_download, repo_id, repo_type=repository.kind, revision=head.sha)
         stale = _stale_files(repository, present, earlier_upload(repository.kind, present, download))
-        operations = [CommitOperationAdd(name, content) for name, content in repository.files.items()]
-        operations += [CommitOperationDelete(name) for name in stale]
+        additions = [CommitOperationAdd(name, content) for name, content in repository.files.items()]
+        operations = [*additions, *(CommitOperationDelete(name) for name in stale)]
         api.create_commit(**where, operations=operations, commit_message="Upload with manyturn", parent_commit=head.sha)
     except (errors.HfHubHTTPError, httpx.HTTPError, ValueError) as error:
         raise ManyturnError(f"cannot publish {repo_id}: {error}") from None

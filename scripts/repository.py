@@ -110,7 +110,8 @@ def _model_card(text: str, repo_id: str) -> str:
 
     text = re.sub(r'(pipeline\("[\w-]+", model=)"[^"]*"', rf'\1"{repo_id}"', text)
     card = ModelCard(text, ignore_metadata_errors=True)
-    invalid = [one for one in card.data.eval_results or () if not _HUB_DATASET_TYPE.fullmatch(str(one.dataset_type))]
+    results = card.data.get("eval_results") or []
+    invalid = [one for one in results if not _HUB_DATASET_TYPE.fullmatch(str(one.dataset_type))]
     for result in invalid:
         result.dataset_type = OWN_DATASET_TYPE
     return card.content if invalid else text

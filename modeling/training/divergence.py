@@ -1,6 +1,9 @@
 """Noticing that training has blown up, before its weights can replace anything."""
 
+import contextlib
 import math
+import statistics
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -61,8 +64,21 @@ class DivergenceWatch(TrainerCallback):
         self.on_save(args, state, control)
         kept_step = (args.load_best_model_at_end and state.best_global_step) or state.global_step
         losses = [entry["loss"] for entry in state.log_history if "loss" in entry and entry["step"] <= kept_step]
-        if losses and losses[-1] > _LOSS_GROWTH * max(abs(losses[0]), 1):
-            raise DivergedError(f"the loss rose from {losses[0]:.3g} to {losses[-1]:.3g}")
+        if not losses:
+            return
+        # The last alone would miss a run that ends with another objective, such as a reward.
+        reached = max(losses[-1], statistics.median_low(losses))
+        if reached > _LOSS_GROWTH * max(abs(losses[0]), 1):
+            raise DivergedError(f"the loss rose from {losses[0]:.3g} to {reached:.3g}")
+
+
+@contextlib.contextmanager
+def overflow_as_divergence() -> Iterator[None]:
+    """Report a score that is too large for a float, such as the perplexity of a ruined model, as what it shows."""
+    try:
+        yield
+    except OverflowError:
+        raise DivergedError("a score is too large to compute") from None
 
 
 def _largest_weight(model: torch.nn.Module) -> float:

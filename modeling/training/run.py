@@ -12,12 +12,12 @@ from typing import Any
 from transformers import Trainer, set_seed
 
 from manyturn.modeling.inference import hardware
-from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.inference.checkpoint import Checkpoint, load_checkpoint
 from manyturn.modeling.training.builder import Builder, make_builder
 from manyturn.modeling.training.card import write_card
 from manyturn.modeling.training.checkpoints import CheckpointKeeper, last_checkpoint
 from manyturn.modeling.training.corpus import Corpus, Scores, make_corpus
-from manyturn.modeling.training.divergence import DivergedError, DivergenceWatch
+from manyturn.modeling.training.divergence import DivergedError, DivergenceWatch, overflow_as_divergence
 from manyturn.modeling.training.evaluation import Selection, evaluate_selection, select_rows
 from manyturn.modeling.training.lineage import fingerprint, inherit
 from manyturn.modeling.training.plots import write_plots
@@ -92,7 +92,7 @@ def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str
 
     # Scoring the saved files, not the model in memory, makes the recorded scores those that users will get.
     saved, started = load_checkpoint(folder.staging), time.perf_counter()
-    scores = {name: _finite(evaluate_selection(corpus, saved, selection)[0]) for name, selection in held_out.items()}
+    scores = {name: _finite_scores(corpus, saved, selection) for name, selection in held_out.items()}
     shortfalls = incomplete_notes(row for split in splits.values() for row in split.rows)
     return {
         "scores": scores,
@@ -128,11 +128,14 @@ def _fit(trainer: Trainer, folder: RunFolder) -> float:
         print(f"Resuming from {resume_from}", file=sys.stderr)
     keeper = CheckpointKeeper(trainer, seconds_before)
     DivergenceWatch(trainer)
-    trainer.train(resume_from_checkpoint=resume_from)
+    with overflow_as_divergence():
+        trainer.train(resume_from_checkpoint=resume_from)
     return keeper.seconds
 
 
-def _finite(scores: Scores) -> Scores:
+def _finite_scores(corpus: Corpus, checkpoint: Checkpoint, selection: Selection) -> Scores:
+    with overflow_as_divergence():
+        scores, _ = evaluate_selection(corpus, checkpoint, selection)
     for name, value in scores.items():
         if isinstance(value, float) and not math.isfinite(value):
             raise DivergedError(f"its {name} is {value}")

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 import torch
+from support import tiny_recipes
 from transformers import Trainer, TrainerCallback
 
 from manyturn import ManyturnError
@@ -103,6 +104,18 @@ def test_a_diverged_run_replaces_nothing(finished, settings, evidence):
     with pytest.raises(ManyturnError, match=rf"training diverged \(({evidence})"):
         train(recipe(**settings), finished, overwrite=True)
     assert contents(finished) == before
+
+
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [("memn2n", {}), ("dialogbert", {"eval_strategy": "steps", "eval_steps": 1})],
+    ids=["hidden by a last phase of reinforcement", "met by an evaluation"],
+)
+def test_other_ways_to_diverge(family, settings, town, tiny_encoder, tmp_path):
+    tiny = tiny_recipes(tmp_path, town, tiny_encoder)[family]
+    with pytest.raises(ManyturnError, match="training diverged"):
+        train(make_recipe({**tiny, **settings, "learning_rate": 3}), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_loss_that_is_not_a_number_is_not_filtered_away(finished, monkeypatch):
