@@ -8,7 +8,7 @@ from rapidfuzz import fuzz
 from rapidfuzz.distance import Indel, Levenshtein
 
 from manyturn.multiwoz.database import Database
-from manyturn.multiwoz.ontology import DONTCARE
+from manyturn.states import DONTCARE
 
 _COLUMNS = {"arrive": "arriveby", "leave": "leaveat"}
 _IGNORED_VALUES = DONTCARE | {"not mentioned"}

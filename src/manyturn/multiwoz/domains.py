@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Mapping
 
 from manyturn.errors import ManyturnError
-from manyturn.multiwoz.ontology import DOMAINS, SLOTS, schema_without_tables
-from manyturn.multiwoz.state import read_state
+from manyturn.multiwoz.ontology import DOMAINS, SLOTS
+from manyturn.multiwoz.state import state_reader
 from manyturn.schema import Domains, Schema
-from manyturn.states import State
+from manyturn.states import StateReader
 
 _NAMED = re.compile(
     r"\b(?:(?P<taxi>taxi|cab)|(?P<train>train)|(?P<hotel>hotel|guest ?house)|(?P<restaurant>restaurant)"
@@ -24,14 +24,15 @@ class MultiwozDomains(Domains):
         super().__init__(schema)
         self.names = DOMAINS
 
-    def read_state(self, state: object) -> State:
-        return read_state(state)
+    @functools.cached_property
+    def reader(self) -> StateReader:
+        return state_reader()
 
     def check_state(self, state: Mapping[str, Iterable[str]]) -> None:
         for domain, slots in state.items():
             if domain not in DOMAINS:
                 raise ManyturnError(f"MultiWOZ has no domain {domain!r}; other domains need a schema of their own")
-            if domain in SLOTS:
+            if domain in SLOTS:  # a few of the official states have a train's ticket, which nothing scores
                 super().check_state({domain: [slot for slot in slots if (domain, slot) != ("train", "ticket")]})
 
     def named_in(self, text: str) -> str | None:
@@ -49,16 +50,3 @@ def is_multiwoz(schema: Schema) -> bool:
 def domains_for(schema: Schema) -> Domains:
     """The `Domains` of any schema: with the corpus's own conventions for MultiWOZ, and plain ones for another."""
     return MultiwozDomains(schema) if is_multiwoz(schema) else Domains(schema)
-
-
-@functools.cache
-def _own() -> Domains:
-    return MultiwozDomains(schema_without_tables())
-
-
-def domain_of_turn(*arguments):  # type: ignore[no-untyped-def]
-    return _own().of_turn(*arguments)
-
-
-def track_domains(*arguments):  # type: ignore[no-untyped-def]
-    return _own().track(*arguments)

@@ -7,7 +7,6 @@ from typing import Any
 
 from manyturn.schema import Schema
 from manyturn.schema.placeholders import check_style
-from manyturn.states import ABSENT, DONTCARE  # noqa: F401
 
 TABLES: dict[str, Any] = json.loads(Path(__file__).with_name("tables.json").read_text(encoding="utf-8"))
 
