@@ -63,6 +63,8 @@ class DialogCorpus(StateCorpus[DialogRecipe]):
             notes.append(
                 f"{unmarked:,} training dialogues had no spans, so their placeholders come from value matching."
             )
+        if self.recipe.schema and self.database.searchable:
+            notes.append("`tables.json` holds a copy of the schema's tables, which the model replies from.")
         if labelled := sum(bool(row.get("model_labelled")) for row in rows):
             notes.append(
                 f"The acts and booking outcomes of {labelled:,} training dialogues are model-labelled, "
