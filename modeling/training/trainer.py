@@ -38,7 +38,8 @@ class DialogTrainer(Trainer):
 
     Args:
         *arguments: Those of `Trainer`.
-        processing_class: The family's `Processor`, which is then also the default `data_collator`; or the tokenizer.
+        processing_class: The family's `Processor`, which is then also the default `data_collator` and is saved with the
+            model. With a collator of your own, the tokenizer will do.
         prediction_options: Keyword arguments for the `predict` of the family's responder.
         **options: Those of `Trainer`.
     """
@@ -55,7 +56,8 @@ class DialogTrainer(Trainer):
         is_processor = isinstance(processing_class, Processor)
         if is_processor and options.get("data_collator") is None:
             options["data_collator"] = processing_class
-        super().__init__(processing_class=processing_class, **options)
+        # Given a bare tokenizer, the `Trainer` would overwrite the special tokens in the model's config with its own.
+        super().__init__(processing_class=processing_class if is_processor else None, **options)
         self.checkpoint = Checkpoint(self.model, processing_class.tokenizer if is_processor else processing_class)
         self.prediction_options = prediction_options or {}
         self.remove_callback(PrinterCallback)

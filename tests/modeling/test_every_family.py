@@ -45,6 +45,10 @@ def arguments(folder, **settings):
     return TrainingArguments(folder, remove_unused_columns=False, report_to="none", use_cpu=True, **settings)
 
 
+def special_tokens(config):
+    return [getattr(config, f"{name}_token_id", None) for name in ("pad", "bos", "eos")]
+
+
 def test_the_best_evaluation_is_the_model_that_is_saved(trained):
     settings, folder, results = trained
     builder = make_builder(make_recipe(settings | {"eval_strategy": "steps"}))
@@ -145,6 +149,7 @@ def test_the_weights_of_the_best_step_come_back(family, recipes, tmp_path):
     builder = make_builder(make_recipe(settings | steering | ({"lora_rank": 2} if "LoRA" in family else {})))
     training, validation = builder.corpus.load_training()
     checkpoint, seen = builder.start(training.rows), []
+    before = special_tokens(checkpoint.model.config)
 
     def falling(_):
         seen.append(copy.deepcopy(checkpoint.model.state_dict()))
@@ -154,5 +159,6 @@ def test_the_weights_of_the_best_step_come_back(family, recipes, tmp_path):
     trainer = make_trainer(builder, checkpoint, training.rows, settings, validation.first(1))
     trainer.compute_metrics = falling
     trainer.train()
+    assert special_tokens(checkpoint.model.config) == before
     assert any(not one.equal(seen[1][name]) for name, one in seen[0].items())
     torch.testing.assert_close(checkpoint.model.state_dict(), seen[0], rtol=0, atol=0)
