@@ -1,6 +1,7 @@
 """Each released checkpoint still predicts what it did when it was released."""
 
 import json
+from unittest.mock import ANY
 
 import pytest
 from released.record import CARDS, HERE, predict
@@ -9,8 +10,9 @@ RELEASED = sorted(path.parent.name for path in CARDS.glob("*/*.safetensors"))
 
 
 def roughly(value):
+    """A slot's canonical `value` comes from rules, which improve, and not from the weights."""
     if isinstance(value, dict):
-        return {key: roughly(item) for key, item in value.items()}
+        return {key: ANY if key == "value" else roughly(item) for key, item in value.items()}
     if isinstance(value, list):
         return list(map(roughly, value))
     return pytest.approx(value, rel=1e-3, abs=1e-3) if isinstance(value, float) else value

@@ -10,7 +10,7 @@ from manyturn.modeling.dialogs.processor import DialogProcessor
 from manyturn.modeling.dialogs.replies import chat_history, chat_reply
 from manyturn.modeling.dialogs.setting import DialogSetting
 from manyturn.modeling.dialogs.turns import PredictedTurn
-from manyturn.modeling.inference.checkpoint import HUB_OPTIONS, Checkpoint
+from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.messages import Message
 from manyturn.modeling.inference.responder import Responder
 from manyturn.modeling.inference.rows import Answer, Row
@@ -90,8 +90,7 @@ class DialogResponder(Responder, ABC, Generic[P, S]):
 
     def database(self, db_dir: str | None = None, tables: Mapping[str, TableSource] | None = None) -> Database:
         """The tables that `answer` replies from, given the same arguments."""
-        config, source = self.model.config, getattr(self.model, "loaded_from", {})
-        hub_options = {key: source[key] for key in HUB_OPTIONS if key in source}
+        config, hub_options = self.model.config, getattr(self.model, "hub_options", {})
         if db_dir or tables or not has_own_schema(config):
             return open_database(config, db_dir, tables, **hub_options)
         self._saved_database = self._saved_database or open_database(config, **hub_options)

@@ -65,4 +65,5 @@ def load_checkpoint(name: str | Path, **options: Any) -> Checkpoint:
     """
     hub = hub_options(options)
     model = registry.family(family_of(name, **hub)).load_model(str(name), **options)
+    model.hub_options = hub  # for a responder that reads further files of the checkpoint
     return Checkpoint(model.eval(), AutoTokenizer.from_pretrained(name, **hub))

@@ -23,7 +23,7 @@ class Responder:
     def __init__(self, checkpoint: "Checkpoint") -> None:
         self.model, self.tokenizer = checkpoint.model, checkpoint.tokenizer
 
-    def open_database(self, db_dir: str | None = None) -> "Database | None":
+    def database(self, db_dir: str | None = None) -> "Database | None":
         """The tables that the model searches, if it has any, for the demo to show their matches."""
         return None
 

@@ -22,7 +22,9 @@ TRAINER_SETTINGS = {
     "weight_decay": "How strongly the weights are pulled towards zero.",
     "optim": "The optimiser, where the family has none of its own.",
     "save_steps": "Steps between the checkpoints that a run resumes from; below 1, a share of all steps.",
+    "save_strategy": "When those checkpoints are saved: steps, epoch, or no, with which a run cannot resume.",
     "dataloader_num_workers": "Further processes that prepare batches.",
+    "dataloader_prefetch_factor": "How many batches each of those processes keeps ready.",
     "report_to": "An experiment tracker to log to, such as `wandb`.",
 }
 

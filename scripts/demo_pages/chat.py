@@ -24,7 +24,7 @@ def add(model: Any, db_dir: str | None) -> None:
         model: A pipeline that takes messages.
         db_dir: The folder with a MultiWOZ model's database, if not the usual one.
     """
-    database = model.responder.open_database(db_dir)
+    database = model.responder.database(db_dir)
     history = gradio.State([])  # Gradio keeps one for each visitor
     with gradio.Row():
         with gradio.Column(scale=3):
