@@ -1,18 +1,11 @@
 # DialogBERT with all three losses. `dataset=` names another corpus, and `train_file=` your own chats.
 family: dialogbert
 dataset: dailydialog
-utterance_layers: 2
-context_layers: 1
-decoder_layers: 2
-num_attention_heads: 4
-dropout: 0.1
-passes: 10
+passes: 1
 muon: true
-learning_rate: 0.002
-weight_decay: 0.5
+learning_rate: 0.001
+weight_decay: 0.05
 warmup_steps: 0.03
-per_device_train_batch_size: 64
-eval_steps: 0.2
-load_best_model_at_end: true
+per_device_train_batch_size: 12
+save_steps: 0.1
 bf16: auto
-save_half: true

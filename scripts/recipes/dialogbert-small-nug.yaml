@@ -1,0 +1,20 @@
+# dialogbert-small with next-utterance generation alone.
+family: dialogbert
+dataset: dailydialog
+regression_weight: 0
+ranking_weight: 0
+utterance_layers: 2
+context_layers: 1
+decoder_layers: 2
+num_attention_heads: 4
+dropout: 0.1
+passes: 10
+muon: true
+learning_rate: 0.002
+weight_decay: 0.5
+warmup_steps: 0.03
+per_device_train_batch_size: 64
+eval_steps: 0.2
+load_best_model_at_end: true
+bf16: auto
+save_half: true
