@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from manyturn.loaders.splits import load_splits
 from manyturn.metrics.response_quality.scoring import ResponseQualityScorer
@@ -32,7 +32,7 @@ class ChatCorpus(Corpus[Any]):
         """The dialogues that have a reply. Those to be scored come with their strangers."""
         loaded = super().load_split(split)
         rows = [row for row in map(text_only, loaded.rows) if len(row["utterances"]) > 1]
-        return replace(loaded, rows=rows if split == "train" else with_strangers(rows))
+        return replace(loaded, rows=_as_rows(rows if split == "train" else with_strangers(rows)))
 
     def load_benchmark_split(self, split: str) -> Split:
         """A split of the recipe's `dataset`. For AIHub's corpora as published, `test` is their Validation files."""
@@ -59,17 +59,18 @@ class ChatCorpus(Corpus[Any]):
             return set()
         return set(load_splits(recipe.dataset, recipe.dataset_config(), **recipe.dataset_options()))
 
-    def read_references(self, path: str | Path) -> list[ChatRow]:
+    def read_references(self, path: str | Path) -> list[Row]:
         """The dialogues of a user's file, ready to be scored."""
-        return with_strangers(read_dialogs(path))
+        return _as_rows(with_strangers(read_dialogs(path)))
 
-    def read_own_files(self) -> tuple[list[ChatRow], list[ChatRow]]:
+    def read_own_files(self) -> tuple[list[Row], list[Row]]:
         """The dialogues of `train_file`, and those of `eval_file` if there is one."""
         recipe = self.recipe
         training = read_dialogs(recipe.train_file)
         replies = sum(len(row["utterances"]) - 1 for row in training)
         print(f"{recipe.train_file}: {len(training):,} dialogues with {replies:,} replies", file=sys.stderr)
-        return training, read_dialogs(recipe.eval_file) if recipe.eval_file else []
+        test = read_dialogs(recipe.eval_file) if recipe.eval_file else []
+        return _as_rows(training), _as_rows(test)
 
     def row_key(self, row: Row) -> str:
         """All that is said, whatever its case and spacing."""
@@ -115,3 +116,8 @@ class ChatCorpus(Corpus[Any]):
             loss_out_of_context = sum(turn["loss_out_of_context"] for turn in turns)
             scores["context_gain"] = 1 - math.exp((loss - loss_out_of_context) / tokens)
         return {**scores, **ResponseQualityScorer().score(predictions, rows), "setting": self.recipe.describe()}
+
+
+def _as_rows(dialogs: list[ChatRow]) -> list[Row]:
+    """The shared code takes rows of any kind, and the type checker takes no `TypedDict` for a `dict`."""
+    return cast(list[Row], dialogs)
