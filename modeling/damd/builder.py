@@ -21,14 +21,12 @@ class DamdBuilder(DialogBuilder[DamdRecipe]):
     def build(self, rows: list[Row]) -> Checkpoint:
         recipe, database = self.recipe, self.corpus.database
         tokenizer = self.new_tokenizer(rows, recipe.vocab_size, with_counts=False)
-        # An action decoder with nothing to learn from would feed the response decoder noise.
-        has_acts = any(row["acts"] for row in rows)
+        self._drop_unlearnable_action(rows)
         config = DamdConfig(
             vocab_size=len(tokenizer),
             situation_size=situation_size(database.domains),
             schema=schema_text(database),
-            ablation="no_action" if recipe.ablation == "none" and not has_acts else recipe.ablation,
-            **recipe.model_dump(include={"embedding_size", "hidden_size", "dropout", "delex"}),
+            **recipe.model_dump(include={"ablation", "embedding_size", "hidden_size", "dropout", "delex"}),
             **self.decoding_defaults,
         )
         return Checkpoint(DamdModel(config), tokenizer)
@@ -39,7 +37,9 @@ class DamdBuilder(DialogBuilder[DamdRecipe]):
         services = list(kept_schema(config).services)
         if services != list(database.schema.services):
             raise ManyturnError(f"init_from: {recipe.init_from} is bound to its services: {', '.join(services)}")
-        if config.ablation != recipe.ablation and any(row["acts"] for row in rows):
+        if config.ablation != "none":
+            self._drop_unlearnable_action(rows)
+        if config.ablation != recipe.ablation:
             raise ManyturnError(f"init_from: {recipe.init_from} needs ablation={config.ablation}")
         config.update({"schema": schema_text(database), "delex": recipe.delex, **self.decoding_defaults})
         return checkpoint
@@ -54,3 +54,8 @@ class DamdBuilder(DialogBuilder[DamdRecipe]):
             folder, state_dict=in_half_precision(weights) if self.recipe.save_half else weights
         )
         self.processor(checkpoint).save_pretrained(folder)
+
+    def _drop_unlearnable_action(self, rows: list[Row]) -> None:
+        """An action decoder with no acts to learn would feed the response decoder noise. The recipe records this."""
+        if self.recipe.ablation == "none" and not any(row["acts"] for row in rows):
+            self.recipe.ablation = "no_action"

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase, TrainingArguments
 
+from manyturn.errors import ManyturnError
 from manyturn.modeling.dialogs.corpus import DialogCorpus
 from manyturn.modeling.dialogs.processor import DialogProcessor
 from manyturn.modeling.dialogs.recipe import DialogRecipe
@@ -62,6 +63,8 @@ class DialogBuilder(Builder[R]):
 
     def start(self, rows: list[Row]) -> Checkpoint:
         recipe = self.recipe
+        if recipe.other_actions and not (recipe.writes_responses and any(row["user_acts"] for row in rows)):
+            raise ManyturnError("other_actions needs a model that acts, and dialogues that have acts and user_acts")
         if recipe.train_file and "passes" not in recipe.model_fields_set:
             # Set on the recipe, so that the saved one repeats the run.
             recipe.passes = max(recipe.passes, min(math.ceil(_DIALOGS_TO_LEARN_FROM / len(rows)), _MOST_PASSES))

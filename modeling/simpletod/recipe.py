@@ -38,6 +38,8 @@ class SimpleTodRecipe(Setting, DialogRecipe):
             raise ValueError("init_from trains the whole model; for an adapter, name the checkpoint as backbone=")
         if self.lora_rank and not self.backbone:
             raise ValueError("lora_rank needs a pretrained backbone")
+        if self.save_half and self.lora_rank and not self.merge:
+            raise ValueError("save_half applies to a whole model; an adapter needs merge=true for it")
         return self
 
     @property

@@ -67,7 +67,8 @@ class Builder(ABC, Generic[R]):
 
     def _overruled(self, config: dict[str, Any]) -> list[str]:
         """The config's `name=value` wherever the recipe asks for another."""
-        asked = self.recipe.model_dump(include=self.recipe.model_fields_set - Recipe.model_fields.keys())
+        # A recipe's `schema` is a file's name, and a config's is its content.
+        asked = self.recipe.model_dump(include=self.recipe.model_fields_set - {*Recipe.model_fields, "schema"})
         return [
             f"{name}={config[name]}"
             for name, value in asked.items()

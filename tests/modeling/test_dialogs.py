@@ -80,14 +80,23 @@ def test_it_is_not_scored_under_another_schema(bikes_run):
         Processor.from_pretrained(bikes_run, database=DATABASE)
 
 
-def test_simpletod_can_go_on_under_a_new_schema_and_damd_says_that_it_cannot():
+def test_simpletod_can_go_on_under_a_new_schema_and_damd_says_that_it_cannot(capsys):
     def start(family):
         builder = make_builder(make_recipe({"family": family, "init_from": str(ROOT / "model_cards" / family)} | BIKES))
         return builder.processor(builder.start(builder.corpus.load_split("train").rows))
 
     assert list(start("simpletod").schema.services) == ["bikes"]
+    assert "keeping" not in capsys.readouterr().err
     with pytest.raises(ManyturnError, match="its services: attraction, hotel"):
         start("damd")
+
+
+@pytest.mark.parametrize("setting", ["other_actions", "consensus", "offer_bonus"])
+@pytest.mark.parametrize("family", ["simpletod", "damd"])
+def test_settings_about_actions_are_refused_for_dialogues_without_acts(family, setting):
+    builder = make_builder(make_recipe({"family": family, setting: 2, **BIKES, **SIZES[family]}))
+    with pytest.raises(ManyturnError, match=f"^{setting} "):
+        builder.start(builder.corpus.load_split("train").rows)
 
 
 def test_dialogues_in_multiwozs_layout_are_learnt_under_their_schema_or_refused(town, tmp_path):
