@@ -16,7 +16,7 @@ COMMANDS = {
     "evaluate": "Score a checkpoint, by default on the benchmark it was trained for, or any chat model.",
     "predict": "Label or answer the utterances or conversations in a file.",
     "score": "Score any system's predictions, with 95% intervals.",
-    "compare": "Test whether two systems' predictions differ, by paired bootstrap.",
+    "compare": "Put systems in one table, each tested against the first by paired bootstrap.",
     "annotate": "Model-label the acts and bookings that MultiWOZ dialogues lack.",
     "chat": "Talk to a checkpoint in the terminal.",
     "demo": "Try checkpoints, and browse failed dialogues, in the browser.",

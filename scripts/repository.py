@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import resources
@@ -81,7 +82,6 @@ def earlier_upload(kind: str, present: list[str], download: Callable[[str], str]
 
 def _run_files(folder: Path, repo_id: str, public: bool) -> Files:
     from manyturn.modeling.training.run_folder import RESULTS, RunFolder
-    from manyturn.modeling.training.seen_rows import SEEN_ROWS, SeenRows
 
     run = RunFolder(folder)
     if (results := run.results()) is None:
@@ -94,12 +94,24 @@ def _run_files(folder: Path, repo_id: str, public: bool) -> Files:
         if not path.is_file():
             raise ManyturnError(f"{path} is listed in {RESULTS}, but is missing")
         files[name] = _portable_settings(path) if path.name in _SETTINGS_FILES else path
-    # A hash would let anyone confirm a guess at a private row, such as a sentence with a short number in it.
-    if public and SEEN_ROWS in files and SeenRows.load(folder / SEEN_ROWS).has_own_data:
-        del files[SEEN_ROWS]
-        results["files"].remove(SEEN_ROWS)
+    if public and (private := _private_files(folder, files)):
+        print(f"Leaving out {' and '.join(private)}, made from your own data", file=sys.stderr)
+        for name in private:
+            del files[name]
+            results["files"].remove(name)
         files[RESULTS] = (json.dumps(results, indent=2) + "\n").encode()
     return files | {"README.md": _model_card(read_text(folder / "README.md"), repo_id).encode()}
+
+
+def _private_files(folder: Path, files: Files) -> list[str]:
+    from manyturn.modeling.dialogs.kept_schema import TABLES_FILE
+    from manyturn.modeling.training.seen_rows import SEEN_ROWS, SeenRows
+
+    private = [TABLES_FILE] if TABLES_FILE in files else []
+    # A hash would let anyone confirm a guess at a private row, such as a sentence with a short number in it.
+    if SEEN_ROWS in files and SeenRows.load(folder / SEEN_ROWS).has_own_data:
+        private.append(SEEN_ROWS)
+    return private
 
 
 def _model_card(text: str, repo_id: str) -> str:

@@ -8,7 +8,7 @@ import loopback_hub
 import pytest
 import yaml
 from huggingface_hub import DatasetCard, ModelCard, snapshot_download
-from support import ROOT, python, tiny_recipes
+from support import ROOT, python, tiny_recipes, write_json
 
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
@@ -88,6 +88,16 @@ def test_nothing_of_this_machine_is_uploaded(family, town, tiny_encoder, tmp_pat
     assert not any(text.encode() in contents for text in (str(tmp_path.parent), str(ROOT), '"secret"'))
     assert not files.keys() & {"optimizer.pt", ".env"}
     assert ModelCard(files["README.md"].decode()).data.eval_results
+
+
+def test_a_public_upload_has_no_copy_of_the_users_tables(stored, tmp_path):
+    folder = shutil.copytree(stored / "runs/damd", tmp_path / "run")
+    results = json.loads((folder / "results.json").read_text())
+    write_json(folder / "results.json", results | {"files": [*results["files"], "tables.json"]})
+    write_json(folder / "tables.json", {"customer": [{"name": "private"}]})
+    assert "tables.json" in gather(str(folder), "team/model").files
+    public = gather(str(folder), "team/model", public=True).files
+    assert public.keys() == {"results.json", *json.loads(public["results.json"])["files"]} - {"tables.json"}
 
 
 def test_what_cannot_be_published(run, tmp_path):
