@@ -40,6 +40,8 @@ class BackboneConfig(FamilyConfig):
             dropout: Replaces each of the encoder's dropout rates, if given.
             **settings: This class's other fields. `max_tokens` is lowered to what the encoder can read.
         """
+        if not Path(backbone).is_dir() and (Path(backbone).is_absolute() or backbone.startswith((".", "~"))):
+            raise ManyturnError(f"the backbone {backbone} is not a folder")
         try:
             encoder = AutoConfig.from_pretrained(backbone).to_diff_dict()
         except (OSError, ValueError) as error:

@@ -27,6 +27,8 @@ Origins = list[int | None]
 """For each label of a model that has gained some, its place among the earlier labels, or None if it is new."""
 
 _TRAINER_BATCH_SIZE = 8
+# The recipes carry this rate for whoever sets `lora_rank=0`, so it is no request to change an adapter's.
+_RECIPES_LEARNING_RATE = 1e-4
 
 
 class UtteranceBuilder(Builder[R]):
@@ -120,6 +122,10 @@ class UtteranceBuilder(Builder[R]):
 
     def optimizer(self, model: BackboneModel, arguments: TrainingArguments) -> torch.optim.Optimizer:
         """New heads learn faster than the pretrained encoder."""
+        asked = self.recipe.training_arguments().get("learning_rate", _RECIPES_LEARNING_RATE)
+        if model.config.is_adapter and asked != _RECIPES_LEARNING_RATE:
+            rates = "lora_learning_rate or head_learning_rate" if model.config.lora_rank else "head_learning_rate"
+            raise ManyturnError(f"learning_rate is for fully tuned layers, and this model has none; set {rates}")
         if arguments.bf16:
             model.keep_frozen_in_bf16()
         learning = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}

@@ -51,7 +51,6 @@ def settings(tmp_path_factory, encoder):
         "family": "nlu",
         "train_file": str(path),
         "backbone": str(encoder),
-        "learning_rate": 0.003,
         "slot_phrases": 0,
         "synthetic_values": 0,
     }
@@ -63,7 +62,8 @@ QUICK = {"max_steps": 120, "lora_learning_rate": 0.01, "head_learning_rate": 0.0
 @pytest.fixture(scope="module", params=[0, 8], ids=["full", "lora"])
 def trained(request, settings, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
-    return folder, train(make_recipe(settings | QUICK | {"lora_rank": request.param}), folder)
+    tuning = {"lora_rank": request.param} if request.param else {"learning_rate": 0.003}
+    return folder, train(make_recipe(settings | QUICK | tuning), folder)
 
 
 def own_builder(settings, folder, lines, **options):
@@ -85,6 +85,12 @@ def test_it_learns_the_users_file(trained):
 def test_it_is_the_adapter_that_learns_the_intents(settings, tmp_path, seed, rate, learns):
     options = {"lora_rank": 8, "lora_learning_rate": rate, "seed": seed}
     assert (train(make_recipe(settings | QUICK | options), tmp_path)["scores"]["test"]["f1"] == 1) == learns
+
+
+@pytest.mark.parametrize("options", [{"lora_rank": 2}, {"family": "nlu_mlp"}])
+def test_a_learning_rate_that_would_do_nothing_is_refused(settings, tmp_path, options):
+    with pytest.raises(ManyturnError, match=r"set .*head_learning_rate"):
+        train(own_builder(settings, tmp_path, LINES, learning_rate=0.5, **options).recipe, tmp_path / "run")
 
 
 def test_pipeline_and_auto_class(trained):

@@ -12,7 +12,9 @@ from manyturn.nlu.labels import read_labels
 _NAME_KEYS = ("slot", "entity", "label", "name", "type")
 # What follows the words of a Markdown link is an address, not the name of a slot.
 _ADDRESS = (
-    r"\s*(?:\w+://|www\.|mailto:|tel:\+|[/#<]|[\w.-]*\.[\w.-]*/|[\w.@-]+\.(?:com|org|net|uk|html?|md|pdf|png|jpe?g)\))"
+    r"\s*(?:\w+://|www\.|mailto:|tel:\+|[/#<]"
+    r"|[\w-]*\.[\w.-]*/"  # shop.example/orders, or ../orders
+    r"|[\w.@-]+\.(?:com|org|net|uk|html?|md|pdf|png|jpe?g)\))"
 )
 _MARK = re.compile(
     rf"""\[ (?P<words>[^\[\]]*) \] (?:
@@ -109,7 +111,7 @@ def _names_and_values(mark: re.Match[str]) -> list[tuple[str, object]]:
     if mark["entity"] is None:
         return [(mark["name"], mark["value"] and mark["value"].strip())]
     written = _literal(mark["entity"])
-    entities = written if isinstance(written, list) else [written]
+    entities: list[Any] = written if isinstance(written, list) else [written]
     if not all(isinstance(entity, dict) and isinstance(entity.get("entity"), str) for entity in entities):
         raise ManyturnError(f'{mark[0]} names no slot; write it as [words](slot) or [words]{{"entity": "slot"}}')
     return [(entity["entity"], entity.get("value")) for entity in entities]
