@@ -1,7 +1,8 @@
 """What the configurations of all three NLU models have."""
 
+from typing import Any
+
 from manyturn.modeling.inference.configuration_backbone import BackboneConfig
-from manyturn.nlu.ontology import Entry
 
 
 class UtteranceConfig(BackboneConfig):
@@ -14,8 +15,8 @@ class UtteranceConfig(BackboneConfig):
     """
 
     threshold: float = 0.5
-    intents: dict[str, Entry] | None = None
-    slots: dict[str, Entry] | None = None
+    intents: dict[str, dict[str, Any]] | None = None
+    slots: dict[str, dict[str, Any]] | None = None
 
     @property
     def intent_names(self) -> list[str]:

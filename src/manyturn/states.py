@@ -1,13 +1,13 @@
 """Dialogue states, in every form that users write them. The reader knows only the names that it is given."""
 
 import functools
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any
 
 from manyturn.errors import ManyturnError, wrong_type
+from manyturn.files import parse_json
 
 State = dict[str, dict[str, str]]  # domain, slot, value
 Slot = tuple[str, str]  # domain and name; the domain is "" where a slot has none
@@ -173,7 +173,7 @@ class StateReader:
             return _mapping_entries(state, one_value)
         if isinstance(state, str):
             if state.lstrip().startswith(("{", "[")):
-                return self._written(_parse_json(state), one_value, learning)
+                return self._written(parse_json(state, "the state"), one_value, learning)
             return self._belief_entries(state, learning)
         if hasattr(state, "tolist"):  # pandas gives arrays for lists
             state = state.tolist()
@@ -252,13 +252,6 @@ class StateReader:
 
 def _not_a_belief(words: list[str]) -> ManyturnError:
     return wrong_type("'domain slot value' in a belief string", " ".join(words))
-
-
-def _parse_json(text: str) -> object:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise wrong_type("a state in valid JSON", text) from None
 
 
 def _mapping_entries(state: Mapping[Any, Any], one_value: bool) -> list[Entry]:
