@@ -52,7 +52,12 @@ class BabiConfig(BenchmarkConfig):
 
 
 def read_dialogs(path: Path, split: str) -> Iterator[Row]:
-    """Yield a row per dialogue. Line number 1 starts a dialogue, so blank lines carry no meaning."""
+    """Yield a row per dialogue. Line number 1 starts a dialogue, so blank lines carry no meaning.
+
+    Args:
+        path: The file.
+        split: Its split, with which each `dialog_id` starts.
+    """
     dialogs: list[list[tuple[int, str, str | None]]] = []
     for number, line in numbered_lines(read_text(path)):
         if not (match := _NUMBERED.fullmatch(line)):

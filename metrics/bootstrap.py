@@ -67,7 +67,14 @@ def compare_all(tallies: Sequence[Tally], resamples: int = RESAMPLES, seed: int 
 
 
 def compare(first: Tally, second: Tally, resamples: int = RESAMPLES, seed: int = 0) -> dict[str, dict[str, object]]:
-    """`compare_all` for two systems, with each figure given by `as_pair`."""
+    """`compare_all` for two systems, with each figure given by `as_pair`.
+
+    Args:
+        first: The tally of the system to test against.
+        second: That of the other system, on the same rows.
+        resamples: How many times the rows are drawn.
+        seed: Fixes the draws.
+    """
     return {name: as_pair(*pair) for name, pair in compare_all([first, second], resamples, seed).items()}
 
 

@@ -86,7 +86,12 @@ def _has_new_value(slot: Slot, before: Turn, now: Turn, judge: TurnJudge) -> boo
 
 
 def figures(sums: np.ndarray, has_dialogs: bool) -> dict[str, float]:
-    """The figures from summed `Counts`. Flexible goal accuracy needs whole dialogues."""
+    """The metric's figures, by name.
+
+    Args:
+        sums: The fields of `Counts`, each summed over the rows.
+        has_dialogs: Whether the rows are whole dialogues, which flexible goal accuracy needs.
+    """
     total = Counts(*sums.tolist())
     slots = f1_figures(total.right_slots, total.predicted_slots, total.gold_slots)
     result = {

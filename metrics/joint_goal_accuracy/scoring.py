@@ -25,7 +25,7 @@ from manyturn.metrics.scorer import (
     option,
     predicted_turns,
 )
-from manyturn.multiwoz.state import SCORED_SLOTS, UNSCORED_DOMAINS, is_multiwoz
+from manyturn.multiwoz.state import SCORED_SLOTS, UNSCORED_DOMAINS, is_multiwoz_version
 from manyturn.states import flat_name, is_one_state
 
 
@@ -88,7 +88,7 @@ class JointGoalScorer(Scorer):
             raise ManyturnError("type2_cleaning needs dialogue ids: pass the dataset's rows as references")
         judge = TurnJudge(self.match, self.default_cleaning)
         gold = pairs.each(functools.partial(_read_gold, judge), pairs.columns["state"])
-        left_out = UNSCORED_DOMAINS if all(map(is_multiwoz, pairs.column("version"))) else frozenset()
+        left_out = UNSCORED_DOMAINS if all(map(is_multiwoz_version, pairs.column("version"))) else frozenset()
         chosen = self._chosen_domains(judge, gold, left_out)
         if chosen:
             gold = pairs.each(functools.partial(_if_in_domains, judge, chosen), gold, pairs.column("domains"))

@@ -59,7 +59,7 @@ class TurnJudge:
         return predicted
 
     def judge(self, predicted: Values, gold: Values) -> Turn:
-        """Sort the slots of two states into right and wrong."""
+        """Sort the slots of the `predicted` and the `gold` state into right and wrong."""
         right = {
             slot
             for slot, values in predicted.items()

@@ -37,7 +37,15 @@ class PredictedTurn(NamedTuple):
 
 
 def gold_frames(reader: StateReader, state: object, services: Any, intents: Any, requested: Any) -> dict[str, Frame]:
-    """The frames of one reference turn, by service. `reader` learns their names."""
+    """The frames of one reference turn, by service.
+
+    Args:
+        reader: Learns the names of the services and slots.
+        state: The turn's state.
+        services: The service of each frame.
+        intents: The intent of each frame.
+        requested: The slots that the user asks about.
+    """
     services, intents = _names(services, "frames"), _names(intents, "intents")
     if len(services) != len(intents):
         raise ManyturnError(f"the reference has {len(intents)} intents for {len(services)} frames")

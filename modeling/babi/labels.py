@@ -11,5 +11,10 @@ def split_answers(answers: torch.Tensor) -> dict[str, torch.Tensor]:
 
 
 def join_answers(labels: torch.Tensor, other_answers: torch.Tensor | None) -> torch.Tensor:
-    """Undoes `split_answers`."""
+    """[batch, turns, answers], which undoes `split_answers`.
+
+    Args:
+        labels: [batch, turns], the first answer at each turn.
+        other_answers: [batch, turns, answers - 1], if there are any.
+    """
     return labels[..., None] if other_answers is None else torch.cat([labels[..., None], other_answers], dim=-1)

@@ -38,7 +38,7 @@ def pad(arrays: Sequence[Any], value: int = 0, multiple: int = 1) -> torch.Tenso
     """
     arrays = [np.asarray(array) for array in arrays]
     shape = np.max([array.shape for array in arrays], axis=0)
-    shape[0] += -shape[0] % multiple
+    shape[0] = multiple * math.ceil(shape[0] / multiple)
     stacked = np.full((len(arrays), *shape), value, dtype=arrays[0].dtype)
     for target, array in zip(stacked, arrays):
         target[tuple(map(slice, array.shape))] = array

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from manyturn.modeling.inference.processor import Processor
     from manyturn.modeling.inference.responder import Responder
+    from manyturn.modeling.training.builder import Builder
+    from manyturn.modeling.training.corpus import Corpus
     from manyturn.modeling.training.recipe import Recipe
 
 
@@ -52,12 +54,12 @@ class Family:
         return _resolve(self.recipe)
 
     @property
-    def corpus_class(self) -> Any:
+    def corpus_class(self) -> "type[Corpus[Any]]":
         """The class behind `corpus`."""
         return _resolve(self.corpus)
 
     @property
-    def builder_class(self) -> Any:
+    def builder_class(self) -> "type[Builder[Any]]":
         """The class behind `builder`."""
         return _resolve(self.builder)
 

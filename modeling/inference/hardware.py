@@ -12,7 +12,12 @@ def best_device() -> torch.device:
 
 
 def use_bf16(setting: bool | str, device: torch.device) -> bool:
-    """Emulated bf16 is slower than fp32, so for "auto" only native support counts."""
+    """Whether to compute in bfloat16.
+
+    Args:
+        setting: True, False or "auto". Emulated bf16 is slower than fp32, so for "auto" only native support counts.
+        device: Where the model runs.
+    """
     if setting != "auto":
         return bool(setting)
     if device.type == "cuda":

@@ -13,8 +13,8 @@ Message = dict[str, Any]
 """A `role` and its `content`, with any other keys that the caller gave it."""
 
 
-def check_messages(messages: Any) -> list[Message]:
-    """A conversation that awaits a reply."""
+def check_messages(messages: object) -> list[Message]:
+    """As `read_messages`, for `messages` that await a reply."""
     checked = read_messages(messages)
     if checked[-1]["role"] not in ("user", "tool"):
         raise ManyturnError("the last message must be the user's or a tool's")
@@ -28,7 +28,7 @@ def spoken_turns(messages: list[Message]) -> list[str]:
     return [" ".join(message["content"].strip() for message in run) for _, run in runs]
 
 
-def read_messages(messages: Any) -> list[Message]:
+def read_messages(messages: object) -> list[Message]:
     """Checked copies of chat messages, with their roles in lower case."""
     if not isinstance(messages, list | tuple) or not messages:
         raise wrong_type("a list of messages like [{'role': 'user', 'content': 'hello'}]", messages)

@@ -125,11 +125,17 @@ class MemN2NProcessor(Processor):
         return np.array([self.vocabulary.get(word, self.unknown) for words in bags for word in words], dtype=np.int64)
 
     def _matches(self, lines: list[tuple[int, list[str]]]) -> np.ndarray:
-        """A candidate gains a type at the first line with which it shares a word of that type."""
+        """A candidate gains a type at the first line with which it shares a word of that type.
+
+        Returns:
+            [matches, 3]: the candidate, the type and that line.
+        """
+        if not self.type_ids:
+            return np.empty((0, 3), dtype=np.int64)
         first_lines: dict[tuple[int, int], int] = {}
         matched = set()
-        for number, (speaker, words) in enumerate(lines if self.type_ids else ()):
-            own_types = word_types([" ".join(words)] if speaker == FACT else [])
+        for number, (speaker, words) in enumerate(lines):
+            own_types = word_types([" ".join(words)]) if speaker == FACT else {}
             for word in words:
                 kind = self.type_ids.get(own_types.get(word) or self.types.get(word, ""))
                 if kind is not None and word not in matched:

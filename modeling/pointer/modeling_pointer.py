@@ -12,10 +12,10 @@ from manyturn.modeling.babi.lines import SPEAKERS
 from manyturn.modeling.babi.tokenization import PAD
 from manyturn.modeling.inference.small_network import SmallNetwork
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
-from manyturn.modeling.pointer.processing_pointer import FEATURES
+from manyturn.modeling.pointer.processing_pointer import FEATURE_COUNT
 
 IMPOSSIBLE = -1e4
-_SPEAKERS = len(SPEAKERS)
+_SPEAKER_COUNT = len(SPEAKERS)
 _FEATURE_GAIN = 4  # lets recency settle a choice within few steps
 
 
@@ -41,12 +41,12 @@ class PointerModel(SmallNetwork):
         self.gap_ranges = config.gap_ranges
         self.gap_count = max(1, sum(map(len, self.gap_ranges)))
         self.words = nn.Embedding(config.vocab_size, width)
-        self.speakers = nn.Embedding(_SPEAKERS, width)
+        self.speakers = nn.Embedding(_SPEAKER_COUNT, width)
         self.context = nn.Conv1d(width, 2 * width, kernel_size=5, padding=2)
         self.mention_key = nn.Sequential(nn.Linear(2 * width, width), nn.GELU(), nn.Linear(width, width))
-        self.history = nn.GRU(_SPEAKERS * 2 * width, 2 * width, batch_first=True)
+        self.history = nn.GRU(_SPEAKER_COUNT * 2 * width, 2 * width, batch_first=True)
         self.template_head = nn.Linear(2 * width, max(1, len(self.gap_ranges)))
-        self.gap_queries = nn.Linear(2 * width, self.gap_count * (width + FEATURES))
+        self.gap_queries = nn.Linear(2 * width, self.gap_count * (width + FEATURE_COUNT))
         self.post_init()
 
     def forward(
@@ -55,7 +55,7 @@ class PointerModel(SmallNetwork):
         line_turns: torch.Tensor,  # [batch, lines]
         line_speakers: torch.Tensor,  # [batch, lines]
         mention_places: torch.Tensor,  # [batch, mentions, 2]: line and word
-        mention_features: torch.Tensor,  # [batch, turns, mentions, FEATURES]; the first says whether it is visible
+        mention_features: torch.Tensor,  # [batch, turns, mentions, features]; the first says whether it is visible
         labels: torch.Tensor | None = None,  # [batch, turns]: the first answer's template, or NO_LABEL
         other_answers: torch.Tensor | None = None,  # [batch, turns, answers - 1]: likewise
         gap_targets: torch.Tensor | None = None,  # [batch, turns, answers, gaps of a template, mentions]
@@ -63,12 +63,13 @@ class PointerModel(SmallNetwork):
         """Score every turn of a batch of dialogues at once, each from what was said before it."""
         words, is_word, line_ids = self._read_lines(input_ids, line_speakers)
         turn_count = mention_features.shape[1]
-        states = self._read_turns(words, is_word, line_ids, line_turns * _SPEAKERS + line_speakers, turn_count)
+        line_parts = line_turns * _SPEAKER_COUNT + line_speakers  # each speaker's share of each turn has a number
+        states = self._read_turns(words, is_word, line_ids, line_parts, turn_count)
 
         mention_lines, mention_words = mention_places.unbind(dim=-1)
         keys = self.mention_key(words)[line_ids.gather(1, mention_lines), mention_words]  # [batch, mentions, width]
         by_gap = self.gap_queries(states).unflatten(-1, (self.gap_count, -1))
-        queries, feature_weights = by_gap.split([keys.shape[-1], FEATURES], dim=-1)
+        queries, feature_weights = by_gap.split([keys.shape[-1], FEATURE_COUNT], dim=-1)
         by_meaning = torch.einsum("btgw,bmw->btgm", queries, keys)
         by_recency = _FEATURE_GAIN * feature_weights @ mention_features.to(states.dtype).mT
         visible = mention_features[..., 0] > 0  # [batch, turns, mentions]
@@ -104,7 +105,7 @@ class PointerModel(SmallNetwork):
     ) -> torch.Tensor:
         """[batch, turns, 2 * width]. A turn has three parts, each the mean of its lines: user, last reply and facts."""
         batch = len(line_ids)
-        membership = words.new_zeros(batch, turn_count * _SPEAKERS, len(words))
+        membership = words.new_zeros(batch, turn_count * _SPEAKER_COUNT, len(words))
         membership[torch.arange(batch, device=parts.device)[:, None], parts, line_ids] = 1
         is_line = is_word.any(dim=1)[:, 0]
         part_vectors = nn.functional.normalize(membership * is_line, p=1, dim=-1) @ words.amax(dim=1)
@@ -114,7 +115,8 @@ class PointerModel(SmallNetwork):
         self, template_logits: torch.Tensor, pointer_logits: torch.Tensor, labels: torch.Tensor, targets: torch.Tensor
     ) -> torch.Tensor:
         """Minus the log of the summed probability of a turn's valid replies."""
-        replies = template_logits.float().log_softmax(-1).gather(-1, labels.clamp(min=0))
+        replies = template_logits.float().log_softmax(-1).gather(-1, labels.clamp(min=0))  # [batch, turns, answers]
+        # A reply's log-probability is its template's, plus for each gap that of pointing at any right mention.
         row, turn, answer, gap = targets.any(dim=-1).nonzero(as_tuple=True)
         first_gaps = torch.tensor([gaps.start for gaps in self.gap_ranges], device=labels.device)
         pointers = pointer_logits[row, turn, first_gaps[labels[row, turn, answer]] + gap].float().log_softmax(-1)

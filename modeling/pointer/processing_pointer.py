@@ -15,7 +15,7 @@ from manyturn.modeling.inference.rows import Batch
 from manyturn.modeling.pointer.configuration_pointer import PointerConfig
 from manyturn.modeling.pointer.templates import gap_words
 
-FEATURES = 7
+FEATURE_COUNT = 7  # of a mention; `_features` lists them
 _TURNS_PER_UNIT = 4
 
 
@@ -47,7 +47,8 @@ class PointerProcessor(Processor):
             with_labels: Whether to match its answers to the templates, which only a loss needs.
         """
         lines = dialog_lines(row)
-        ids = [[self.vocabulary.get(plain(word), ENTITY) for word in line.words] or [ENTITY] for line in lines]
+        ids = [[self.vocabulary.get(plain(word), ENTITY) for word in line.words] for line in lines]
+        ids = [line or [ENTITY] for line in ids]  # an empty line would be taken for padding
         places = [
             (number, position)
             for number, line in enumerate(lines)
@@ -111,11 +112,11 @@ class PointerProcessor(Processor):
 
 
 def _features(turn_count: int, names: np.ndarray, inputs: dict[str, np.ndarray]) -> np.ndarray:
-    """[turns, mentions, FEATURES]: when things were said, and nothing about what they mean."""
+    """[turns, mentions, FEATURE_COUNT]: when things were said, and nothing about what they mean."""
     lines = inputs["mention_places"][:, 0]
     turns, speakers = inputs["line_turns"][lines], inputs["line_speakers"][lines]
     now = np.arange(turn_count)[:, None]
-    words = np.unique(names, return_inverse=True)[1]
+    _, words = np.unique(names, return_inverse=True)
 
     def last_said(speaker: int) -> np.ndarray:
         """[turns, mentions]: the latest turn so far at which the speaker said the mention's word, or -1."""
@@ -126,7 +127,7 @@ def _features(turn_count: int, names: np.ndarray, inputs: dict[str, np.ndarray])
 
     def for_whole_line(latest: np.ndarray) -> np.ndarray:
         """Gives each mention the latest turn of any mention in its line."""
-        starts, inverse = np.unique(lines, return_index=True, return_inverse=True)[1:]
+        _, starts, inverse = np.unique(lines, return_index=True, return_inverse=True)
         return np.maximum.reduceat(latest, starts, axis=1)[:, inverse] if len(names) else latest
 
     def age(latest: np.ndarray) -> np.ndarray:

@@ -147,6 +147,10 @@ class Corpus(ABC, Generic[R]):
     def hold_out(self, rows: list[Row], share: float) -> tuple[list[Row], list[Row]]:
         """Draw a share of the distinct wordings with the recipe's seed.
 
+        Args:
+            rows: The rows to split.
+            share: How much of their wordings to hold out.
+
         Returns:
             The rows that are kept, and those held out: at least one, or none if there are too few to split.
         """
@@ -158,7 +162,10 @@ class Corpus(ABC, Generic[R]):
         kept: list[Row] = []
         held_out: list[Row] = []
         for row in rows:
-            (held_out if self.row_key(row) in drawn else kept).append(row)
+            if self.row_key(row) in drawn:
+                held_out.append(row)
+            else:
+                kept.append(row)
         return kept, held_out
 
     def distinct_keys(self, rows: list[Row]) -> list[str]:

@@ -18,6 +18,7 @@ class Progress(TrainerCallback):
         self.started = 0.0
 
     def on_train_begin(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        """Open the bar, at the step that the run resumes from."""
         self.started = time.perf_counter()
         self.bar = tqdm(
             desc="Training",
@@ -31,19 +32,23 @@ class Progress(TrainerCallback):
         )
 
     def on_step_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        """Move the bar on."""
         if self.bar is not None:
             self.bar.update()
 
     def on_log(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **given: Any) -> None:
+        """Show the latest loss beside the bar."""
         if self.bar is not None and "loss" in given["logs"]:
             self.bar.set_postfix(loss=f"{given['logs']['loss']:.4g}", refresh=False)
 
     def on_evaluate(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **given: Any) -> None:
+        """Write a line with the figure that chooses the best checkpoint."""
         name = metric_name(args)
         if self.bar is not None and state.is_world_process_zero and name in given["metrics"]:
             tqdm.write(f"Step {state.global_step}: {name} {given['metrics'][name]:.4g}", file=sys.stderr)
 
     def on_train_end(self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **_: Any) -> None:
+        """Close the bar, and sum the training up."""
         self.close()
         if state.is_world_process_zero:
             print(_summary(args, state, time.perf_counter() - self.started), file=sys.stderr)

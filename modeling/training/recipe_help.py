@@ -44,11 +44,17 @@ def describe_settings(recipe_class: type[Recipe], given: dict[str, Any]) -> str:
     for name in dict.fromkeys([*TRAINER_SETTINGS, *given]):
         if name not in recipe_class.model_fields:
             trainer.append(_entry(name, given.get(name, ...), TRAINER_SETTINGS.get(name, "See TrainingArguments.")))
-    return "\n\n".join("\n".join(section) for section in (own, shared, trainer) if section[1:])
+    with_entries = [section for section in (own, shared, trainer) if len(section) > 1]  # the first line is a heading
+    return "\n\n".join("\n".join(section) for section in with_entries)
 
 
 def help_text(recipe_class: type[Recipe], name: str) -> str:
-    """A field's docstring. One that a subclass only gives another default keeps that of its base."""
+    """A field's docstring. One that a subclass only gives another default keeps that of its base.
+
+    Args:
+        recipe_class: The family's recipe.
+        name: The field.
+    """
     fields = (getattr(base, "model_fields", {}).get(name) for base in recipe_class.__mro__)
     return next((field.description for field in fields if field and field.description), "")
 

@@ -78,7 +78,7 @@ class DialogTrainer(Trainer):
         ignore_keys: list[str] | None = None,
         metric_key_prefix: str = "eval",
     ) -> EvalLoopOutput:
-        """Decode the loader's rows, which the responder batches for itself, and score them."""
+        """Decode the rows, which the responder batches for itself, and score them. The arguments are `Trainer`'s."""
         if prediction_loss_only:
             return super().evaluation_loop(dataloader, description, True, ignore_keys, metric_key_prefix)
         rows = list(dataloader.dataset)
@@ -87,11 +87,11 @@ class DialogTrainer(Trainer):
         with self.accelerator.autocast():
             predictions = shared_out(predict, rows)
         scores = self.compute_metrics(EvalPrediction(predictions, rows)) if self.compute_metrics else {}
-        metrics = {f"{metric_key_prefix}_{name}": value for name, value in figures(scores).items()}
+        metrics = {f"{metric_key_prefix}_{name}": value for name, value in numbers_among(scores).items()}
         return EvalLoopOutput(predictions, rows, metrics, len(rows))
 
 
-def figures(scores: dict[str, Any]) -> dict[str, float]:
+def numbers_among(scores: dict[str, Any]) -> dict[str, float]:
     """The numbers among a metric's result, without its signature and its tables."""
     plain = {name: value.item() if getattr(value, "ndim", None) == 0 else value for name, value in scores.items()}
     return {name: value for name, value in plain.items() if isinstance(value, int | float)}
@@ -191,7 +191,7 @@ def make_trainer(
 
 
 def _score(corpus: Corpus, required: str | None, decoded: EvalPrediction) -> dict[str, float]:
-    scores = figures(corpus.score(decoded.predictions, decoded.label_ids))
+    scores = numbers_among(corpus.score(decoded.predictions, decoded.label_ids))
     if required and required not in scores:
         with located("metric_for_best_model"):
             raise unknown("figure", required, scores)

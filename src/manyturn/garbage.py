@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def collection_paused() -> Iterator[None]:
+    """Turn the collector off inside the block, and leave it as it was afterwards."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:

@@ -11,12 +11,15 @@ def morpheme_starts(text: str) -> list[int]:
     starts, end = [], 0
     for morpheme in _analyzer().morphs(text):
         if (start := text.find(morpheme, end)) >= 0:
-            starts += [start] if start and not text[start - 1].isspace() else []
+            is_inside_word = start > 0 and not text[start - 1].isspace()
+            if is_inside_word:
+                starts.append(start)
             end = start + len(morpheme)
     return starts
 
 
 def mark_morphemes(text: str, mark: str) -> str:
+    """`text` with `mark` between the morphemes of each word."""
     starts = morpheme_starts(text)
     return mark.join(text[start:end] for start, end in zip([0, *starts], [*starts, len(text)]))
 

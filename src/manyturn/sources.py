@@ -25,7 +25,12 @@ def pins() -> dict[str, dict[str, Any]]:
 
 
 def local_folder(name: str, given: str | Path | None = None) -> Path | None:
-    """The folder to read, or None when the files are to be downloaded. A missing folder is never passed over."""
+    """The folder to read, or None when the files are to be downloaded. A missing folder is never passed over.
+
+    Args:
+        name: The benchmark's folder under `$MANYTURN_DATA`.
+        given: The user's own folder, which comes first.
+    """
     if given is not None:
         folder, origin = Path(given), "the folder given"
     elif root := os.environ.get(DATA_VARIABLE):
@@ -115,7 +120,12 @@ def _fetch(url: str, file: str, _: object) -> None:
 
 
 def refuse_other_source(path: Path, source: str) -> None:
-    """Different benchmarks share file names, so recognise by checksum a file that belongs to another one."""
+    """Refuse a file whose checksum shows that it belongs to another benchmark, as they share file names.
+
+    Args:
+        path: The file.
+        source: The entry of `pins.json` that it is about to be read as.
+    """
     import pooch
 
     checksum = pooch.file_hash(str(path))

@@ -160,7 +160,12 @@ class StateReader:
         return self._domains.setdefault(name_key(name), name.strip())
 
     def learn_slot(self, domain: str, name: str) -> Slot:
-        """As `slot`, and the slot is known from now on."""
+        """As `slot`, and the slot is known from now on.
+
+        Args:
+            domain: The domain, as it was written.
+            name: The slot, as it was written.
+        """
         self._pieces.clear()
         slot = self.slot(domain, name)
         if slot[0]:

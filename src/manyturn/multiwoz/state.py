@@ -3,7 +3,7 @@
 from manyturn.multiwoz.ontology import DOMAINS, SLOTS, slot_name
 from manyturn.states import State, StateReader
 
-__all__ = ["SCORED_SLOTS", "UNSCORED_DOMAINS", "State", "is_multiwoz", "read_state", "state_reader"]
+__all__ = ["SCORED_SLOTS", "UNSCORED_DOMAINS", "State", "is_multiwoz_version", "read_state", "state_reader"]
 
 SCORED_SLOTS = frozenset((domain, slot) for domain, slots in SLOTS.items() for slot in slots)
 UNSCORED_DOMAINS = frozenset(DOMAINS) - SLOTS.keys()
@@ -12,7 +12,7 @@ _VERSIONS = ("2.0", "2.1", "2.2", "2.3", "2.4")
 _NAMES = (*sorted({slot for _, slot in SCORED_SLOTS}), "leave", "arrive", "people", "stay", "time")
 
 
-def is_multiwoz(version: object) -> bool:
+def is_multiwoz_version(version: object) -> bool:
     """Whether a row's `version` column marks it as one of MultiWOZ's."""
     return version in _VERSIONS
 

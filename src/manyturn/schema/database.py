@@ -60,7 +60,12 @@ class Database:
         return [self._row(service, position) for position in self._in_order(service, positions, usable)[:limit]]
 
     def count(self, service: str, constraints: Constraints = None) -> int:
-        """How many rows `query` would give."""
+        """How many rows `query` would give.
+
+        Args:
+            service: Whose table to search.
+            constraints: The wanted values, by slot.
+        """
         return int(self._select(service, self._usable(service, constraints)).sum())
 
     def distinct(self, service: str, slot: str) -> list[str]:
@@ -69,7 +74,12 @@ class Database:
         return list(self._table(service).distinct(column)) if column and service in self.searchable else []
 
     def simulated_booking(self, service: str, rng: random.Random) -> Record:
-        """What a booking that nobody made would give back: a made-up code for each slot that holds a reference."""
+        """What a booking that nobody made would give back: a made-up code for each slot that holds a reference.
+
+        Args:
+            service: What is booked.
+            rng: Draws the codes.
+        """
         return {slot: random_reference(rng) for slot in self.schema.service(service).reference_slots}
 
     def lexicalize(

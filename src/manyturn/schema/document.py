@@ -48,6 +48,7 @@ class Part:
 
     @property
     def is_empty(self) -> bool:
+        """Whether nothing was written here."""
         return self.value is None or self.value == ""
 
     def __getitem__(self, key: str) -> "Part":

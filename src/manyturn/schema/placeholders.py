@@ -17,6 +17,11 @@ def check_style(style: str) -> None:
 def placeholder_name(service: str | None, slot: str, style: str) -> str:
     """What goes between the brackets.
 
+    Args:
+        service: The service that the slot belongs to, if it is known.
+        slot: The slot's name.
+        style: `classical` names the service, and `adaptive` says "value" in its place.
+
     >>> placeholder_name("Bikes", "Price per day", "adaptive"), placeholder_name("Bikes", "phone", "classical")
     ('value_price_per_day', 'bikes_phone')
     """
