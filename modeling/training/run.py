@@ -63,10 +63,15 @@ def _working_in(folder: RunFolder, overwrite: bool) -> Iterator[None]:
         try:
             yield
         except DivergedError:
-            # Resuming would diverge again. Parts that have finished are sound, and stay.
-            has_parts = any(folder.work.glob("*/results.json"))
-            once(lambda: None if has_parts else folder.discard_work())
+            once(lambda: _discard_diverged(folder))
             raise
+
+
+def _discard_diverged(folder: RunFolder) -> None:
+    """Resuming would diverge again. Parts that have finished are sound, and stay."""
+    has_finished_parts = any(folder.work.glob("*/results.json"))
+    if not has_finished_parts:
+        folder.discard_work()
 
 
 def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str, Any]:
