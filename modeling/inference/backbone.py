@@ -48,6 +48,7 @@ class BackboneModel(PreTrainedModel):
         self.register_load_state_dict_pre_hook(_before_loading)
 
     def post_init(self) -> None:
+        """As `PreTrainedModel.post_init`. An adapter also leaves its frozen encoder out of what it saves."""
         super().post_init()
         if self.config.is_adapter:
             learning = {name for name, parameter in self.named_parameters() if parameter.requires_grad}

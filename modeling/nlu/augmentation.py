@@ -71,7 +71,8 @@ class Augmenter:
         if len(pieces) == 1 and self.typed_slots and rng.random() < rates.slot_phrases:
             pieces = [(pieces[0][0].rstrip(".?!"), None)]
             for text, slot in make_phrase(rng.choice(self.typed_slots), self.types, rng):
-                pieces += [(" ", None), (text, slot)] if text else []
+                if text:
+                    pieces += [(" ", None), (text, slot)]
         return _row(pieces, intents)
 
     def _pool(self, slot: str) -> str:
