@@ -9,7 +9,10 @@ from manyturn.errors import ManyturnError
 from manyturn.scripts import output
 from manyturn.scripts.model import add_model_options, open_pipeline
 
-_HELP = "/tool TEXT adds a search result, /state shows the belief, /reset starts again, /quit or Ctrl-D leaves."
+_HELP = (
+    "/tool TEXT adds a search result, /bot TEXT says the system's part to a tracker, /state shows the belief, "
+    "/reset starts again, /quit or Ctrl-D leaves."
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +37,8 @@ def run(args: argparse.Namespace) -> None:
             messages, reply = [], {}
         elif command == "/tool":
             messages.append({"role": "tool", "content": rest})
+        elif command == "/bot" and model.task == "dialog-state":
+            messages.append({"role": "assistant", "content": rest})
         elif command == "/state":
             output.print_json(reply.get("state", {}))
         elif command.startswith("/"):
@@ -45,11 +50,11 @@ def run(args: argparse.Namespace) -> None:
             except ManyturnError as error:
                 print(error, file=sys.stderr)
                 continue
+            if model.takes_messages:  # an empty reply keeps a tracker's user turns apart
+                messages = [*asked, {"role": "assistant", "content": reply.get("response", "")}]
             if "response" not in reply:
-                messages = asked if model.takes_messages else []
                 output.print_json(reply)
                 continue
-            messages = [*asked, {"role": "assistant", "content": reply["response"]}]
             print(f"bot: {reply['response']}", flush=True)
             if args.show_state:
                 output.print_json(reply.get("state", {}))

@@ -9,6 +9,7 @@ from manyturn.errors import ManyturnError
 
 _OPTIONS = {
     "reference_time": "an NLU model's 'now', like 2022-03-15T09:00",
+    "schema": "the file with the services that a tracker is to follow",
     "db_dir": "the folder with a MultiWOZ model's database",
     "data_dir": "the folder with a memory network's benchmark",
 }

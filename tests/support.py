@@ -198,6 +198,7 @@ def tiny_recipes(folder, town, encoder):
     nlu = {"train_file": str(ROOT / "docs/examples/cafe.csv"), "backbone": str(encoder), "max_steps": 4}
     layers = dict.fromkeys(("utterance_layers", "context_layers", "decoder_layers"), 1)
     recipes = {
+        "tracker": {"data_dir": str(town), "held_out": None, "backbone": str(encoder), "width": 16, "passes": 4},
         "pointer": babi | {"max_steps": 4},
         "memn2n": babi | {"mask": True, "passes": 2},
         **dict.fromkeys(("nlu", "nlu_mlp", "nlu_qa"), nlu),

@@ -7,6 +7,7 @@ from typing import Any
 from transformers import AutoTokenizer
 
 from manyturn import internals, registry
+from manyturn.bundled import checkpoint_location
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json
 from manyturn.modeling.inference.responder import Responder
@@ -34,6 +35,7 @@ def hub_options(options: dict[str, Any]) -> dict[str, Any]:
 
 def checkpoint_file(name: str | Path, file: str, **options: Any) -> str | None:
     """The local path of one of a checkpoint's files, or None if it has no such file."""
+    name = checkpoint_location(name)
     path = Path(name)
     if not path.is_dir() and (len(path.parts) != 2 or path.parent.exists()):
         raise ManyturnError(f"{name} is neither a folder nor a Hub id like owner/model")
@@ -60,10 +62,10 @@ def load_checkpoint(name: str | Path, **options: Any) -> Checkpoint:
     """Open a checkpoint of any family, ready to answer.
 
     Args:
-        name: A run folder or a Hub id.
+        name: A run folder, a Hub id, or `tracker-base`.
         **options: Those of `from_pretrained`, such as `dtype` or `revision`.
     """
-    hub = hub_options(options)
+    name, hub = checkpoint_location(name), hub_options(options)
     model = registry.family(family_of(name, **hub)).load_model(str(name), **options)
     model.hub_options = hub  # for a responder that reads further files of the checkpoint
     return Checkpoint(model.eval(), AutoTokenizer.from_pretrained(name, **hub))

@@ -13,6 +13,7 @@ from transformers import AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 
 from manyturn import internals, registry
+from manyturn.bundled import BASE_TRACKER
 from manyturn.errors import located, unknown, wrong_type
 from manyturn.modeling.inference.hardware import best_device
 from manyturn.modeling.inference.messages import Message, check_messages
@@ -118,6 +119,17 @@ class DialogResponsePipeline(FamilyPipeline):
         return check_messages(messages)
 
 
+class DialogStatePipeline(DialogResponsePipeline):
+    """Chat messages in, `{"state": ..., "intent": ..., "requested": ..., "acts": ...}` out."""
+
+    task_name = "dialog-state"
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if self.default_options.get("schema") is not None:
+            self._forward([], **self.default_options)  # reports a mistake in the schema now, and encodes it
+
+
 class MultiLabelNluPipeline(FamilyPipeline):
     """An utterance in, `{"intents": ..., "slots": ...}` out."""
 
@@ -162,3 +174,10 @@ def _one_device(device_map: Any) -> torch.device:
 
 for _pipeline in (DialogResponsePipeline, MultiLabelNluPipeline):
     PIPELINE_REGISTRY.register_pipeline(_pipeline.task_name, _pipeline, _ModelOfAnyFamily, type="text")
+PIPELINE_REGISTRY.register_pipeline(
+    DialogStatePipeline.task_name,
+    DialogStatePipeline,
+    _ModelOfAnyFamily,
+    default={"model": (str(BASE_TRACKER), None)},
+    type="text",
+)

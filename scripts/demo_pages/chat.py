@@ -43,7 +43,7 @@ def add(model: Any, db_dir: str | None) -> None:
             reply = model(asked)
         except ManyturnError as error:
             raise gradio.Error(html.escape(str(error)), print_exception=False) from None
-        messages = [*asked, {"role": "assistant", "content": reply["response"]}] if "response" in reply else asked
+        messages = [*asked, {"role": "assistant", "content": reply.get("response", "")}]
         return "", messages, _transcript(messages), _belief(reply["state"], database) if "state" in reply else ""
 
     outputs = [line, history, transcript, belief]

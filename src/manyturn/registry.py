@@ -44,6 +44,7 @@ _OWN_FAMILIES = {
     "simpletod": "manyturn.modeling.simpletod.family:FAMILY",
     "damd": "manyturn.modeling.damd.family:FAMILY",
     "dialogbert": "manyturn.modeling.dialogbert.family:FAMILY",
+    "tracker": "manyturn.modeling.tracker.family:FAMILY",
 }
 
 

@@ -2,25 +2,18 @@
 
 from pathlib import Path
 
-from manyturn.errors import ManyturnError
 
-
-def checkpoint_folder(name: str) -> Path:
-    """Find a checkpoint that came with the package.
-
-    Args:
-        name: Its folder's name in `model_cards/`, such as "tracker-base".
-
-    Returns:
-        The folder, which `from_pretrained` and the commands take as they take any run folder.
-
-    Raises:
-        ManyturnError: If the installation lacks it.
-    """
+def _checkpoint_folder(name: str) -> Path:
     here = Path(__file__).resolve().parent
     installed = here / name.replace("-", "_")
-    in_checkout = here.parents[2] / "model_cards" / name  # where an editable install leaves it
-    for folder in (installed, in_checkout):
-        if (folder / "config.json").is_file():
-            return folder
-    raise ManyturnError(f"the checkpoint {name} is missing from this installation; install manyturn again")
+    # An editable install leaves it in the checkout.
+    return installed if installed.is_dir() else here.parents[2] / "model_cards" / name
+
+
+BASE_TRACKER = _checkpoint_folder("tracker-base")
+"""The folder of the tracker for any schema. `from_pretrained` and the commands take it as they take any run folder."""
+
+
+def checkpoint_location(name: str | Path) -> str:
+    """`name` itself, unless it is just `tracker-base` and no such folder is at hand: then the installed one."""
+    return str(BASE_TRACKER if name == "tracker-base" and not Path(name).exists() else name)

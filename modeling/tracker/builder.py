@@ -1,0 +1,99 @@
+"""Making a tracker, and what it is trained on."""
+
+import random
+from collections import defaultdict
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import torch
+from transformers import AutoTokenizer, TrainingArguments
+
+from manyturn.modeling.dialogs.kept_schema import has_own_schema, save_tables, schema_text
+from manyturn.modeling.inference.batching import in_length_groups, shuffled_passes
+from manyturn.modeling.inference.checkpoint import Checkpoint
+from manyturn.modeling.inference.hardware import best_device
+from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.tracker.annotation import annotated_dialog
+from manyturn.modeling.tracker.configuration_tracker import TrackerConfig
+from manyturn.modeling.tracker.corpus import TrackerCorpus
+from manyturn.modeling.tracker.modeling_tracker import TrackerModel
+from manyturn.modeling.tracker.processing_tracker import TrackerProcessor
+from manyturn.modeling.tracker.recipe import TrackerRecipe
+from manyturn.modeling.tracker.variation import Rates, Source, VariedBatchMaker
+from manyturn.modeling.training.builder import Builder, TrainingData
+from manyturn.modeling.training.muon import MuonWithAdamW
+
+
+class TrackerBuilder(Builder[TrackerRecipe]):
+    """Puts the tracker's layers on a Hub encoder."""
+
+    corpus: TrackerCorpus
+
+    def build(self, rows: list[Row]) -> Checkpoint:
+        recipe = self.recipe
+        sizes = recipe.model_dump(include={"lora_rank", "tuned_layers", "width"})
+        config = TrackerConfig.for_backbone(recipe.backbone, recipe.dropout, head_dropout=recipe.dropout, **sizes)
+        return self.adapt(
+            Checkpoint(TrackerModel.from_backbone(config), AutoTokenizer.from_pretrained(recipe.backbone)), rows
+        )
+
+    def adapt(self, checkpoint: Checkpoint, rows: list[Row]) -> Checkpoint:
+        # Schema-Guided Dialogue has no one schema: each split brings new services.
+        is_general = self.recipe.dataset == "sgd"
+        checkpoint.model.config.schema = None if is_general else schema_text(self.corpus.database)
+        return checkpoint
+
+    def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
+        recipe, config = self.recipe, checkpoint.model.config
+        by_origin: dict[str | None, list[Row]] = defaultdict(list)
+        for row in rows:
+            by_origin[row.get("mixed_in")].append(row)
+        sources = [self._source(own) for own in by_origin.values()]
+        rates = Rates(**recipe.model_dump(include={field.name for field in fields(Rates)}))
+        maker = VariedBatchMaker(config, TrackerProcessor(config, checkpoint.tokenizer).reader, sources, rates)
+
+        placed, first = [], 0
+        for name, source in zip(by_origin, sources):
+            passes = recipe.passes * recipe.mix_with.get(name, 1)  # type: ignore[arg-type]
+            order = shuffled_passes(list(range(first, first + len(source.dialogs))), passes, recipe.seed)
+            placed += [(place / len(order), number) for place, number in enumerate(order)]
+            first += len(source.dialogs)
+        # A batch with few services has few descriptions to encode, which on a CPU are much of the work.
+        sizes = [(dialog.services, len(dialog.turns)) for dialog in maker.dialogs]
+        pool = 64 if best_device().type == "cpu" else 1
+        batch_size = recipe.training_arguments().get("per_device_train_batch_size", 8)
+        order = in_length_groups(
+            [number for _, number in sorted(placed)], sizes.__getitem__, batch_size, recipe.seed, pool
+        )
+        seeds = random.Random(recipe.seed)
+        return TrainingData([(seeds.getrandbits(48), number) for number in order], maker, ordered=True)
+
+    def optimizer(self, model: Any, arguments: TrainingArguments) -> torch.optim.Optimizer:
+        if arguments.bf16:
+            model.keep_frozen_in_bf16()
+        learning = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+        encoder = [parameter for name, parameter in learning.items() if name.startswith("backbone.")]
+        heads = [parameter for name, parameter in learning.items() if not name.startswith("backbone.")]
+        if self.recipe.muon:
+            return MuonWithAdamW(model, arguments.learning_rate, arguments.weight_decay)
+        groups = [
+            {"params": encoder, "lr": self.recipe.encoder_learning_rate},
+            {"params": [parameter for parameter in heads if parameter.ndim > 1]},
+            {"params": [parameter for parameter in heads if parameter.ndim == 1], "weight_decay": 0.0},
+        ]
+        return torch.optim.AdamW(
+            groups, arguments.learning_rate, (0.9, 0.98), weight_decay=arguments.weight_decay, fused=True
+        )
+
+    def save(self, checkpoint: Checkpoint, folder: Path) -> None:
+        checkpoint.model.save_pretrained(folder, half=True)
+        checkpoint.tokenizer.save_pretrained(folder)
+        if checkpoint.model.config.schema and has_own_schema(checkpoint.model.config):
+            save_tables(self.corpus.schema, folder)
+
+    def _source(self, rows: list[Row]) -> Source:
+        schema, *reworded = self.corpus.schemas_of(rows[0])
+        wordings = zip(*(one.services.values() for one in (schema, *reworded)))
+        rewordings = {original.name: others for original, *others in wordings}
+        return Source([annotated_dialog(row, schema) for row in rows], schema.services, rewordings)

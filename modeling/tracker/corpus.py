@@ -1,0 +1,89 @@
+"""Reading and scoring dialogues for the tracker, which can learn from several schemas at once."""
+
+import functools
+from dataclasses import replace
+from typing import Any
+
+from manyturn import sources
+from manyturn.loaders import sgd
+from manyturn.loaders.sgd.schemas import VARIANTS
+from manyturn.metrics.sgd_accuracy.scoring import SgdScorer
+from manyturn.modeling.dialogs.state_corpus import StateCorpus
+from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.tracker.recipe import TrackerRecipe
+from manyturn.modeling.training.corpus import Scores, Split
+from manyturn.schema import Schema
+
+_SGD_COLUMNS = (
+    *("dialog_id", "domains", "categorical_slots", "unseen_domains", "incomplete"),
+    *("user", "system", "state", "frames", "intents", "requested", "user_acts", "acts"),
+)
+
+
+class TrackerCorpus(StateCorpus[TrackerRecipe]):
+    """Adds Schema-Guided Dialogue, and the benchmarks of `mix_with`.
+
+    A row of that corpus names its `split`, since each has a schema of its own. A row that is mixed in names its
+    benchmark as `mixed_in`.
+    """
+
+    datasets = datasets_with_validation = ("multiwoz", "sgd")
+
+    @functools.cached_property
+    def mixed_in(self) -> dict[str, "TrackerCorpus"]:
+        """The corpora of `mix_with`, by name."""
+        own_settings = dict.fromkeys(("config", "data_dir", "schema", "train_file", "eval_file"))
+        return {
+            name: TrackerCorpus(self.recipe.model_copy(update={**own_settings, "dataset": name, "mix_with": {}}))
+            for name in self.recipe.mix_with
+        }
+
+    def load_benchmark_split(self, split: str) -> Split:
+        loaded = super().load_benchmark_split(split)
+        if self.recipe.dataset != "sgd":
+            return loaded
+        return replace(
+            loaded, rows=[{name: row[name] for name in _SGD_COLUMNS} | {"split": split} for row in loaded.rows]
+        )
+
+    def load_training(self) -> tuple[Split, Split | None]:
+        training, validation = super().load_training()
+        rows, licence = list(training.rows), training.license
+        for name, corpus in self.mixed_in.items():
+            other = corpus.load_split("train").first(self.recipe.train_limit)
+            rows += [{**row, "mixed_in": name} for row in other.rows]
+            if licence and name == "sgd":  # its share-alike terms are the stricter
+                licence = other.license
+        return replace(training, rows=rows, license=licence), validation
+
+    def schemas_of(self, row: Row) -> list[Schema]:
+        """The schema that `row` follows, then any rewordings of it that training may use."""
+        corpus = self.mixed_in[row["mixed_in"]] if "mixed_in" in row else self
+        if "split" not in row:
+            return [corpus.schema]
+        variants = range(1 + VARIANTS if row["split"] == "train" else 1)
+        return [sgd.load_schema(row["split"], variant, corpus.recipe.data_dir) for variant in variants]
+
+    def prediction_options(self) -> dict[str, Any]:
+        return {"schema_of": lambda row: self.schemas_of(row)[0]}
+
+    def score(self, predictions: list[Any], rows: list[Row]) -> Scores:
+        return SgdScorer().score(predictions, rows) if "split" in rows[0] else super().score(predictions, rows)
+
+    def notes(self, rows: list[Row]) -> list[str]:
+        own = [row for row in rows if "mixed_in" not in row]
+        notes = [*super().notes(own), *sources.incomplete_notes(own)]
+        for name, corpus in self.mixed_in.items():
+            others = [{**row} for row in rows if row.get("mixed_in") == name]
+            for row in others:
+                del row["mixed_in"]
+            licence = corpus.load_split("validation").license
+            notes.append(
+                " ".join(
+                    [
+                        f"It was also trained on {len(others):,} dialogues of `{name}` ({licence}).",
+                        *corpus.notes(others),
+                    ]
+                )
+            )
+        return notes

@@ -1,0 +1,17 @@
+# The base tracker, tuned on MultiWOZ.
+family: tracker
+init_from: tracker-base
+config: "2.1"
+eval_splits: [validation, test]
+passes: 1
+value_swaps: 0.15
+bare_answers: 0.05
+changes_of_mind: 0.05
+word_scrambles: 0
+muon: true
+learning_rate: 0.0006
+weight_decay: 0.05
+warmup_steps: 0.03
+per_device_train_batch_size: 8
+save_steps: 0.1
+bf16: auto
