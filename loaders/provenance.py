@@ -9,7 +9,7 @@ from typing import Any
 from manyturn import sources
 from manyturn.ids import ID
 
-_MULTIWOZ_ID = re.compile(r"(p?mul|s?sng|woz)\d{4,5}", re.IGNORECASE)
+MULTIWOZ_ID = re.compile(r"(p?mul|s?sng|woz)\d{4,5}", re.IGNORECASE)
 
 
 def is_own_data(
@@ -26,7 +26,7 @@ def is_own_data(
     if options.get("data_dir") is None:
         return False
     if dataset == "multiwoz":  # whose copies are too many for checksums
-        return not all(_MULTIWOZ_ID.fullmatch(row[ID]) for row in rows)
+        return not all(MULTIWOZ_ID.fullmatch(row[ID]) for row in rows)
     root = os.environ.get(sources.DATA_VARIABLE)
     if root and _resolved(options["data_dir"]).is_relative_to(_resolved(root)):
         return False

@@ -84,7 +84,7 @@ class DamdProcessor(DialogProcessor):
         states = [turn.state for turn in turns]
         # As in decoding, the domain comes from the states and the user's words, never from the acts to be predicted.
         domains = self.domains.track(row["user"], states, [None] * len(turns))
-        booked_before = [[], *(row.get("booked") or bookings(turns))]
+        booked_before: list[list[str]] = [[], *(row.get("booked") or bookings(turns))]
         beliefs = [self.belief(state) for state in ({}, *states)]
         return [
             EncodedTurn(

@@ -7,6 +7,7 @@ Each segment is tokenised on its own, so a prompt's tokens are always a prefix o
 """
 
 import functools
+import math
 import re
 from collections.abc import Iterator
 
@@ -22,7 +23,9 @@ ACTION, RESPONSE, END_RESPONSE = "<|action|>", "<|response|>", "<|endofresponse|
 TAGS = (USER, SYSTEM, BELIEF, END_BELIEF, ACTION, RESPONSE, END_RESPONSE)
 UNMENTIONED = "not mentioned"
 
-MATCH_LEVELS = 5
+_MOST_MATCHES_AT_LEVEL = (0, 1, 3, math.inf)
+_NOTHING_TO_SEARCH = len(_MOST_MATCHES_AT_LEVEL)
+MATCH_LEVELS = _NOTHING_TO_SEARCH + 1
 
 _MOST_MATCHES_COUNTED = 3
 
@@ -140,9 +143,9 @@ def match_counts(state: State, database: Database) -> dict[str, int]:
 def match_level(state: State, domain: str | None, database: Database) -> int:
     """0 to 3 for no matching row, one, two or three, and more; 4 where there is nothing to search."""
     if domain is None or domain not in database.searchable:
-        return 4
+        return _NOTHING_TO_SEARCH
     count = database.count(domain, state.get(domain))
-    return sum(count > most for most in (0, 1, 3))
+    return next(level for level, most in enumerate(_MOST_MATCHES_AT_LEVEL) if count <= most)
 
 
 @functools.lru_cache(2**14)

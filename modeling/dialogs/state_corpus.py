@@ -1,13 +1,13 @@
 """Reading dialogues that are annotated with states, and scoring predicted states."""
 
 import functools
-import re
 from pathlib import Path
 from typing import Any, TypeVar
 
 from manyturn import multiwoz
 from manyturn.errors import ManyturnError
 from manyturn.loaders.own_dialogs import read_dialogs
+from manyturn.loaders.provenance import MULTIWOZ_ID
 from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
 from manyturn.modeling.dialogs.recipe import StateRecipe
 from manyturn.modeling.dialogs.turns import row_domains
@@ -17,7 +17,6 @@ from manyturn.schema import Database, Domains, Schema
 
 R = TypeVar("R", bound=StateRecipe)
 
-_MULTIWOZ_ID = re.compile(r"(p?mul|s?sng|woz)\d{4,5}", re.IGNORECASE)
 _MULTIWOZ_TRAINING_DIALOGS = 8437  # 2.2's count; the other versions have one more
 _FEWEST_IN_A_MULTIWOZ_SPLIT = 900
 
@@ -83,7 +82,7 @@ class StateCorpus(Corpus[R]):
         if self.recipe.dataset != "multiwoz":
             return []
         notes, whole = [], self._whole_split("train").rows
-        if _is_multiwoz(whole) and len(whole) < _MULTIWOZ_TRAINING_DIALOGS:
+        if _is_a_multiwoz_split(whole) and len(whole) < _MULTIWOZ_TRAINING_DIALOGS:
             notes.append(f"The training split was not the official one: it had {len(whole):,} of its dialogues.")
         validation_ids = {row["dialog_id"] for row in self._trained_validation_rows()}
         if used := sum(row["dialog_id"] in validation_ids for row in rows):
@@ -111,7 +110,7 @@ class StateCorpus(Corpus[R]):
         """Dialogues that only borrow MultiWOZ's layout get neither its name nor its licence."""
         if split not in self._loaded:
             loaded = super().load_benchmark_split(split)
-            if not _is_multiwoz(loaded.rows):
+            if not _is_a_multiwoz_split(loaded.rows):
                 folder = Path(self.recipe.data_dir or "dialogues").expanduser().resolve().name
                 loaded = Split(loaded.rows, f"{split} files in {folder}")
                 self._check_states(loaded)
@@ -141,5 +140,6 @@ class StateCorpus(Corpus[R]):
                     raise ManyturnError(f"{place}: {min(unknown)} is no state slot of the schema, which is {whose}")
 
 
-def _is_multiwoz(rows: list[Row]) -> bool:
-    return len(rows) >= _FEWEST_IN_A_MULTIWOZ_SPLIT and all(_MULTIWOZ_ID.fullmatch(row["dialog_id"]) for row in rows)
+def _is_a_multiwoz_split(rows: list[Row]) -> bool:
+    """Ids alone do not tell, as a few dialogues of one's own may well copy their style."""
+    return len(rows) >= _FEWEST_IN_A_MULTIWOZ_SPLIT and all(MULTIWOZ_ID.fullmatch(row["dialog_id"]) for row in rows)

@@ -28,7 +28,8 @@ class ValueSwapper:
         uses = _uses(rows)
         usual = {value for counts in uses.values() for value in _usual_values(counts)}
         kinds = [_DAYS, _TIMES]
-        borrowing = []  # a slot with no column, such as where a ride ends, may hold other slots' values
+        # A slot with no column, such as where a ride ends, may hold other slots' values, which keep their own kind.
+        borrowing: list[list[str]] = []
         for service, slot in _open_slots(database):
             stated = set(uses[f"{service.name}-{slot.name}"])
             column = database.distinct(service.name, slot.name)

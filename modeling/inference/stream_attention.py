@@ -50,12 +50,14 @@ class SeparateCaches:
         self._stored: dict[tuple[tuple[int, str], int], torch.Tensor] = {}  # each [1, heads, room, head size]
 
     def start_step(self, pieces: list[Piece], device: torch.device) -> None:
+        """Make each dialogue's mask, which all layers share."""
         self._pieces = pieces
         self._masks = [_additive_mask(piece, device) for piece in pieces]
 
     def attend(
         self, layer: int, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None
     ) -> torch.Tensor:
+        """Attend to one dialogue after another."""
         sizes = [piece.new for piece in self._pieces]
         parts = zip(*(tensor.split_with_sizes(sizes, dim=2) for tensor in (query, key, value)))
         outputs = []
@@ -108,6 +110,7 @@ class BatchedCache:
         self._stored: dict[int, torch.Tensor] = {}  # by layer: [lanes, room, heads, key and value]
 
     def start_step(self, pieces: list[Piece], device: torch.device) -> None:
+        """Work out where each token is stored, and the two batches, which all layers share."""
         lanes, cached, new = torch.tensor([(piece.lane, piece.cached, piece.new) for piece in pieces]).T
         starts, total = new.cumsum(0) - new, int(new.sum())
         self._needed = (int(lanes.max()) + 1, int((cached + new).max()))
@@ -132,6 +135,7 @@ class BatchedCache:
     def attend(
         self, layer: int, query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, scale: float | None
     ) -> torch.Tensor:
+        """Store all the tokens at once, and attend to each batch."""
         entries, queries = torch.cat([key, value], dim=3)[0].transpose(0, 1), query[0].transpose(0, 1)
         stored = self._with_room(layer, entries)
         stored[self._token_lanes, self._positions] = entries

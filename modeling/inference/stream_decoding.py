@@ -13,6 +13,7 @@ import torch
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from manyturn.errors import ManyturnError
+from manyturn.modeling.inference.sampling import Sampler
 from manyturn.modeling.inference.stream_attention import (
     BatchedCache,
     Piece,
@@ -170,7 +171,8 @@ def _choose(logits: torch.Tensor, writers: list[Writer]) -> list[list[int]]:
     best = logits.argmax(dim=-1).tolist()
     chosen = [best[start:end] for start, end in spans]
 
-    draws = defaultdict(list)  # so that each sampler runs once, for all its writers
+    # Each sampler runs once, on the `(writer, row, random number)` triples of all its writers.
+    draws: dict[Sampler, list[tuple[int, int, float]]] = defaultdict(list)
     for number, writer in enumerate(writers):
         if isinstance(writer, SampledWriter):
             chosen[number] = []
