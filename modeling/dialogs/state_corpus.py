@@ -2,7 +2,7 @@
 
 import functools
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from manyturn import multiwoz
 from manyturn.errors import ManyturnError
@@ -27,8 +27,8 @@ class StateCorpus(Corpus[R]):
     MultiWOZ's validation dialogues are trained on, less the last `held_out`, which are the split `validation`.
     """
 
-    datasets = ("multiwoz",)
-    datasets_with_validation = ("multiwoz",)
+    datasets: ClassVar[tuple[str, ...]] = ("multiwoz",)
+    datasets_with_validation: ClassVar[tuple[str, ...]] = ("multiwoz",)
 
     @functools.cached_property
     def schema(self) -> Schema:

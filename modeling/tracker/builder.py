@@ -14,7 +14,7 @@ from manyturn.modeling.inference.batching import in_length_groups, shuffled_pass
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.hardware import best_device
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.tracker.annotation import annotated_dialog
+from manyturn.modeling.tracker.annotation import Dialog, annotated_dialog
 from manyturn.modeling.tracker.configuration_tracker import TrackerConfig
 from manyturn.modeling.tracker.corpus import TrackerCorpus
 from manyturn.modeling.tracker.modeling_tracker import TrackerModel
@@ -23,6 +23,8 @@ from manyturn.modeling.tracker.recipe import TrackerRecipe
 from manyturn.modeling.tracker.variation import Rates, Source, VariedBatchMaker
 from manyturn.modeling.training.builder import Builder, TrainingData
 from manyturn.modeling.training.muon import MuonWithAdamW
+
+_BATCHES_IN_A_POOL = 64
 
 
 class TrackerBuilder(Builder[TrackerRecipe]):
@@ -46,45 +48,21 @@ class TrackerBuilder(Builder[TrackerRecipe]):
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         recipe, config = self.recipe, checkpoint.model.config
-        by_origin: dict[str | None, list[Row]] = defaultdict(list)
+        by_origin: dict[Any, list[Row]] = defaultdict(list)
         for row in rows:
             by_origin[row.get("mixed_in")].append(row)
         sources = [self._source(own) for own in by_origin.values()]
         rates = Rates(**recipe.model_dump(include={field.name for field in fields(Rates)}))
         maker = VariedBatchMaker(config, TrackerProcessor(config, checkpoint.tokenizer).reader, sources, rates)
-
-        placed, first = [], 0
-        for name, source in zip(by_origin, sources):
-            passes = recipe.passes * recipe.mix_with.get(name, 1)  # type: ignore[arg-type]
-            order = shuffled_passes(list(range(first, first + len(source.dialogs))), passes, recipe.seed)
-            placed += [(place / len(order), number) for place, number in enumerate(order)]
-            first += len(source.dialogs)
-        # A batch with few services has few descriptions to encode, which on a CPU are much of the work.
-        sizes = [(dialog.services, len(dialog.turns)) for dialog in maker.dialogs]
-        pool = 64 if best_device().type == "cpu" else 1
-        batch_size = recipe.training_arguments().get("per_device_train_batch_size", 8)
-        order = in_length_groups(
-            [number for _, number in sorted(placed)], sizes.__getitem__, batch_size, recipe.seed, pool
-        )
+        passes = [recipe.passes * recipe.mix_with.get(origin, 1) for origin in by_origin]
+        order = self._in_batches(_interleaved(sources, passes, recipe.seed), maker.dialogs)
         seeds = random.Random(recipe.seed)
         return TrainingData([(seeds.getrandbits(48), number) for number in order], maker, ordered=True)
 
-    def optimizer(self, model: Any, arguments: TrainingArguments) -> torch.optim.Optimizer:
+    def optimizer(self, model: Any, arguments: TrainingArguments) -> torch.optim.Optimizer | None:
         if arguments.bf16:
             model.keep_frozen_in_bf16()
-        learning = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
-        encoder = [parameter for name, parameter in learning.items() if name.startswith("backbone.")]
-        heads = [parameter for name, parameter in learning.items() if not name.startswith("backbone.")]
-        if self.recipe.muon:
-            return MuonWithAdamW(model, arguments.learning_rate, arguments.weight_decay)
-        groups = [
-            {"params": encoder, "lr": self.recipe.encoder_learning_rate},
-            {"params": [parameter for parameter in heads if parameter.ndim > 1]},
-            {"params": [parameter for parameter in heads if parameter.ndim == 1], "weight_decay": 0.0},
-        ]
-        return torch.optim.AdamW(
-            groups, arguments.learning_rate, (0.9, 0.98), weight_decay=arguments.weight_decay, fused=True
-        )
+        return MuonWithAdamW(model, arguments.learning_rate, arguments.weight_decay) if self.recipe.muon else None
 
     def save(self, checkpoint: Checkpoint, folder: Path) -> None:
         checkpoint.model.save_pretrained(folder, half=True)
@@ -92,8 +70,26 @@ class TrackerBuilder(Builder[TrackerRecipe]):
         if checkpoint.model.config.schema and has_own_schema(checkpoint.model.config):
             save_tables(self.corpus.schema, folder)
 
+    def _in_batches(self, order: list[int], dialogs: list[Dialog]) -> list[int]:
+        """On a CPU, descriptions are much of the work, so a batch is given dialogues with the same services."""
+        if best_device().type != "cpu":
+            return order
+        kinds: list[Any] = [(dialog.services, len(dialog.turns)) for dialog in dialogs]
+        batch_size = self.recipe.training_arguments().get("per_device_train_batch_size", 8)
+        return in_length_groups(order, lambda number: kinds[number], batch_size, self.recipe.seed, _BATCHES_IN_A_POOL)
+
     def _source(self, rows: list[Row]) -> Source:
         schema, *reworded = self.corpus.schemas_of(rows[0])
         wordings = zip(*(one.services.values() for one in (schema, *reworded)))
         rewordings = {original.name: others for original, *others in wordings}
         return Source([annotated_dialog(row, schema) for row in rows], schema.services, rewordings)
+
+
+def _interleaved(sources: list[Source], passes: list[float], seed: int) -> list[int]:
+    """The numbers of dialogues in training order, with each source spread evenly through it."""
+    placed, first = [], 0
+    for source, own_passes in zip(sources, passes):
+        order = shuffled_passes(list(range(first, first + len(source.dialogs))), own_passes, seed)
+        placed += [(place / len(order), number) for place, number in enumerate(order)]
+        first += len(source.dialogs)
+    return [number for _, number in sorted(placed)]

@@ -45,7 +45,7 @@ def stack(arrays: Sequence[np.ndarray], fill: int = 0) -> np.ndarray:
     return stacked
 
 
-def id_rows(rows: Iterable[Sequence[int]]) -> np.ndarray:
+def id_rows(rows: Iterable[Sequence[int] | np.ndarray]) -> np.ndarray:
     """[rows, tokens], padded with `PADDING`."""
     return stack([np.array(row, dtype=np.int64) for row in rows] or [np.array([PADDING])], PADDING)
 

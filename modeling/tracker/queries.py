@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from manyturn.modeling.tracker.known_values import KnownValues
-from manyturn.schema import Service
+from manyturn.schema import Intent, Service, Slot
 
 SERVICE_QUERY = 0
 # The columns of `Queries.flags`.
@@ -29,6 +29,11 @@ def plain_name(name: str) -> str:
 def query_text(name: str, description: str) -> str:
     """What the encoder reads for a service, an intent or a slot."""
     return f"{plain_name(name)}: {description}" if description else plain_name(name)
+
+
+def parts_of(service: Service) -> list[Service | Intent | Slot]:
+    """What each of a service's queries stands for."""
+    return [service, *service.intents.values(), *service.slots.values()]
 
 
 @dataclass
@@ -60,7 +65,7 @@ class Queries:
     @classmethod
     def of(cls, service: Service) -> "Queries":
         """The queries of `service`, in its own words and with all its values."""
-        parts = [service, *service.intents.values(), *service.slots.values()]
+        parts = parts_of(service)
         intents = {name: number for number, name in enumerate(service.intents, 1)}
         slots = {name: number for number, name in enumerate(service.slots, 1 + len(intents))}
         flags = np.zeros((len(parts), FLAGS), dtype=np.float32)

@@ -10,7 +10,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class TrackerRecipe(StateRecipe):
-    """The batch size counts dialogues, and `learning_rate` is that of the layers on top of the encoder."""
+    """The tracker's size, and how its training data is varied. The batch size counts dialogues."""
 
     mix_with: dict[Literal["sgd", "multiwoz"], PositiveFloat] = {}
     """Other benchmarks to train on too, each with its passes for one over the main data, such as `{sgd: 0.5}`."""
@@ -20,8 +20,6 @@ class TrackerRecipe(StateRecipe):
     """The rank of the encoder's LoRA adapter. At 0 its layers are tuned in full, and the whole encoder is saved."""
     tuned_layers: PositiveInt | None = None
     """How many of the encoder's top layers learn; by default all."""
-    encoder_learning_rate: PositiveFloat = 5e-4
-    """The learning rate of the encoder or its adapter."""
     width: int = Field(256, gt=0, multiple_of=8)
     """The size of the layers on top of the encoder."""
     dropout: float = Field(0.1, ge=0, lt=1)
@@ -29,7 +27,7 @@ class TrackerRecipe(StateRecipe):
     passes: PositiveFloat = 1
     """How many times each dialogue is trained on."""
     muon: bool = False
-    """Optimise the matrices on top of the encoder with Muon."""
+    """Optimise the matrices with Muon."""
     value_swaps: Share = 0.3
     """The chance that a name or count is replaced throughout a dialogue, or a clock time put as people say it."""
     bare_answers: Share = 0.15

@@ -13,7 +13,7 @@ from manyturn.modeling.inference.batching import map_batches
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.messages import Message, spoken_turns
 from manyturn.modeling.inference.responder import Responder
-from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.inference.rows import Answer, Row
 from manyturn.modeling.tracker.annotation import exchange_texts, services_of
 from manyturn.modeling.tracker.recent import RecentConversations
 from manyturn.modeling.tracker.tracking import Tracker
@@ -41,8 +41,8 @@ class TrackerResponder(Responder):
 
     def answer(
         self, inputs: list[list[Message]], schema: SchemaSource | None = None, db_dir: str | None = None
-    ) -> list[TrackedTurn]:
-        """What each conversation's messages add up to.
+    ) -> list[Answer]:
+        """What each conversation's messages add up to, as a `TrackedTurn`.
 
         Args:
             inputs: The conversations, each ending with a message of the user's.
@@ -50,7 +50,7 @@ class TrackerResponder(Responder):
             db_dir: For a checkpoint with MultiWOZ's schema, the folder with its database.
         """
         recent, histories = self.conversations(schema, db_dir), list(map(message_exchanges, inputs))
-        return copy.deepcopy(map_batches(recent.last_turns, histories, len, _TURNS_AT_ONCE))
+        return [copy.deepcopy(dict(turn)) for turn in map_batches(recent.last_turns, histories, len, _TURNS_AT_ONCE)]
 
     def conversations(self, schema: SchemaSource | None, db_dir: str | None) -> RecentConversations:
         """The tracker for a schema, which is read and encoded only the first time. The arguments are `answer`'s."""

@@ -105,7 +105,7 @@ class Reworder:
         value = rng.choice(self.pools[slot])
         rivals = [other for other in before.state if other != slot and other[0] == slot[0]]
         is_ambiguous = value.isdigit() or any(value in self.pools.get(other, ()) for other in rivals)
-        wordings = _NAMED_CORRECTIONS if is_ambiguous else (*_CORRECTIONS, *_NAMED_CORRECTIONS)
+        wordings: tuple[str, ...] = _NAMED_CORRECTIONS if is_ambiguous else (*_CORRECTIONS, *_NAMED_CORRECTIONS)
         if value in before.state[slot] or rng.random() < 0.1:
             value, wordings = DONTCARE, _NO_PREFERENCE
         spoken = f"the {value}" if value.isalpha() and value.islower() and rng.random() < 0.3 else value
@@ -140,8 +140,8 @@ def spoken_time(hour: int, minute: int, rng: random.Random) -> str:
     digits, half = str(hour % 12 or 12), "am" if hour < 12 else "pm"
     part_of_day = "in the morning" if hour < 12 else "in the afternoon" if hour < 18 else "in the evening"
     ending = rng.choice(["", "", f" {half}", f" {part_of_day}"])
-    spell = rng.choice([str, NUMBER_WORDS.__getitem__])
-    this_hour, next_hour = spell(hour % 12 or 12), spell(hour % 12 + 1)
+    hours = rng.choice([tuple(map(str, range(13))), NUMBER_WORDS])
+    this_hour, next_hour = hours[hour % 12 or 12], hours[hour % 12 + 1]
     if minute == 0:
         return rng.choice(
             [f"{digits}{half}", f"{digits} {half}", f"{this_hour} o'clock{ending}", f"{this_hour} {half}"]

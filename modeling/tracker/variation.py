@@ -16,7 +16,7 @@ from manyturn.modeling.tracker.batches import BatchMaker
 from manyturn.modeling.tracker.belief import Belief, Held
 from manyturn.modeling.tracker.configuration_tracker import TrackerConfig
 from manyturn.modeling.tracker.known_values import KnownValues, Mention, yes_or_no
-from manyturn.modeling.tracker.queries import IS_CLOSED, IS_MARKED, Queries, plain_name, query_text
+from manyturn.modeling.tracker.queries import IS_CLOSED, IS_MARKED, Queries, parts_of, plain_name, query_text
 from manyturn.modeling.tracker.rewording import Reworder
 from manyturn.modeling.tracker.words import Exchange, ExchangeReader
 from manyturn.schema import Service
@@ -157,7 +157,7 @@ class VariedBatchMaker(BatchMaker):
 
     def _varied_service(self, name: str) -> Queries:
         rng, queries, texts = self.rng, self.queries[name], []
-        for parts in zip(*([one, *one.intents.values(), *one.slots.values()] for one in self.wordings[name])):
+        for parts in zip(*map(parts_of, self.wordings[name])):
             label, description, draw = rng.choice(parts).name, rng.choice(parts).description, rng.random()
             if draw < _ONLY_DESCRIPTION and description:
                 texts.append(description)
