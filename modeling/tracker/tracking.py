@@ -1,5 +1,6 @@
 """Tracking conversations turn by turn. A turn costs one short encoding, however long the conversation is."""
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
+from manyturn.modeling.inference.fast_products import FastProducts
 from manyturn.modeling.tracker.belief import Belief
 from manyturn.modeling.tracker.deciding import Frame, Outcome, read_decisions
 from manyturn.modeling.tracker.inputs import (
@@ -31,8 +33,9 @@ from manyturn.modeling.tracker.words import NO_EDGE, Exchange, ExchangeReader
 from manyturn.schema import Schema
 
 _EXCHANGES_AT_ONCE = 8  # of one conversation; matching them is quadratic in their tokens
-_FRAMES_AT_ONCE = 64
-_LEAST_RELEVANCE = -4.0  # a logit; a service below it is left as it is, unless the last turn was about it
+_FRAMES_AT_ONCE = 32
+_LARGE_BATCH = 8
+_LEAST_RELEVANCE = -2.0  # a logit; a service below it is left as it is, unless the last turn was about it
 
 
 class Heard(NamedTuple):
@@ -98,7 +101,13 @@ class Tracker:
         Returns:
             The conversations after those exchanges, and the output for each exchange.
         """
-        conversations = list(conversations)
+        is_large = sum(map(len, exchanges)) >= _LARGE_BATCH
+        with FastProducts() if is_large else contextlib.nullcontext():
+            return self._track(list(conversations), exchanges)
+
+    def _track(
+        self, conversations: list[Conversation], exchanges: Sequence[Sequence[tuple[str, str]]]
+    ) -> tuple[list[Conversation], list[list[TrackedTurn]]]:
         outputs: list[list[TrackedTurn]] = [[] for _ in conversations]
         for first in range(0, max(map(len, exchanges), default=0), _EXCHANGES_AT_ONCE):
             coming = {number: own[first : first + _EXCHANGES_AT_ONCE] for number, own in enumerate(exchanges)}

@@ -163,7 +163,7 @@ class VariedBatchMaker(BatchMaker):
                 texts.append(description)
             else:
                 texts.append(query_text(label, "" if draw > 1 - _ONLY_NAME else description))
-        flags, with_values = queries.flags.copy(), queries.known.slots
+        flags, with_values = queries.flags.copy(), queries.known.by_word
         for slot, query in queries.slots.items():
             if not flags[query, IS_CLOSED] and slot in with_values:
                 flags[query, IS_MARKED] = rng.random() < (

@@ -187,6 +187,9 @@ def test_own_dialogues_train_a_tracker_that_keeps_its_schema_and_table(tiny_enco
         ("boat", "blueheron", "Blue Heron"),
         ("boat", "heron", "Blue Heron"),
         ("boat", "the Blue Heron", "Blue Heron"),
+        ("boat", "blue herons", "Blue Heron"),
+        ("boat", "kingfihser", "Kingfisher"),
+        ("boat", "kingfishes", None),
         ("boat", "blue", None),
         ("boat", "heron blue", None),
         ("boat", "the Wran", None),
@@ -199,7 +202,7 @@ def test_own_dialogues_train_a_tracker_that_keeps_its_schema_and_table(tiny_enco
     ],
 )
 def test_words_name_a_known_value_or_none(slot, words, value):
-    boats = [(name, name) for name in ("The Wren", "Blue Heron", "Blue Tit")]
+    boats = [(name, name) for name in ("The Wren", "Blue Heron", "Blue Tit", "Kingfisher")]
     known = KnownValues({"boat": boats, "lake": [("Mere", "Mere")], "crew": [("2", "2"), ("a pair", "2")]})
     assert known.named_by(slot, words) == value
 
