@@ -67,6 +67,11 @@ def read_prediction_file(path: str | Path, answer_key: str | None = None) -> Pre
         path: JSON or JSON Lines.
         answer_key: The key that holds the prediction in a record without `prediction`, such as `intents`.
     """
+    if Path(path).suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise ManyturnError(
+            f"{path}: predictions are read from JSON or JSON Lines, with an id and a 'prediction' on each line; "
+            "pandas writes that with to_json(orient='records', lines=True)"
+        )
     records = read_records(path)
     if not records:
         raise ManyturnError(f"{path}: no predictions")

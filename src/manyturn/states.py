@@ -7,13 +7,13 @@ from numbers import Real
 from typing import Any
 
 from manyturn.errors import ManyturnError, wrong_type
-from manyturn.files import parse_json
+from manyturn.files import parse_json, without_code_fence
 
 State = dict[str, dict[str, str]]  # domain, slot, value
 Slot = tuple[str, str]  # domain and name; the domain is "" where a slot has none
 Entry = tuple[Slot, Sequence[str]]  # a slot and its alternative values, as written
 
-ABSENT = frozenset({"", "none", "not mentioned"})
+ABSENT = frozenset({"", "none", "not mentioned", "null", "n/a"})
 DONTCARE = frozenset({"dontcare", "don't care", "dont care", "do n't care", "do not care"})
 
 _MAPPINGS = (dict, Mapping)  # asking for a dict first is several times quicker
@@ -22,6 +22,7 @@ _MOST_REMEMBERED_PIECES = 2**14
 _WRAPPERS = ("state", "belief_state", "dialog_state", "dialogue_state", "slot_values")
 _RECORD_KEYS = {"domain", "service", "slot", "value", "values"}
 _TAGGED_BELIEF = re.compile(r"<\|belief\|>(.*?)(?:<\|endofbelief\|>|$)", re.DOTALL)
+_BRACKETED_DOMAIN = re.compile(r"\s*\[[^\W\d]\w*\]")  # no JSON, so it is refused as a belief string
 _NAME = re.compile(r"[^\W\d]\w*")
 _FLAT_NAME = re.compile(rf"({_NAME.pattern})-({_NAME.pattern}(?:-\w+)*)[:=]?")
 _NOT_A_NAME_CHARACTER = re.compile(r"[\W_]+")
@@ -177,7 +178,9 @@ class StateReader:
         if isinstance(state, _MAPPINGS):
             return _mapping_entries(state, one_value)
         if isinstance(state, str):
-            if state.lstrip().startswith(("{", "[")):
+            if "```" in state:
+                state = without_code_fence(state)
+            if state.lstrip().startswith(("{", "[")) and not _BRACKETED_DOMAIN.match(state):
                 return self._written(parse_json(state, "the state"), one_value, learning)
             return self._belief_entries(state, learning)
         if hasattr(state, "tolist"):  # pandas gives arrays for lists
@@ -219,7 +222,7 @@ class StateReader:
             end = self._end_of_value(rest, slot[0], is_doubtful)
             if not end:
                 raise _not_a_belief(words)
-            yield slot, (" ".join(rest[:end]),)
+            yield slot, (" ".join(rest[:end]).rstrip(" ;|"),)  # these may stand between slots
             words = rest[end:]
 
     def _leading_slot(self, words: list[str]) -> tuple[Slot, list[str]]:

@@ -314,3 +314,66 @@ def test_schemas_load_on_first_use_and_without_torch():
     loaded = "print(sorted({'manyturn.schema', 'torch', 'datasets'} & set(sys.modules)))"
     printed = python(f"import sys, manyturn; {loaded}; manyturn.Schema; {loaded}")
     assert printed.splitlines() == ["[]", "['manyturn.schema']"]
+
+
+def test_types_that_names_and_descriptions_suggest():
+    types = {
+        "wait_time": "time_period",
+        "journey_start_time": "time",
+        "time_of_day": "time",
+        "day_price": "money",
+        "price_per_day": "money",
+        "day_pass": "text",
+        "number_of_days": "count",
+    }
+    slots = dict.fromkeys(types, "what it is") | {"opens": "time"}
+    read = Schema.from_dict({"vets": {"slots": slots}}).services["vets"].slots
+    assert {name: slot.type for name, slot in read.items()} == types | {"opens": "time"}
+
+
+VETS = """
+vets:
+  table:
+    - {vet: Paws, town: St. Albans, fee: £45, day: Mon, parking: Y}
+    - {vet: Ark, town: St Albans, fee: $30, day: Tues, parking: N}
+  slots:
+    vet: name
+    town: town
+    day: day
+    fee: {type: money, bound: upper}
+    parking: {values: [yes, no]}
+"""
+
+
+@pytest.mark.parametrize(
+    ("constraints", "vets"),
+    [
+        ({"town": "st albans"}, ["Paws", "Ark"]),
+        ({"fee": "50"}, ["Paws", "Ark"]),
+        ({"fee": "under £50"}, ["Paws"]),
+        ({"fee": "over £50"}, []),
+        ({"day": "23 March 2027"}, ["Ark"]),
+        ({"parking": "yes"}, ["Paws"]),
+    ],
+)
+def test_a_table_as_people_fill_it_in(load, constraints, vets):
+    database = Database(load(VETS), datetime(2027, 3, 10))
+    assert [row["vet"] for row in database.query("vets", constraints)] == vets
+
+
+def test_a_price_keeps_one_sign(load):
+    database = Database(load(VETS))
+    rows = database.query("vets", {"vet": "Paws"})
+    assert database.lexicalize(database.delexicalizer()("Paws costs £45."), "vets", rows) == "Paws costs £45."
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[yes, no]}", "[yes, no], synonyms: {yes: [free], no: [Free]}}", "'Free' cannot mean both 'yes' and 'no'"),
+        ("  slots:", "  intents: {find: {optional: {parking: maybe}}}\n  slots:", "default of 'parking': 'maybe'"),
+    ],
+)
+def test_a_schema_that_contradicts_itself(load, old, new, message):
+    with pytest.raises(ManyturnError, match=message):
+        load(VETS.replace(old, new))

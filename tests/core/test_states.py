@@ -85,3 +85,25 @@ def test_any_text_is_read_or_refused(text):
         return
     kept = "".join(domain + slot + values[0] for (domain, slot), values in entries)
     assert [letter for letter in kept if letter.isalpha()] == [letter for letter in text if letter.isalpha()]
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        "hotel-area north | hotel-stars 4",
+        "hotel-area: north; hotel-stars: 4",
+        '```json\n{"hotel-area": "north", "hotel-stars": 4}\n```',
+        {"hotel": {"area": "north", "stars": 4, "name": "N/A", "type": "null"}},
+    ],
+)
+def test_states_as_chat_models_write_them(state):
+    assert StateReader({"hotel": ["area", "stars"]}).read(state) == {"hotel": {"area": "north", "stars": "4"}}
+
+
+@pytest.mark.parametrize(
+    ("state", "message"),
+    [('{"a-b": "c", "a-b": "d"}', "appears twice"), ("[hotel] area north", "'domain slot value' in a belief string")],
+)
+def test_text_that_is_no_state(state, message):
+    with pytest.raises(ManyturnError, match=message):
+        StateReader().read(state)

@@ -25,6 +25,8 @@ DATES = {
     "|two Fridays from now",
     "2027-03-08": "last Monday early morning|Monday this week|the day before yesterday"
     "|Monday 8 March|Monday the 8th|since Monday",
+    "2027-03-05": "March 5th|5/3|5 March",
+    "2028-02-14": "14 Feb|Valentine's",
     "2027-03-26": "Friday after next|Good Friday|the last Friday of the month",
     "2027-03-31": "end of the month|the last day of March|31st",
     "2027-04-03": "03/04|3-4-27|3.4.2027|2027/04/03|20270403|3rd of next month|3-Apr-27|April the third|2027 Apr 3",
@@ -62,7 +64,7 @@ COUNTS = {
     2: "my wife and I|a couple|the two of us|2 kids aged 5 and 7|two large pizzas"
     "|I'm bringing my son|both of us|my parents",
     4: "a couple and 2 kids|2 adults 2 children|me, my wife and our 2 kids|family of four|me plus 3"
-    "|two couples|4 including me",
+    "|two couples|3 plus me|4 star|4 including me",
     10: "ten of us|about 10|10ish|a table for ten",
     6: "half a dozen",
     1200: "1,200|1 200|twelve hundred|1.2k|one thousand two hundred",
@@ -74,32 +76,36 @@ COUNTS = {
 MONEY = {
     (1250.5, "GBP"): "£1,250.50|1250.50 GBP|gbp 1250.5|1,250 pounds 50|£1250 and 50p",
     (1234.5, "EUR"): "1.234,50 €|1 234,50 euros",
-    (1.5, "USD"): "a dollar and a half|one dollar and fifty cents|US$1.50|about $1.50",
+    (1.5, "USD"): "a dollar and a half|one dollar and fifty cents|US$1.50|about $1.50|$1.50/hr",
     (5, "CAD"): "$5 CAD|C$5|five Canadian dollars",
     (2e6, "CHF"): "CHF 2m|2 million Swiss francs",
-    (0.5, "GBP"): "50p|fifty pence",
+    (0.5, "GBP"): "50p|fifty pence|£0.50p",
     (20, "ALL"): "20 ALL",
     (100, "THB"): "100 baht",
     (5000, "ambiguous"): "5k|five grand|5000 francs",
-    None: "20 all|5 euros 20 pence|£5 euros|over £50|20 to 30 dollars|twelve fifty|3 shells|€1.000|pounds",
+    None: "20 all|5 euros 20 pence|£5 euros|over £50|20 to 30 dollars|twelve fifty|3 shells|€1.000|£50p|pounds",
 }
 DATE_PERIODS = {
     "2027-05-05 2027-05-09": "5th to 9th of May|May 5-9|May 5-9, 2027|between 5 and 9 May|5/5 - 9/5|5 May for 4 nights",
     "2027-03-15 2027-03-19": "Mon-Fri|Monday to Friday next week|4 nights from Monday",
     "2027-03-15 2027-03-21": "next week|the week of the 17th|w/c 15 March|week 11",
     "2027-12-28 2028-01-03": "28 Dec to 3 Jan|28th to 3rd of January|Dec 28 - Jan 3 2028",
-    "2027-01-01 2027-03-10": "from 1 Jan to today|since January|year to date",
+    "2027-01-01 2027-03-10": "from 1 Jan to today|since January|year to date|so far this year",
+    "2027-06-10 2027-06-15": "6/10-6/15|6/10/27 to 6/15/27|10/6 - 15/6|Thu 6/10 to Tue 6/15",
+    "2027-06-03 2027-06-03": "3 June to 3 June",
+    "2027-03-08 2027-03-12": "8 March to 12 March",
     "2027-03-27 2027-03-28": "the weekend after next|Easter weekend|the last weekend in March",
     "2027-05-03 2027-05-09": "first week of May",
     "2027-03-07 2027-03-10": "the last 3 days|past few days",
     "2028-04-01 2028-06-30": "Q2 2028|second quarter of next year|April to June 2028",
-    "2027-03-12 2027-03-13": "from Friday to the next day",
+    "2027-03-12 2027-03-13": "from Friday to the next day|Friday and Saturday",
     14: "two weeks|a fortnight|for 14 nights|15 days 14 nights",
     10.5: "a week and a half",
     "periodic": "every Monday|4th of each month|twice a week|weekends",
     "ambiguous": "lately|several days",
     # April 2027 starts on a Thursday, so people disagree about its first week.
-    None: "banana|tomorrow to yesterday|first week of April|2-3 days|early May|5 business days",
+    None: "banana|tomorrow to yesterday|first week of April|2-3 days|early May|5 business days|Monday and Friday"
+    "|the week of March 14",
 }
 TIME_PERIODS = {
     "19:00 21:00": "7-9pm|from 7 to 9 tonight|between 7 and 9 in the evening|Friday 7pm to 9|for 2 hours from 7pm",
@@ -107,7 +113,7 @@ TIME_PERIODS = {
     "22:00 02:00": "from 10pm to 2|10 to 2am",
     "06:00 09:00": "last 3 hours|since 6",
     "12:00 19:00": "tomorrow afternoon",
-    90: "1.5 hours|an hour and a half|1h30|1 hour 30 minutes|90 mins",
+    90: "1.5 hours|an hour and a half|hour and a half|1h30|1 hour 30 minutes|90 mins",
     "periodic": "every hour",
     None: "banana|2-3 hours|after lunch|Monday early morning",
 }
@@ -135,7 +141,7 @@ def period(end, unit):
 
 TABLES = [
     ("date", DATES, day),
-    ("end_date", {"2027-04-30": "April|next month", "2027-03-14": "this week|Sunday"}, day),
+    ("end_date", {"2027-04-30": "April|next month", "2027-03-14": "this week|Sunday|through Sunday"}, day),
     ("time", TIMES, clock),
     ("count", COUNTS, int),
     ("money", MONEY, lambda key: {"amount": key[0], "currency": key[1]}),

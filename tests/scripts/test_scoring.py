@@ -183,3 +183,9 @@ def test_no_other_file_is_taken_for_predictions(tmp_path, content):
     (tmp_path / "data.json").write_text(json.dumps(content))
     with pytest.raises(ManyturnError, match="not a file of predictions"):
         check_output(tmp_path / "data.json", PREDICTIONS)
+
+
+def test_a_sheet_of_predictions_is_refused_with_the_remedy(tmp_path):
+    (tmp_path / "a.csv").write_text("id,prediction\n1,greet\n", encoding="utf-8")
+    with pytest.raises(ManyturnError, match="read from JSON or JSON Lines"):
+        read_predictions(tmp_path / "a.csv")

@@ -19,6 +19,13 @@ _TYPE_WORDS = {
     "money": {"money", "amount", "price", "cost"},
     "count": {"count", "quantity", "kids", "children", "adults", "people", "guests", "rooms"},
 }
+# Beside one of these, a word such as "day" only says what the slot is about: `day_pass`, `cost_centre`.
+_TEXT_WORDS = {"range", "zone", "type", "name", "format", "pass", "centre", "center", "code", "id", "full", "part"}
+# Before "time", these make it a length and not a time of day.
+_LENGTH_WORDS = {
+    *("wait", "waiting", "travel", "journey", "transit", "driving", "walking", "cook", "cooking", "prep"),
+    *("preparation", "lead", "response", "run", "running", "processing", "turnaround", "total", "elapsed"),
+}
 _TYPE_SPELLINGS = {
     **{name: name for name in SLOT_TYPES},
     **dict.fromkeys(("number", "integer", "int"), "count"),
@@ -89,15 +96,25 @@ def type_from_name(slot: str) -> str:
     >>> [type_from_name(name) for name in ("arrival_date", "date_to", "time_period", "number", "phone_number")]
     ['date', 'end_date', 'time_period', 'count', 'text']
     """
-    words = set(re.split(r"[\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", slot).lower()))
-    kind = next((kind for kind, signs in _TYPE_WORDS.items() if words & signs), "text")
-    if words & {"range", "zone", "type", "name"}:
+    phrase = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", slot).lower().strip()
+    if re.match("(number|num|no) of ", phrase):
+        return "count"
+    head = re.split(" of | per ", phrase)[0].split()  # a price per day is no date
+    words = set(head)
+    # The last word names the thing, as in `day_price`. Of a date and a time, the date is read.
+    kinds = [kind for word in head for kind, signs in _TYPE_WORDS.items() if word in signs]
+    kind = kinds[-1] if kinds else "text"
+    if "date" in words:
+        kind = "date"
+    if words & _TEXT_WORDS:
         return "text"
+    if kind == "time" and words & _LENGTH_WORDS and not words & {"start", "end", "from", "to"}:
+        return "time_period"
     if kind in ("date", "time") and "period" in words:
         return f"{kind}_period"
     if kind == "date" and words & {"to", "end", "until"}:
         return "end_date"
-    return "count" if words == {"number"} else kind
+    return "count" if phrase == "number" else kind
 
 
 def _entries(kind: str, written: object) -> dict[str, Entry]:

@@ -9,7 +9,7 @@ from typing import Any, Literal, NotRequired, TypedDict
 from manyturn.errors import unknown
 from manyturn.nlu.grammar.calendar import Dates, Span
 from manyturn.nlu.grammar.clock import Clock
-from manyturn.nlu.grammar.context import SlotSpan, settle_dates, settle_times
+from manyturn.nlu.grammar.context import SlotSpan, is_comparative, settle_dates, settle_times
 from manyturn.nlu.grammar.lengths import MINUTES_IN_DAY, Length
 from manyturn.nlu.grammar.money import Money
 from manyturn.nlu.grammar.numbers import plain
@@ -118,6 +118,8 @@ def resolve_slots(text: str, spans: Sequence[SlotSpan], reference_time: datetime
     for span, value in values.items():
         if value is not None and span.type in _DATE_TYPES:
             dates[span] = _meanings(text[span.start : span.end], span.type)[0]
+        elif span.type == "time" and is_comparative(text, span):
+            values[span] = None
         elif value is not None and span.type == "time":
             times[span] = _meanings(text[span.start : span.end], span.type)[0].at(now)
     try:

@@ -57,7 +57,7 @@ class Lexicalizer:
             value = options[uses[slot] % len(options)]
             uses[slot] += 1
             if value:
-                return value
+                return _without_repeated_signs(value, text[: match.start()], text[match.end() :])
             return match[0] if missing is None else missing
 
         return _PLACEHOLDER.sub(filled, text)
@@ -76,3 +76,12 @@ class Lexicalizer:
         if not isinstance(value, str | int | float) or value == "?" or value in DONTCARE:
             return ""
         return str(value)
+
+
+def _without_repeated_signs(value: str, before: str, after: str) -> str:
+    """A reply such as "£[value_price]" already has the sign that the cell "£20" starts with."""
+    if not value[0].isalnum() and before.endswith(value[0]):
+        value = value[1:]
+    if value[-1:] in ("%", "€", "£", "$") and after.startswith(value[-1]):
+        value = value[:-1]
+    return value

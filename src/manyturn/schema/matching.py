@@ -14,6 +14,11 @@ from manyturn.text import match_key, tidy
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?(?:[eE][+-]\d\d?)?")
 _LATIN_ACCENT = re.compile("[\u0300-\u036f]")
+_BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d])[\s.'’-]+(?=[^\W\d])")
+_BOUND_WORDS = {
+    "lower": re.compile(r"^(?:after|from|over|above|at least|more than|no earlier than) ", re.IGNORECASE),
+    "upper": re.compile(r"^(?:before|by|under|below|up to|at most|less than|no (?:more|later) than) ", re.IGNORECASE),
+}
 _DATE_TYPES = ("date", "end_date")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
@@ -60,10 +65,19 @@ class ColumnMatcher:
 
     def _cells(self, value: str) -> np.ndarray:
         slot = self.slot
+        if slot.bound:
+            value = _BOUND_WORDS[slot.bound].sub("", value)
+        cells = self._cells_by_size_or_spelling(value)
+        if slot.type == "money" and (currency := _currency(value)):
+            return cells & np.isin(self._currencies, ("", currency))
+        return cells
+
+    def _cells_by_size_or_spelling(self, value: str) -> np.ndarray:
+        slot = self.slot
         wanted = magnitude(slot, value, self.today) if slot.bound or slot.type != "text" else None
         if wanted is None:
             # "C" must not find "C#" where the table has both.
-            exact = self._having(self._by_spelling, value.casefold())
+            exact = self._having(self._by_spelling, _spelling(value))
             return exact if exact.any() else self._having(self._by_loose_spelling, _loosely(value))
         if slot.bound == "lower":
             return self._magnitudes >= wanted
@@ -72,7 +86,8 @@ class ColumnMatcher:
         cells = self._magnitudes == wanted
         if slot.type in _DATE_TYPES:  # a timetable's "Friday" is every Friday
             weekday = _WEEKDAYS[date.fromordinal(int(wanted)).weekday()]
-            cells |= self._having(self._by_spelling, weekday)
+            for spelling in (weekday, weekday[:3], weekday[:4], weekday[:5]):
+                cells |= self._having(self._by_spelling, spelling)
         return cells
 
     def _having(self, spellings: dict[str, list[int]], key: str) -> np.ndarray:
@@ -88,12 +103,30 @@ class ColumnMatcher:
         return np.array([magnitude(self.slot, cell, self.today) if cell else None for cell in cells], dtype=float)
 
     @functools.cached_property
+    def _currencies(self) -> np.ndarray:
+        return np.array([_currency(cell) for cell in self.index.cells])
+
+    @functools.cached_property
     def _by_spelling(self) -> dict[str, list[int]]:
-        return _positions([self.slot.standard(cell).casefold() for cell in self.index.cells])
+        return _positions([_spelling(self.slot.standard(cell)) for cell in self.index.cells])
 
     @functools.cached_property
     def _by_loose_spelling(self) -> dict[str, list[int]]:
         return _positions([_loosely(self.slot.standard(cell)) for cell in self.index.cells])
+
+
+def _currency(text: str) -> str:
+    """The ISO code of an amount, or "" if it names none."""
+    if not _PLAIN_NUMBER.fullmatch(text):
+        match canonical_value(text, "money"):
+            case {"currency": str(code)} if code != "ambiguous":
+                return code
+    return ""
+
+
+def _spelling(value: str) -> str:
+    """What "St. Albans" and "st albans" share."""
+    return _BETWEEN_LETTERS.sub("", value.casefold())
 
 
 def _loosely(value: str) -> str:

@@ -67,11 +67,16 @@ def _slot(name: str, part: Part) -> Slot:
     bound = cast(Bound | None, _choice(part["bound"], "bound", get_args(Bound)))
     values = _listed_values(part["values"])
     synonyms = {}
+    meanings = {value.casefold(): value for value in values}
     for value, wordings in part["synonyms"].entries("synonyms as {value: [other wordings]}"):
         listed = next((one for one in values if one.lower() == value.lower()), None)
         if values and listed is None:
             raise wordings.error(unknown(f"value of {name!r}:", value, values))
         synonyms[listed or value] = wordings.texts()
+        for wording in wordings.texts():
+            meant = meanings.setdefault(wording.casefold(), listed or value)
+            if meant != (listed or value):
+                raise wordings.error(f"{wording!r} cannot mean both {meant!r} and {value!r}")
     return Slot(
         name,
         description=part["description"].text() or in_words(name),
@@ -96,6 +101,9 @@ def _intent(name: str, part: Part, slots: Mapping[str, Slot]) -> Intent:
         return Intent(name, part.text() or in_words(name))
     part.check_keys(f"the intent {name!r}", _INTENT_KEYS)
     intent = _intent_with_slots(name, part["required"], part["optional"], part["results"], slots)
+    for slot, default in intent.defaults.items():
+        if slots[slot].values and slots[slot].standard(default) not in slots[slot].values:
+            raise part["optional"].error(unknown(f"default of {slot!r}:", default, slots[slot].values))
     return replace(
         intent,
         description=part["description"].text() or in_words(name),
@@ -157,8 +165,8 @@ def _with_types(service: Service, untyped: Iterable[str]) -> Service:
     """Give each of the `untyped` slots the type that its name suggests, unless its values are not of that type."""
     slots = dict(service.slots)
     for name in untyped:
-        words = in_words(name).partition(" per ")[0]  # a price per day is no date
-        suggested = "count" if re.match("(number|num) of ", words) else type_from_name(words)
+        # In `opens: time` the description is meant as the type.
+        suggested = slots[name].description if slots[name].description in SLOT_TYPES else type_from_name(name)
         tried = (service.known_values(name) or slots[name].examples)[:_VALUES_TRIED]
         if all(canonical_value(value, suggested) is not None for value in tried):
             slots[name] = replace(slots[name], type=suggested)

@@ -62,7 +62,8 @@ class Slot:
         wordings = {other.casefold(): value for value, others in self.synonyms.items() for other in others}
         for answer in self.values:  # a spreadsheet saves "yes" as TRUE
             group = next((group for group in _ANSWERS if answer.casefold() in group), ())
-            wordings |= dict.fromkeys(group, answer)
+            initial = [word[0] for word in group[:1]]  # Y or N
+            wordings |= dict.fromkeys([*group, *initial], answer)
         return wordings | {value.casefold(): value for value in (*self.synonyms, *self.values)}
 
 

@@ -1,6 +1,6 @@
 """What words for dates mean: runs of days that are found from a reference time, and may recur."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from enum import Enum
@@ -11,6 +11,7 @@ from manyturn.nlu.grammar.lengths import DAY, MONTH, WEEK, YEAR, Length
 ONE_DAY = timedelta(days=1)
 # How many cycles a search covers: enough for "Friday the 13th" and for the 29th of February.
 _CYCLES_SEARCHED = {WEEK: 2, MONTH: 14, YEAR: 8}
+_A_FORTNIGHT = timedelta(days=14)
 _ONE_MONTH, _THREE_MONTHS, _HALF_A_YEAR = timedelta(days=31), timedelta(days=92), timedelta(days=183)
 
 
@@ -41,6 +42,9 @@ class Dates:
         weekday: The day of the week that they were said to start on, if that needs checking.
         names_week: Whether a bare weekday that starts a range belongs to their week: "Monday to Friday next week".
         follows_start: Whether, as the end of a range, they count from its start: "the next day".
+        may_have_just_gone: Whether they are a day and a month, which can mean one in the past fortnight.
+        is_month_first: Whether they are digits that only the American order makes a date of: "6/15".
+        if_month_first: What digits that can be read both ways mean in the American order.
     """
 
     locate: Callable[[datetime], Span | None]
@@ -48,6 +52,9 @@ class Dates:
     weekday: int | None = None
     names_week: bool = False
     follows_start: bool = False
+    may_have_just_gone: bool = False
+    is_month_first: bool = False
+    if_month_first: "Dates | None" = None
 
     def span(self, now: datetime) -> Span | None:
         """The days meant at the time `now`. What recurs has not yet ended, and a bare weekday is never today."""
@@ -56,6 +63,8 @@ class Dates:
         today = now.date()
         if self.cycle == WEEK:
             return self.earliest(now, lambda span: span.last >= today and span != (today, today))
+        if self.may_have_just_gone and self.weekday is None:
+            return self.earliest(now, lambda span: span.last >= today - _A_FORTNIGHT)
         upcoming = self.earliest(now, lambda span: span.last >= today)
         if self.weekday is None or (upcoming and upcoming.first - today <= _ONE_MONTH):
             return upcoming
@@ -80,6 +89,12 @@ class Dates:
             return change(span) if span else None
 
         return Dates(locate, self.cycle)
+
+    def written_like(self, others: Iterable["Dates"]) -> "Dates":
+        """These dates in the American order, if one of the `others` shows that their writer uses it."""
+        if self.if_month_first and any(other.is_month_first for other in others):
+            return replace(self.if_month_first, weekday=self.weekday)
+        return self
 
     def pinned(self) -> "Dates":
         """The one occurrence that these dates mean when said alone."""
@@ -176,6 +191,7 @@ def range_ends(start: Dates, end: Dates, now: datetime) -> tuple[Span | None, Sp
     Returns:
         The days of each end. The end is None if it can only lie before the start.
     """
+    start, end = start.written_like([end]), end.written_like([start])
     first, last = start.span(now), end.span(now)
     if last and start.cycle and _rarity(end) > _rarity(start) and not end.follows_start:
         # In "from Friday to the 20th" the start is still the coming Friday.
@@ -185,7 +201,9 @@ def range_ends(start: Dates, end: Dates, now: datetime) -> tuple[Span | None, Sp
             first = start.latest(midnight(deadline), lambda span: span.first <= deadline)
     elif first and end.cycle:
         opening = first.first
-        last = end.earliest(midnight(opening), lambda span: span.last > opening)
+        # "Friday to Friday" is a week, but "3 June to 3 June" is a day.
+        soonest = opening if end.cycle == YEAR else opening + ONE_DAY
+        last = end.earliest(midnight(opening), lambda span: span.last >= soonest)
     elif first and end.follows_start:
         last = end.span(midnight(first.first))
     if first and last and last.last < first.first:

@@ -16,6 +16,8 @@ from manyturn.nlu.grammar.times import AFTERNOON, EVENING, LUNCHTIME, MORNING, N
 _REACH = 200
 _START_WORDS = {"from", "start", "begin", "since"}
 _END_WORDS = {"to", "end", "until", "out", "checkout", "return", "dropoff"}
+_ARRIVAL_WORDS = {"arrival", "arrive", "arriving"}
+_DEPARTURE_WORDS = {"departure", "depart", "departing", "leave", "leaving"}
 _OTHER_DAY = r"tomorrow|yesterday|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
 
 
@@ -27,6 +29,16 @@ _TO = re.compile(r"\s*(?:(?:up )?(?:to|until|'?till?)|through(?: to)?|thru|[-–
 _AND = re.compile(r"\s*(?:and|&)\s*(?:the\s*)?", re.IGNORECASE)
 _BETWEEN = re.compile(r"\bbetween\s+(?:the\s+)?$", re.IGNORECASE)
 _SINCE = re.compile(r"\bsince\s+(?:the\s+)?$", re.IGNORECASE)
+_LISTED = re.compile(r"\s*(?:,|,?\s*(?:or|and|&))\s*(?:on\s+)?(?:the\s*)?", re.IGNORECASE)
+# The verb must lead straight to the date: "I paid for a room on Friday" may speak of a Friday to come.
+_HAPPENED_ON = re.compile(
+    r"""(?<!if\ ) \b
+    (?: (?:i|we|it) \s (?:paid|spent|withdrew|transferred|ordered|called|rang|stayed|arrived|happened)
+      | (?:i|we|it) \s (?:was|were|got) \s (?:charged|billed|debited|paid|refunded|stolen|delivered) )
+    (?: \s (?:it|you|twice|[£$€]?\d[\d.,]*) )* \s on \s+ (?:the\s+)? $""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_COMPARATIVE = re.compile(r"\b(?:earlier|later)\W*$", re.IGNORECASE)
 _CHANGE = _words(r"(?:mov|chang|reschedul|switch|shift|push|postpon|amend|rebook)(?:e|ed|ing)?|bring|modify")
 _NEW_TOPIC = _words("and|but|then")
 _DAY = _words(_OTHER_DAY)
@@ -78,10 +90,9 @@ def settle_dates(text: str, meanings: dict[SlotSpan, Dates], now: datetime) -> d
     Returns:
         The days of each slot.
     """
-    meanings = {
-        slot: dates.most_recent() if _SINCE.search(_before(text, slot)) else dates for slot, dates in meanings.items()
-    }
-    settled = {slot: dates.span(now) for slot, dates in meanings.items()}
+    meanings = {slot: dates.written_like(meanings.values()) for slot, dates in meanings.items()}
+    meanings = {slot: dates.most_recent() if _is_past(text, slot) else dates for slot, dates in meanings.items()}
+    settled = {slot: None if is_comparative(text, slot) else dates.span(now) for slot, dates in meanings.items()}
     for first, second, is_range in _date_pairs(text, list(meanings)):
         if is_range:
             # "Arriving on Monday and leaving on Friday next week" says nothing of Monday's week.
@@ -89,7 +100,7 @@ def settle_dates(text: str, meanings: dict[SlotSpan, Dates], now: datetime) -> d
             settled[first], settled[second] = range_ends(meanings[first], end, now)
             continue
         for vague, other in ((first, second), (second, first)):
-            if meanings[vague].cycle == MONTH != meanings[other].cycle and (month := settled[other]):
+            if meanings[vague].cycle == MONTH and meanings[other].cycle != MONTH and (month := settled[other]):
                 same_month = meanings[vague].locate(midnight(month.first))
                 if same_month and same_month.last >= now.date():
                     settled[vague] = same_month
@@ -123,6 +134,16 @@ def settle_times(text: str, meanings: dict[SlotSpan, Clock], on_one_day: bool) -
     return settled
 
 
+def is_comparative(text: str, slot: SlotSpan) -> bool:
+    """Whether a `slot` of `text` counts from something other than now, as "make it an hour later" does."""
+    return bool(_COMPARATIVE.search(text[slot.start : slot.end]))
+
+
+def _is_past(text: str, slot: SlotSpan) -> bool:
+    before = _before(text, slot)
+    return bool(_SINCE.search(before) or _HAPPENED_ON.search(before))
+
+
 def _before(text: str, slot: SlotSpan) -> str:
     return text[max(slot.start - _REACH, 0) : slot.start]
 
@@ -152,7 +173,19 @@ def _named_pair(slots: Sequence[SlotSpan]) -> list[_Pair]:
 
 def _date_pairs(text: str, slots: Sequence[SlotSpan]) -> list[_Pair]:
     pairs, unpaired = _joined_pairs(text, slots)
-    return pairs + _named_pair(unpaired)
+    return pairs + (_named_pair(unpaired) or _neighbouring_dates(text, unpaired))
+
+
+def _neighbouring_dates(text: str, slots: Sequence[SlotSpan]) -> list[_Pair]:
+    """An arrival and a departure, or a list such as "the 3rd or 4th of June"."""
+    pairs = []
+    for first, second in itertools.pairwise(sorted(slots, key=lambda slot: slot.start)):
+        is_stay = _name_words(first) & _ARRIVAL_WORDS and _name_words(second) & _DEPARTURE_WORDS
+        # A departure that is said first may start a journey or end a stay, so the order is not known.
+        is_journey = _name_words(first) & _DEPARTURE_WORDS and _name_words(second) & _ARRIVAL_WORDS
+        if is_stay or is_journey or _LISTED.fullmatch(text[first.end : second.start]):
+            pairs.append(_Pair(first, second, is_range=bool(is_stay)))
+    return pairs
 
 
 def _time_pairs(text: str, slots: Sequence[SlotSpan], on_one_day: bool) -> list[_Pair]:

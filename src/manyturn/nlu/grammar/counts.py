@@ -142,7 +142,7 @@ def _numbered_groups(number: Number, kind: str, rest: Count | None = None) -> Co
     return _sum(Count(number, kind), rest) if rest else Count(number, kind)
 
 
-@rule("groups", "<group> +|plus <number>")
+@rule("groups", "<group> +|plus <number>", "<number> +|plus <group>")
 def _group_plus_number(group: Count, number: Number) -> Count:
     return Count(group.number + number, group.kind)
 
@@ -155,7 +155,7 @@ def _total(groups: Count) -> Number:
 phrases("total", {"none|no|without": 0, "a|an|once": 1, "twice|both|pair|a pair": 2, "thrice": 3})
 filler("_alone", "alone|solo|by myself|on my own")
 constant("total", 1, "<_i_am>? <_coming>? <_alone>")
-alias("total", "<signed_number>", "x <number>", "<number> x", "a? table for <number> <_people>?")
+alias("total", "<signed_number>", "x <number>", "<number> -? star", "<number> x", "a? table for <number> <_people>?")
 filler("_count_opening", "for|a total of|total of|we are|were|we will be|there are|there will be|it is|its|it will be")
 filler("_count_closing", "in total|total|in all|altogether|all together|including me|including myself")
 

@@ -36,8 +36,14 @@ def _days_of_month_and_year(start: Dates, end: Dates, month: Dates, year: Dates)
 
 
 @rule("date_range", "since <start:range_end>", "<start:current_unit> to date")
+@rule("date_range", "so far this <start:current_unit>", "this <start:current_unit> so far")
 def _since(start: Dates) -> Dates:
     return _date_range(start.most_recent(), TODAY)
+
+
+@rule("date_range", "<start:plain_day> and|& <end:plain_day>")
+def _two_days_running(start: Dates, end: Dates) -> Dates:
+    return _date_range(start, end).then(lambda span: span if span.last - span.first == ONE_DAY else None)
 
 
 @rule("date_range", "rest|remainder of <period:whole_period>", "remaining <period:current_unit>")

@@ -40,7 +40,7 @@ def _day_of_month(number: int) -> Dates | None:
 @rule("month_and_day", "<dates:day_of_month> of|in? <outer:shifted_month>")
 @rule("month_and_day", "<outer:shifted_month> on? <dates:day_of_month>")
 def _day_in_month(dates: Dates, outer: Dates) -> Dates:
-    return dates.within(outer)
+    return replace(dates.within(outer), may_have_just_gone=True)
 
 
 alias("month_and_day", "<day_of_month> of month")
@@ -63,15 +63,18 @@ def _with_short_year(day: Dates, month: Dates, short_year: int) -> Dates:
 def _in_digits(first: str, second: str, third: str | None = None) -> Dates | None:
     """Day first, unless the year is, or only the American order makes a date."""
     if len(first) == 4 and third:
-        year, day, month = first, third, second
-    else:
-        year, day, month = third or "", first, second
-        if int(month) > 12:
-            day, month = month, day
+        return _day_month_year(third, second, first)
+    british, american = _day_month_year(first, second, third), _day_month_year(second, first, third)
+    if british:
+        return replace(british, if_month_first=american)
+    return replace(american, is_month_first=True) if american else None
+
+
+def _day_month_year(day: str, month: str, year: str | None) -> Dates | None:
     day_of_month = _day_of_month(int(day))
     if not day_of_month or not 1 <= int(month) <= 12 or len(day) > 2 or len(month) > 2:
         return None
-    yearly = day_of_month.within(month_dates(int(month)))
+    yearly = _day_in_month(day_of_month, month_dates(int(month)))
     if not year:
         return yearly
     year_number = full_year(year)

@@ -90,6 +90,11 @@ def _hours_and_minutes(hours: int, minutes: int) -> _Part | None:
 alias("length_parts", "<length_part>")
 
 
+@rule("length", "<unit> and a half")
+def _one_and_a_half(unit: Length) -> Length:
+    return unit.times(Fraction(3, 2))
+
+
 @rule("length", "<_about>? <length_parts>")
 def _length(length_parts: _Part) -> Length:
     return length_parts.length

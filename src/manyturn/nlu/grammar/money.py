@@ -74,6 +74,12 @@ def _pieces(piece: Money, quantity: Number = 1) -> Money:
     return Money(quantity * piece.amount, piece.currency)
 
 
+@rule("sum", "£ <number> p")
+def _pounds_with_a_p(number: Number) -> Money | None:
+    """Only a decimal shows that the pounds are meant: "£50p" is often 50 pence."""
+    return Money(number, "GBP") if number.denominator > 1 else None
+
+
 @rule("sum", "<number>")
 def _bare_amount(number: Number) -> Money:
     return Money(number, AMBIGUOUS)
@@ -94,5 +100,6 @@ def _negative_after_sign(currency: str, number: Number) -> Money:
 
 
 filler("_rate", "each|apiece|in total|total|in cash|cash|worth")
-constant("_rate", True, "a|an|per|/ hour|night|day|week|month|year|person|head")
+constant("_rate", True, "a|an|per|/ hour|hr|night|day|week|wk|month|mo|year|yr|person|head")
+filler("_rate", "pp|pcm")
 alias("money", "for|of? <_about>? <signed_sum> <_rate>? <_or_so>?")

@@ -254,7 +254,11 @@ alias("named_day", "<month_and_day>", "<holiday>", "<day_of_month>")
 
 @rule("week", "week of <day:named_day>")
 def _week_of(day: Dates) -> Dates:
-    return day.pinned().then(_week_around)
+    def week(span: Span) -> Span | None:
+        # A Sunday ends a British week and starts an American one.
+        return None if span.first.weekday() == _SUNDAY else _week_around(span)
+
+    return day.pinned().then(week)
 
 
 filler("_week_from", "week commencing|week beginning|week starting|week beginning on|week starting on|w/c")
