@@ -42,6 +42,7 @@ def written(value):
         ("arriving [28 June](arrival_date), leaving the [2nd](departure_date)", "2027-06-28 2027-07-02"),
         ("leaving [3 June](departure_date), landing on the [3rd](arrival_date)", "2027-06-03 2027-06-03"),
         ("the [3rd](date) or [4th of June](date)", "2027-06-03 2027-06-04"),
+        ("[30 May](date) or the [1st](date)", "2027-05-30 2027-06-01"),
         ("I was charged £20 on [Monday](date)", "2026-12-28"),
         ("I paid for a room on [Monday](date)", "2027-01-04"),
         ("what if I paid on [Monday](date)", "2027-01-04"),

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from manyturn.nlu.grammar.calendar import Dates, Span, midnight, range_ends
@@ -14,6 +14,7 @@ from manyturn.nlu.grammar.times import AFTERNOON, EVENING, LUNCHTIME, MORNING, N
 
 # How far from a slot a word can be and still bear on it, in characters.
 _REACH = 200
+_A_WEEK = timedelta(days=7)
 _START_WORDS = {"from", "start", "begin", "since"}
 _END_WORDS = {"to", "end", "until", "out", "checkout", "return", "dropoff"}
 _ARRIVAL_WORDS = {"arrival", "arrive", "arriving"}
@@ -101,10 +102,16 @@ def settle_dates(text: str, meanings: dict[SlotSpan, Dates], now: datetime) -> d
             continue
         for vague, other in ((first, second), (second, first)):
             if meanings[vague].cycle == MONTH and meanings[other].cycle != MONTH and (month := settled[other]):
-                same_month = meanings[vague].locate(midnight(month.first))
-                if same_month and same_month.last >= now.date():
-                    settled[vague] = same_month
+                beside = _day_beside(meanings[vague], month.first)
+                if beside and beside.last >= now.date():
+                    settled[vague] = beside
     return settled
+
+
+def _day_beside(day_of_month: Dates, other: date) -> Span | None:
+    """A bare day is in the other date's month, unless it lies just over the border: "30 May or the 1st"."""
+    close = day_of_month.earliest(midnight(other), lambda span: abs(span.first - other) <= _A_WEEK)
+    return close or day_of_month.locate(midnight(other))
 
 
 def settle_times(text: str, meanings: dict[SlotSpan, Clock], on_one_day: bool) -> dict[SlotSpan, Clock]:

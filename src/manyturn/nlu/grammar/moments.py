@@ -77,10 +77,8 @@ filler("_early_or_late", "early|late|mid")
 constant("_vague_part", True, "in|at? <_early_or_late> <part_of_day>")
 alias("day_of", "<day> <_vague_part>")
 constant("day_of", TODAY, "right|just? now", "asap|immediately", "at? this time")
-filler(
-    "_on",
-    "on|for|by|from|until|till|til|through|thru|starting|starting on|starting from|as of|no later than|in|during|at|over",
-)
+filler("_on", "on|for|by|from|until|till|til|through|thru|as of|no later than|in|during|at|over")
+filler("_on", "starting|starting on|starting from")
 alias("date_point", "<day_of>", "<day_of_month>", "<edge_day>", "<named_period>")
 alias("date", "<_on>? <_about>? <date_point> <_after_time>?", "<_on>? <days_from_now>")
 
