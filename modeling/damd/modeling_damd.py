@@ -12,6 +12,7 @@ from manyturn.modeling.damd.configuration_damd import DamdConfig
 from manyturn.modeling.inference.small_network import SmallNetwork
 
 PADDING = -1
+IGNORED = -100  # pads `labels`, as the `Trainer` does when it joins batches
 _HIDDEN = -1e4
 
 
@@ -32,7 +33,7 @@ class DamdOutput(ModelOutput):
 
     Args:
         loss: The sum of `losses`, for each token of the responses.
-        log_probabilities: [turns, tokens], of each token of `labels`; 0 for the opening tag and for padding.
+        log_probabilities: [dialogs, tokens], of each token of `labels`; 0 for an opening tag and for padding.
         losses: Each decoder's summed negative log-probability.
     """
 
@@ -139,7 +140,8 @@ class DamdModel(SmallNetwork):
         situation: torch.Tensor,  # [turns, situation_size]: the domain, its database matches and booking status
         belief: torch.Tensor,
         action: torch.Tensor,  # the tag alone where a turn has no annotated action
-        labels: torch.Tensor,  # the response
+        response: torch.Tensor,
+        labels: torch.Tensor,  # [dialogs, tokens]: the responses end to end, as `Trainer` keeps a row for a dialogue
         other_actions: torch.Tensor | None = None,
         other_action_turns: torch.Tensor | None = None,  # [other actions]
     ) -> DamdOutput:
@@ -147,7 +149,7 @@ class DamdModel(SmallNetwork):
         inputs = {"user": user, "previous_response": previous_response, "previous_belief": previous_belief}
         read = {source for sources in self.config.decoders.values() for source in sources}
         encodings = {name: self.encode(ids) for name, ids in inputs.items() if name in read}
-        targets = {"belief": belief, "action": action, "response": labels}
+        targets = {"belief": belief, "action": action, "response": response}
         likelihoods = {}
         for name, own in self.config.decoders.items():
             sources = [encodings[source] for source in own]
@@ -158,8 +160,10 @@ class DamdModel(SmallNetwork):
                 repeated = [source.rows(other_action_turns) for source in sources]
                 likelihoods["other_actions"] = self._teach(name, other_actions, repeated, known[other_action_turns])[1]
         losses = {name: -likelihood.sum() for name, likelihood in likelihoods.items()}
-        loss = sum(losses.values()) / (labels[:, 1:] != PADDING).sum()
-        return DamdOutput(loss=loss, log_probabilities=likelihoods["response"], losses=losses)
+        loss = sum(losses.values()) / (response[:, 1:] != PADDING).sum()
+        by_token = likelihoods["response"][response != PADDING]
+        by_dialog = by_token.new_zeros(labels.shape).masked_scatter(labels != IGNORED, by_token)
+        return DamdOutput(loss=loss, log_probabilities=by_dialog, losses=losses)
 
     def _teach(
         self, name: str, target: torch.Tensor, sources: list[Encoding], situation: torch.Tensor

@@ -6,7 +6,7 @@ from typing import TypedDict
 import numpy as np
 import torch
 
-from manyturn.modeling.damd.modeling_damd import PADDING
+from manyturn.modeling.damd.modeling_damd import IGNORED, PADDING
 from manyturn.modeling.dialogs import sequences as text
 from manyturn.modeling.dialogs.processor import DialogProcessor
 from manyturn.modeling.dialogs.sequences import MATCH_LEVELS, match_level
@@ -33,7 +33,7 @@ class EncodedTurn(TypedDict):
     situation: np.ndarray
     belief: list[int]
     action: list[int]
-    labels: list[int]
+    response: list[int]
     other_actions: list[list[int]]
 
 
@@ -94,7 +94,7 @@ class DamdProcessor(DialogProcessor):
                 situation=self.situation(asked, domains[index], booked_before[index]),
                 belief=beliefs[index + 1],
                 action=[self.tag[text.ACTION]] if turn.acts is None else self._action(turn.acts),
-                labels=self._span("response", " " + turn.response),
+                response=self._span("response", " " + turn.response),
                 other_actions=list(map(self._action, turn.other_acts)),
             )
             for index, (turn, asked) in enumerate(zip(turns, searched or states))
@@ -114,10 +114,11 @@ class DamdProcessor(DialogProcessor):
 
 
 def collate(dialogs: list[list[EncodedTurn]]) -> Batch:
-    """The turns of some dialogues as one padded batch."""
+    """The turns of some dialogues as one padded batch. Only `labels` has a row for each dialogue."""
     turns = [turn for dialog in dialogs for turn in dialog]
     columns = zip(turns[0], zip(*(turn.values() for turn in turns)))
     batch = {name: pad(column, PADDING) for name, column in columns if name != "other_actions"}
+    batch["labels"] = pad([[token for turn in dialog for token in turn["response"]] for dialog in dialogs], IGNORED)
     if others := [(index, action) for index, turn in enumerate(turns) for action in turn["other_actions"]]:
         batch["other_actions"] = pad([action for _, action in others], PADDING)
         batch["other_action_turns"] = torch.tensor([index for index, _ in others])

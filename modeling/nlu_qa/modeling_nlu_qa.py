@@ -24,10 +24,23 @@ class QaModel(BackboneModel):
         """Score each token as the start and as the end of the answer.
 
         Args:
-            input_ids: [questions, tokens]
-            attention_mask: [questions, tokens]
-            labels: [questions, 2]: the answer's first and last token. Token 0 stands for "no answer".
+            input_ids: [questions, tokens], or [utterances, questions, tokens].
+            attention_mask: The same shape.
+            labels: [questions, 2], or [utterances, questions, 2]: the answer's first and last token. Token 0 stands
+                for "no answer".
+
+        Returns:
+            Logits of [questions, tokens], or of [utterances, tokens, questions]: the `Trainer` keeps one row of output
+            for a row of data, and can pad only the second axis.
         """
+        if input_ids.ndim == 3:
+            flat_labels = None if labels is None else labels.flatten(0, 1)
+            flat = self.forward(input_ids.flatten(0, 1), attention_mask.flatten(0, 1), flat_labels)
+            return QuestionAnsweringModelOutput(
+                loss=flat.loss,
+                start_logits=flat.start_logits.reshape(input_ids.shape).mT,
+                end_logits=flat.end_logits.reshape(input_ids.shape).mT,
+            )
         starts, ends = (None, None) if labels is None else labels.unbind(dim=1)
         return self.backbone(input_ids, attention_mask=attention_mask, start_positions=starts, end_positions=ends)
 

@@ -35,8 +35,10 @@ class QaProcessor(UtteranceProcessor):
     config: QaConfig
 
     def __call__(self, rows: list[Row]) -> Batch:
-        """One batch, with labels, of every question about each of `rows`."""
-        return self.collate([(question, row) for row in as_utterances(rows) for question in questions_of(self.config)])
+        """One batch, with labels, of every question about each of `rows`: [rows, questions, ...]."""
+        questions = questions_of(self.config)
+        batch = self.collate([(question, row) for row in as_utterances(rows) for question in questions])
+        return {name: tensor.unflatten(0, (len(rows), len(questions))) for name, tensor in batch.items()}
 
     def collate(self, pairs: list[tuple[Question, Utterance]]) -> Batch:
         """One batch, with labels, from `(question, row)` pairs."""

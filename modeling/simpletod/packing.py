@@ -51,6 +51,7 @@ class _Flat(NamedTuple):
     segments: np.ndarray  # 0 for the context, and then the branches' numbers
     reach: np.ndarray  # how many tokens of the context it sees besides its own segment
     targets: np.ndarray  # the token to predict from it
+    starts: np.ndarray  # where its pack begins in the row
 
 
 def collate(dialogs: list[list[Packed]], compact_mask: bool = False) -> Batch:
@@ -61,7 +62,15 @@ def collate(dialogs: list[list[Packed]], compact_mask: bool = False) -> Batch:
         compact_mask: Leave it to `TREE_ATTENTION` to spell out the mask on the model's device. Any other attention
             needs it in full, which on an accelerator takes longer to make and send than the step does.
     """
-    flats = [_flatten(pack) for dialog in dialogs for pack in dialog]
+    return _batch([_flatten(pack) for dialog in dialogs for pack in dialog], compact_mask)
+
+
+def collate_by_dialog(dialogs: list[list[Packed]]) -> Batch:
+    """As `collate`, but with a long dialogue's packs end to end, as `Trainer.predict` keeps a row for a dialogue."""
+    return _batch([_joined(dialog) for dialog in dialogs], compact_mask=False)
+
+
+def _batch(flats: list[_Flat], compact_mask: bool) -> Batch:
     segments = pad([flat.segments for flat in flats], _NO_SEGMENT, GRAIN)
     reach = pad([flat.reach for flat in flats], 0, GRAIN)
     targets = pad([flat.targets for flat in flats], IGNORED, GRAIN)
@@ -79,10 +88,20 @@ def collate(dialogs: list[list[Packed]], compact_mask: bool = False) -> Batch:
     if compact_mask:
         return batch | {"attention_mask": tree}
     visible = visible_in_tree(tree)
+    if (starts := pad([flat.starts for flat in flats], 0, GRAIN)).any():
+        visible &= torch.arange(starts.shape[1]) >= starts[:, None, :, None]
     return batch | {
         "attention_mask": torch.where(visible, 0.0, _HIDDEN),
         "attention_blocks": visible_blocks(visible[:, 0]),
     }
+
+
+def _joined(packs: list[Packed]) -> _Flat:
+    flats, start = [], 0
+    for flat in map(_flatten, packs):
+        flats.append(flat._replace(reach=flat.reach + start, starts=flat.starts + start))
+        start += len(flat.ids)
+    return _Flat(*map(np.concatenate, zip(*flats)))
 
 
 def _flatten(pack: Packed) -> _Flat:
@@ -96,4 +115,4 @@ def _flatten(pack: Packed) -> _Flat:
         segments += [number] * size
         reach += [branch.context_length] * size
         targets += [token if learnt else IGNORED for token, learnt in zip(branch.ids[1:], branch.learnt[1:])]
-    return _Flat(*map(np.array, (ids, positions, segments, reach, targets)))
+    return _Flat(*map(np.array, (ids, positions, segments, reach, targets, [0] * len(ids))))

@@ -10,7 +10,7 @@ from manyturn.modeling.dialogs import sequences as text
 from manyturn.modeling.dialogs.processor import DialogProcessor
 from manyturn.modeling.dialogs.turns import Act, Turn, gold_turns
 from manyturn.modeling.inference.rows import Batch, Row
-from manyturn.modeling.simpletod.packing import Branch, Packed, collate
+from manyturn.modeling.simpletod.packing import Branch, Packed, collate_by_dialog
 from manyturn.schema import Database
 from manyturn.states import State
 
@@ -59,7 +59,7 @@ class SimpleTodProcessor(DialogProcessor):
         self.room = int(_GENERATED_SHARE * self.format.max_tokens)
 
     def __call__(self, rows: list[Row]) -> Batch:
-        return collate([self.pack(row) for row in rows])
+        return collate_by_dialog([self.pack(row) for row in rows])
 
     @property
     def writes_actions(self) -> bool:

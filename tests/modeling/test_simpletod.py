@@ -118,6 +118,15 @@ def test_packed_loss_equals_the_plain_loss_of_one_sequence_per_turn(untrained, r
     assert [alone, together, compact, stock] == pytest.approx([total / count] * 4, rel=1e-5)
 
 
+def test_a_long_dialog_in_one_row_has_the_loss_of_its_packs(untrained, rows):
+    untrained.model.config.simpletod["max_tokens"] = 128
+    processor = SimpleTodProcessor(untrained.model.config, untrained.tokenizer, DATABASE)
+    both = [repeated(rows[0], 4), rows[1]]
+    apart, joined = collate([processor.pack(row) for row in both]), processor(both)
+    assert len(apart["labels"]) > len(joined["labels"]) == 2
+    assert untrained.model(**joined).loss.item() == pytest.approx(untrained.model(**apart).loss.item(), rel=1e-6)
+
+
 def test_prompts_are_prefixes_of_the_training_tokens(untrained, rows):
     processor = SimpleTodProcessor(untrained.model.config, untrained.tokenizer, DATABASE)
     (pack,) = processor.pack(rows[0])
