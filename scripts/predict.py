@@ -9,6 +9,7 @@ from typing import Any
 
 from manyturn.errors import ManyturnError, located
 from manyturn.files import JSON_SUFFIXES, numbered_lines, read_records, read_text
+from manyturn.nlu import rasa
 from manyturn.nlu.slots import unmark
 from manyturn.nlu.utterances import UnreadableTextError, field_named, table_records
 from manyturn.scripts.model import add_model_options, open_pipeline
@@ -63,12 +64,14 @@ def read_inputs(path: str) -> list[tuple[str, Record]]:
     """`(location, input)` pairs, where an input has a `text` or `messages`, and any `id` and `dialog_id`.
 
     Args:
-        path: JSON, JSON Lines, a table, or one text a line.
+        path: JSON, JSON Lines, Rasa's YAML, a table, or one text a line.
     """
     suffix = Path(path).suffix.lower()
     records: list[tuple[str, Record]]
     if suffix in JSON_SUFFIXES:
-        records = read_records(path)
+        records = rasa.unwrapped(read_records(path))
+    elif suffix in rasa.YAML_SUFFIXES:
+        records = rasa.yaml_records(path)
     elif suffix in (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers"):
         records = table_records(path)
     else:

@@ -9,6 +9,7 @@ from manyturn.files import JSON_SUFFIXES, read_records
 from manyturn.ids import ID, id_key, normalize_id
 from manyturn.loaders.splits import load_split
 from manyturn.metrics.scorer import Scorer
+from manyturn.nlu.rasa import unwrapped
 from manyturn.nlu.utterances import field_named, read_utterance_file
 from manyturn.scripts import arguments
 from manyturn.scripts.predictions import PredictionFile, Record, record_ids
@@ -34,7 +35,7 @@ def read_references(path: str, scorer: Scorer, labels_are_numbers: bool = False)
     """
     column = scorer.columns[0]
     is_table = column in _UTTERANCE_COLUMNS and Path(path).suffix.lower() not in JSON_SUFFIXES
-    records = [] if is_table else read_records(path)
+    records = [] if is_table else unwrapped(read_records(path))
     if is_table or (column in _UTTERANCE_COLUMNS and not labels_are_numbers and _are_utterances(records)):
         file = read_utterance_file(path)
         rows = [(place, dict(row)) for place, row in zip(file.places, file.rows)]

@@ -17,6 +17,7 @@ _TITLE_ROWS = 20
 _LONGEST_HEADER = 100_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _NOT_IN_A_KEY = re.compile(r"[\W_]+")
+_OTHER_SEPARATOR = re.compile(r"\t|[,;|](?=[^\W\d])")  # in prose, a space follows
 _MARKDOWN_RULE = re.compile(r"[-:\s]*---[-:\s]*")
 
 
@@ -93,6 +94,10 @@ def read_sheet(path: str | Path, *expected: Collection[str]) -> Sheet:
             if any(cells[width:]):
                 raise ManyturnError(
                     f"{path}, line {line}: more cells than the header has; quote a cell that holds {header.separator!r}"
+                )
+            if len(cells) == 1 and (other := _OTHER_SEPARATOR.search(cells[0])) and other[0] != header.separator:
+                raise ManyturnError(
+                    f"{path}, line {line}: the row is separated by {other[0]!r}, the header by {header.separator!r}"
                 )
             cells = (cells + [""] * width)[:width]
         is_rule = not sheet.rows and _MARKDOWN_RULE.fullmatch("".join(cells))

@@ -253,3 +253,59 @@ def test_short_forms_of_an_ontology(tmp_path, content):
 def test_a_bad_ontology_names_the_cause(tmp_path, content, message):
     with pytest.raises(ManyturnError, match=message):
         Ontology.from_file(write_json(tmp_path / "o.json", content))
+
+
+RASA_YAML = """version: "3.1"
+nlu:
+- intent: no
+  examples: |
+    - not [friday](date)
+
+    - nope
+- synonym: friday
+  examples: |
+    - fri
+- intent: book+table
+  examples:
+  - text: |
+      a table
+    metadata: {sentiment: neutral}
+"""
+
+
+def test_rasas_own_files(tmp_path):
+    (path := tmp_path / "nlu.yml").write_text(RASA_YAML)
+    file = read_utterance_file(path)
+    labelled = [("not friday", ["no"]), ("nope", ["no"]), ("a table", ["book", "table"])]
+    assert [(row["text"], row["intents"]) for row in file.rows] == labelled
+    assert file.places == [f"{path}, line {line}" for line in (5, 7, 13)]
+    assert [one["text"] for _, one in read_inputs(str(path))] == [text for text, _ in labelled]
+
+    example = {"text": "not friday", "intent": "no", "entities": [{"start": 4, "end": 10, "entity": "date"}]}
+    write_json(tmp_path / "nlu.json", {"rasa_nlu_data": {"common_examples": [example]}})
+    assert read_utterances(tmp_path / "nlu.json") == file.rows[:1]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.yml", RASA_YAML.replace("- nope", "nope"), "line 7: an example must begin"),
+        ("a.yml", RASA_YAML.replace("- intent: book", "  intent: book"), "line 12: a key is repeated"),
+        ("a.yml", RASA_YAML.replace("intent: no", "intnet: no"), "line 3: expected an 'intent'"),
+        ("a.yml", "intents: [greet]", "no list under 'nlu'"),
+        ("a.csv", "intent,text\ngreet,hi\n,hello\n,hey\nbook,a room\n,a table\n,a seat\n", "line 3: .* merged cells"),
+        ("a.csv", "text,intent\nhi,greet\n#NAME?,book\n", "line 3: 'text' holds the spreadsheet's error"),
+        ("a.csv", "text,intent\nhi,greet\na room;book\n", "line 3: the row is separated by ';'"),
+        ("a.json", '{"text":{"0":"hi"},"intent":{"0":"greet"}}', 'orient="records"'),
+    ],
+)
+def test_files_that_would_be_misread(tmp_path, name, content, message):
+    (tmp_path / name).write_text(content)
+    with pytest.raises(ManyturnError, match=message):
+        read_utterances(tmp_path / name)
+
+
+def test_labels_as_numpy_pandas_and_pasting_leave_them(tmp_path):
+    cells = ["[np.str_('book'), np.str_('table')]", "[np.int64(3)]", "book\u200b", float("nan")]
+    file = write_lines(tmp_path / "a.jsonl", [{"text": "hi", "intent": cell} for cell in cells])
+    assert [row["intents"] for row in read_utterances(file)] == [["book", "table"], ["3"], ["book"], []]

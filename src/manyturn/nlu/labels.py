@@ -10,6 +10,8 @@ _BETWEEN_NAMES = re.compile(r"[,;|\n]|(?<=\w)\s*\+\s*(?=\w)")
 _QUOTED = re.compile(r"""'([^']*)'|"([^"]*)"|[‘“]([^’”]*)[’”]""")
 _BRACKETED = re.compile(r"\[(.*)\]|\((.*)\)|\{(.*)\}|set\(()\)", re.DOTALL)
 _LIST_SIGNS = re.compile(r"""[][(){}'"‘“]""")
+_NUMPY_SCALAR = re.compile(r"""np\.\w+\(('[^']*'|"[^"]*"|[\d.]+)\)""")  # in a list, as NumPy 2 prints it
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")  # they come with pasted text
 _WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
 # How pandas, R, SQL and spreadsheets write a cell with nothing in it. "None" is a usual name for an intent.
 _BLANKS = {"", "-", "–", "—", "nan", "NaN", "NA", "<NA>", "n/a", "N/A", "#N/A", "null", "NULL", "\\N"}
@@ -42,7 +44,7 @@ def read_labels(written: object) -> list[str]:
 
 
 def _split(cell: str) -> list[str]:
-    cell = cell.strip()
+    cell = _NUMPY_SCALAR.sub(r"\1", _INVISIBLE.sub("", cell)).strip()
     if not _LIST_SIGNS.search(cell):
         return _BETWEEN_NAMES.split(cell)
     bracketed = _BRACKETED.fullmatch(cell)
@@ -64,6 +66,6 @@ def _name(item: object) -> str:
         return ""
     if isinstance(item, bool) or not isinstance(item, str | int | float):
         raise wrong_type("intents to be a list of names", item)
-    name = str(item).strip()
+    name = _INVISIBLE.sub("", str(item)).strip()
     number = _WHOLE_NUMBER.fullmatch(name)  # pandas turns a column of whole numbers with a gap into floats
     return number[1] if number else name

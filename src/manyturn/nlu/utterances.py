@@ -1,14 +1,15 @@
-"""Reading labelled utterances from a table, JSON or JSON Lines."""
+"""Reading labelled utterances from a table, JSON, JSON Lines or Rasa's YAML."""
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from manyturn.errors import ManyturnError, located, wrong_type
 from manyturn.files import JSON_SUFFIXES, read_records
+from manyturn.nlu import rasa
 from manyturn.nlu.labels import label_key, read_labels
 from manyturn.nlu.slots import Slot, near_marks, read_listed_slots, unmark
 from manyturn.tables import heading_key, read_sheet
@@ -20,6 +21,8 @@ _HEADINGS = {"text": TEXT_HEADINGS, "intents": INTENT_HEADINGS, "slots": ("slots
 _FIELD_OF = {heading: field for field, headings in _HEADINGS.items() for heading in headings}
 _FURTHER_INTENT = re.compile(r"(intent|label)s?\d+|(primary|secondary|first|second|third)(intent|label)")
 _USUAL_SLOTS = {"date", "time", "name", "city", "people", "count", "money", "amount"}
+_FORMULA_ERRORS = {"#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#SPILL!", "#ERROR!"}
+_FEWEST_MERGED_ROWS = 3  # for each intent, on average
 
 Record = Mapping[str, Any]  # a JSON object, or a table's cells by heading
 
@@ -61,7 +64,7 @@ def read_utterances(path: str | Path) -> list[Utterance]:
     """The rows of a file of labelled utterances, in the form of the `nlupp` dataset.
 
     Args:
-        path: JSON or JSON Lines if its suffix says so, and otherwise a table.
+        path: JSON, JSON Lines or Rasa's YAML if its suffix says so, and otherwise a table.
     """
     return read_utterance_file(path).rows
 
@@ -70,10 +73,9 @@ def read_utterance_file(path: str | Path) -> UtteranceFile:
     """The rows that `read_utterances` gives, with where they stand and what was passed over.
 
     Args:
-        path: JSON or JSON Lines if its suffix says so, and otherwise a table.
+        path: JSON, JSON Lines or Rasa's YAML if its suffix says so, and otherwise a table.
     """
-    is_json = Path(path).suffix.lower() in JSON_SUFFIXES
-    records = read_records(path) if is_json else table_records(path, (*INTENT_HEADINGS, "intent1", "label1"))
+    records = _records(path)
     if not records:
         raise ManyturnError(f"{path}: no utterances")
     field_of = {key: field_named(key) for key in dict.fromkeys(key for _, record in records for key in record)}
@@ -88,6 +90,38 @@ def read_utterance_file(path: str | Path) -> UtteranceFile:
         file.remarks.append(f"{path}: not using {', '.join(named)}")
     _check_near_marks(file)
     return file
+
+
+def _records(path: str | Path) -> Sequence[tuple[str, Record]]:
+    suffix = Path(path).suffix.lower()
+    if suffix in rasa.YAML_SUFFIXES:
+        return rasa.yaml_records(path)
+    if suffix in JSON_SUFFIXES:
+        return rasa.unwrapped(read_records(path))
+    records = table_records(path, (*INTENT_HEADINGS, "intent1", "label1"))
+    _refuse_damaged_cells(records)
+    _refuse_merged_cells(records)
+    return records
+
+
+def _refuse_damaged_cells(records: list[tuple[str, dict[str, str]]]) -> None:
+    for place, record in records:
+        for heading, cell in record.items():
+            if cell in _FORMULA_ERRORS and field_named(heading):
+                raise ManyturnError(f"{place}: {heading!r} holds the spreadsheet's error {cell}; type that cell again")
+
+
+def _refuse_merged_cells(records: list[tuple[str, dict[str, str]]]) -> None:
+    """A spreadsheet saves a merged cell in its first row only, and the rows below would be learnt as no intent."""
+    headings = [heading for heading in records[0][1] if field_named(heading) == "intents"]
+    cells = ["".join(record[heading] for heading in headings) for _, record in records]
+    filled = [cell for cell in cells if cell]
+    each_once = len(set(filled)) == len(filled) > 1
+    if cells[0] and each_once and len(cells) >= _FEWEST_MERGED_ROWS * len(filled):
+        raise ManyturnError(
+            f"{records[cells.index('')][0]}: each intent is written once, with blank cells below it, as merged cells "
+            "are saved; write the intent in every row, or - for none"
+        )
 
 
 def table_records(path: str | Path, *expected: tuple[str, ...]) -> list[tuple[str, dict[str, str]]]:
@@ -139,12 +173,14 @@ def _utterance(record: Record, field_of: Mapping[str, str | None]) -> Utterance:
         field = field_of[key]
         if field == "intents" and _FURTHER_INTENT.fullmatch(heading_key(key)):
             further_intents += read_labels(value)
-        elif field and record[keys.setdefault(field, key)] != value:
+        elif field and keys.setdefault(field, key) != key and record[keys[field]] != value:
             raise ManyturnError(f"both {keys[field]!r} and {key!r} could hold the {field}")
     fields = {field: record[key] for field, key in keys.items()}
     if "text" not in fields:
         raise ManyturnError(f"no key 'text'; it has {', '.join(map(repr, record)) or 'none'}")
     written = fields["text"]
+    if isinstance(written, dict) and "0" in written:
+        raise ManyturnError('this holds columns, as pandas saves them by default; save it with orient="records"')
     if not isinstance(written, str) or not written.strip():
         raise wrong_type("the text of an utterance", written)
     if len(written) > MAX_CHARACTERS:
