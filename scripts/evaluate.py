@@ -62,7 +62,7 @@ def _checkpoint(args: argparse.Namespace) -> _Evaluation:
     from manyturn.modeling.inference.checkpoint import load_checkpoint
     from manyturn.modeling.training.corpus import Split, make_corpus
     from manyturn.modeling.training.evaluation import evaluate_selection, select_rows
-    from manyturn.modeling.training.lineage import seen_rows_of
+    from manyturn.modeling.training.lineage import seen_rows_of, splits_otherwise
     from manyturn.modeling.training.provenance import attributed
     from manyturn.modeling.training.recipe import make_recipe, saved_settings
 
@@ -78,12 +78,20 @@ def _checkpoint(args: argparse.Namespace) -> _Evaluation:
         split = attributed(corpus.load_split(args.split), args.split, recipe)
 
     seen = seen_rows_of(args.model, args.references or recipe.train_file)
+    redraws_hold_out = recipe.train_file and not (args.references or recipe.eval_file)
     if not seen.certain:
         doubt = f"not all the rows that {args.model} was trained on are recorded or can be read again"
-        redraws_hold_out = recipe.train_file and not (args.references or recipe.eval_file or recipe.init_from)
-        if redraws_hold_out and not args.keep_seen:
+        if redraws_hold_out and not (recipe.init_from or args.keep_seen):
             raise ManyturnError(f"{doubt}; name unseen rows with --references FILE")
         print(f"Warning: {doubt}, so these scores may include some", file=sys.stderr)
+    elif redraws_hold_out and args.split == "test" and not args.keep_seen and splits_otherwise(args.model, corpus):
+        # A new draw would be mostly trained-on rows, and would leave few to score.
+        print(
+            f"Warning: {recipe.train_file} does not give the rows that {args.model} was trained on, so its hold-out "
+            "cannot be drawn again; scoring all of its rows that were not trained on",
+            file=sys.stderr,
+        )
+        split.rows = [*corpus.load_split("train").rows, *split.rows]
     selection = select_rows(corpus, split, seen, args.limit, args.keep_seen)
     scores, predictions = evaluate_selection(corpus, load_checkpoint(args.model), selection)
     # A row without an id goes by its position among all the rows, so that `score` can find it.

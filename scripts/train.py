@@ -40,6 +40,7 @@ def run(args: argparse.Namespace) -> None:
 
     recipe = make_recipe(read_settings(path), dict(args.settings))
     folder = args.output_dir or Path("runs", path.stem)
+    _hide_bars_for_weights()
     with contextlib.redirect_stdout(sys.stderr):
         scores = train(recipe, folder, args.overwrite)["scores"]
     print(f"Saved in {folder}", file=sys.stderr)
@@ -49,6 +50,16 @@ def run(args: argparse.Namespace) -> None:
     for split, figures in scores.items():
         print(f"\n[{split}]")
         output.print_scores(figures)
+
+
+def _hide_bars_for_weights() -> None:
+    """`transformers` draws one through ours for each checkpoint. Its switch hides downloads too, which should show."""
+    from huggingface_hub.utils import are_progress_bars_disabled, enable_progress_bars
+    from transformers.utils.logging import disable_progress_bar
+
+    if not are_progress_bars_disabled():
+        disable_progress_bar()
+        enable_progress_bars()
 
 
 def _recipe_path(name: str) -> Path:

@@ -69,6 +69,8 @@ class Builder(ABC, Generic[R]):
         """The config's `name=value` wherever the recipe asks for another."""
         # A recipe's `schema` is a file's name, and a config's is its content.
         asked = self.recipe.model_dump(include=self.recipe.model_fields_set - {*Recipe.model_fields, "schema"})
+        if isinstance(backbone := asked.get("backbone"), str) and Path(backbone).is_dir():
+            asked["backbone"] = str(Path(backbone).resolve())  # as a config holds it
         return [
             f"{name}={config[name]}"
             for name, value in asked.items()
@@ -90,6 +92,10 @@ class Builder(ABC, Generic[R]):
     def optimizer(self, model: Any, arguments: TrainingArguments) -> torch.optim.Optimizer | None:
         """The optimiser for `model`. None leaves the choice to the `Trainer`."""
         return None
+
+    def check_trained(self, checkpoint: Checkpoint, rows: list[Row], steps: int) -> None:
+        """Raise `DivergedError` if `steps` on `rows` ruined the model in a way that its loss does not show."""
+        return
 
     def save(self, checkpoint: Checkpoint, folder: Path) -> None:
         """Write into `folder` all that `load_checkpoint` needs."""

@@ -1,10 +1,12 @@
 """Reading and scoring a kind of data."""
 
+import contextlib
 import functools
 import json
 import random
 import sys
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
@@ -71,6 +73,11 @@ class Corpus(ABC, Generic[R]):
     def row_key(self, row: Row) -> str:
         """The wording by which a row is recognised as one that was seen before, whatever its id and labels."""
         return json.dumps(row, sort_keys=True)
+
+    @contextlib.contextmanager
+    def naming_places(self) -> Iterator[None]:
+        """Give an error about a row, raised inside, the row's place in the user's file."""
+        yield
 
     def prediction_options(self) -> dict[str, Any]:
         """The keyword arguments with which a responder predicts these rows."""

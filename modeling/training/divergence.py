@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import random
 import statistics
 from collections.abc import Iterator
 from typing import Any
@@ -10,9 +11,15 @@ import torch
 from transformers import Trainer, TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from manyturn.errors import ManyturnError
+from manyturn.modeling.inference.checkpoint import Checkpoint
+from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.training.corpus import Corpus
+from manyturn.modeling.training.evaluation import predict_rows
 
 # How many times its first value, or 1 if that is more, each may reach. Sound runs stay far below both.
 _LOSS_GROWTH, _WEIGHT_GROWTH = 5, 1000
+_ROWS_FOR_FIT, _SHUFFLES = 100, 10
+_LEAST_GAIN = 0.2  # of the way from chance to a perfect score
 
 
 class DivergedError(ManyturnError):
@@ -79,6 +86,25 @@ def overflow_as_divergence() -> Iterator[None]:
         yield
     except OverflowError:
         raise DivergedError("a score is too large to compute") from None
+
+
+def check_fit(corpus: Corpus, checkpoint: Checkpoint, rows: list[Row]) -> None:
+    """Refuse a model whose answers suit its own training rows hardly better than they suit other rows.
+
+    Args:
+        corpus: One whose main figure is 1 at best.
+        checkpoint: The trained model.
+        rows: What it was trained on.
+    """
+    rng, name = random.Random(0), corpus.main_metric()
+    sample = rng.sample(rows, min(len(rows), _ROWS_FOR_FIT))
+    answers = predict_rows(corpus, checkpoint, sample)
+    fit = corpus.score(answers, sample).get(name)
+    if fit is None:
+        return
+    chance = statistics.mean(corpus.score(rng.sample(answers, len(answers)), sample)[name] for _ in range(_SHUFFLES))
+    if fit - chance < _LEAST_GAIN * (1 - chance):
+        raise DivergedError(f"its {name} on its own training rows is {fit:.2f}, and {chance:.2f} by chance")
 
 
 def _largest_weight(model: torch.nn.Module) -> float:

@@ -83,7 +83,8 @@ def predict_rows(corpus: Corpus, checkpoint: Checkpoint, rows: list[Row]) -> lis
     model = checkpoint.model.to(device).eval()
     # Heads on a backbone are cheap, and keep their precision.
     getattr(model, "backbone", model).to(torch.bfloat16 if use_bf16(corpus.recipe.bf16_eval, device) else torch.float32)
-    return shared_out(functools.partial(checkpoint.responder().predict, **corpus.prediction_options()), rows)
+    with corpus.naming_places():
+        return shared_out(functools.partial(checkpoint.responder().predict, **corpus.prediction_options()), rows)
 
 
 def evaluate_selection(corpus: Corpus, checkpoint: Checkpoint, selection: Selection) -> tuple[Scores, list[Any]]:

@@ -11,7 +11,7 @@ from manyturn.errors import ManyturnError
 from manyturn.files import read_json
 from manyturn.modeling.inference.checkpoint import checkpoint_file
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.training.corpus import make_corpus
+from manyturn.modeling.training.corpus import Corpus, make_corpus
 from manyturn.modeling.training.provenance import attributed
 from manyturn.modeling.training.recipe import make_recipe, saved_settings
 from manyturn.modeling.training.run_folder import RESULTS
@@ -97,6 +97,19 @@ def seen_rows_of(name: str, likely_file: str | None = None) -> SeenRows:
     if settings.get("train_file"):
         return _from_own_file(settings, results["data"]["fingerprints"]["train"], likely_file)
     return _from_benchmark(settings)
+
+
+def splits_otherwise(name: str, corpus: Corpus) -> bool:
+    """Whether a corpus now gives other training rows than a checkpoint had, as when its file has been edited.
+
+    Args:
+        name: A run folder or a Hub id.
+        corpus: Made from the checkpoint's recipe.
+    """
+    results = recorded_results(name)
+    if results is None:
+        return False
+    return fingerprint(corpus.load_training()[0].rows) != results["data"]["fingerprints"]["train"]
 
 
 def _from_benchmark(settings: dict[str, Any]) -> SeenRows:

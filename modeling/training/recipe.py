@@ -24,11 +24,11 @@ from manyturn.modeling.inference.settings import Settings, validated
 
 # The run folder and the commands decide these. A token would be saved with the recipe.
 _RESERVED = {
-    "output_dir",
-    "resume_from_checkpoint",
-    "remove_unused_columns",
-    "push_to_hub",
-    "hub_token",
+    "output_dir": "pass --output-dir",
+    "resume_from_checkpoint": "repeat a command to resume its run, or start from a finished one with init_from",
+    "push_to_hub": "upload the finished run with manyturn publish",
+    "hub_token": "log in with hf auth login, or set HF_TOKEN",
+    "remove_unused_columns": "the models need every column",
 }
 _NEED_EVALUATION = {"eval_steps", "metric_for_best_model", "load_best_model_at_end", "early_stopping_patience"}
 # The `Trainer` would take a zero or a negative number here, and fail later or never learn.
@@ -182,6 +182,8 @@ def make_recipe(settings: dict[str, Any], overrides: dict[str, str] | None = Non
     settings = _without_replaced(settings, typed) | typed
     trainer_types = _trainer_types()
     for key in [key for key in settings if key not in fields]:
+        if key in _RESERVED:
+            raise ManyturnError(f"{key} is not a setting of a recipe; {_RESERVED[key]}")
         if key not in trainer_types:
             raise unknown("recipe key", key, [*fields, *trainer_types])
         settings[key] = validated(TypeAdapter(trainer_types[key]).validate_python, settings[key], key)

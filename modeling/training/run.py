@@ -97,6 +97,7 @@ def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str
 
     # Scoring the saved files, not the model in memory, makes the recorded scores those that users will get.
     saved, started = load_checkpoint(folder.staging), time.perf_counter()
+    builder.check_trained(saved, training.rows, trainer.state.global_step)
     scores = {name: _finite_scores(corpus, saved, selection) for name, selection in held_out.items()}
     shortfalls = incomplete_notes(row for split in splits.values() for row in split.rows)
     return {

@@ -1,6 +1,7 @@
 """The life of a run folder: started, resumed, and finished without losing an earlier result or a user's file."""
 
 import contextlib
+import hashlib
 import itertools
 import shutil
 import sys
@@ -24,6 +25,7 @@ from manyturn.writing import write_json
 RESULTS = "results.json"
 FORMAT = 1
 _WORK, _STARTED, _LOCK = "unfinished", "started.json", ".lock"
+_CARD = "README.md"
 _PARTS = "part folders"  # a key of `started.json`, and no part of the run's identity
 _DESKTOP_FILES = (".DS_Store", "Thumbs.db")
 
@@ -141,12 +143,13 @@ class RunFolder:
         """
         parts = results.get("runs", [])
         results["files"] = sorted([*files_under(self.staging), *parts])
+        results["card_checksum"] = _checksum(self.staging / _CARD)
         write_json(self.staging / RESULTS, results)  # from here on nothing needs room on the disk
         arriving = {
             f"{part}/{name}": self.work / part / name for part in parts for name in RunFolder(self.work / part).files()
         }
         arriving |= {name: self.staging / name for name in [*results["files"], RESULTS] if name not in parts}
-        delete_files(self.path, self.files())
+        delete_files(self.path, [name for name in self.files() if not self._is_edited_card(name)])
         for name, staged in arriving.items():
             if staged.suffix == ".safetensors":  # written for its owner alone, unlike every other file
                 shutil.copymode(self.work / _STARTED, staged)
@@ -155,6 +158,15 @@ class RunFolder:
         # The files have gone, and this removes the folders that they have left empty.
         delete_files(self.work, [staged.relative_to(self.work).as_posix() for staged in arriving.values()])
         self.discard_work()
+
+    def _is_edited_card(self, name: str) -> bool:
+        """People add to a card before they publish it."""
+        path = self.path / name
+        if path.name != _CARD or not path.is_file() or not (results := RunFolder(path.parent).results()):
+            return False
+        if "card_checksum" not in results:  # release 0.1.0 kept none, and wrote its results after its card
+            return path.stat().st_mtime > path.with_name(RESULTS).stat().st_mtime
+        return results["card_checksum"] != _checksum(path)
 
     def _check(self, overwrite: bool) -> None:
         if self.path.is_file():
@@ -184,3 +196,7 @@ class RunFolder:
                 obstacle.rename(free)
                 print(f"The run needs the name of your {obstacle}, which is now {free.name}", file=sys.stderr)
         target.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _checksum(path: Path) -> str | None:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path.is_file() else None

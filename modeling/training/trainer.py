@@ -28,6 +28,9 @@ from manyturn.modeling.training.processes import shared_out
 from manyturn.modeling.training.progress import Progress, metric_name
 from manyturn.modeling.training.recipe import Recipe
 
+_OPTIMIZER_SETTINGS = ("optim", "optim_args", "optim_target_modules", "adam_beta1", "adam_beta2", "adam_epsilon")
+_CHECKPOINTING_SETTINGS = ("gradient_checkpointing", "activation_checkpointing")  # the earlier name and the later
+
 
 class DialogTrainer(Trainer):
     """A `Trainer` whose `evaluate` and `predict` decode whole rows, where the stock one returns logits.
@@ -172,7 +175,11 @@ def make_trainer(
         arguments.train_sampling_strategy, arguments.num_train_epochs = "sequential", 1
     patience = recipe.early_stopping_patience
     required = metric_name(arguments).removeprefix("eval_") if validation else None
-    optimizer = builder.optimizer(checkpoint.model.to(arguments.device), arguments)
+    checkpoint.model.to(arguments.device)
+    if validation and required and required != corpus.main_metric():
+        _check_figure(corpus, checkpoint, validation.rows, required)
+    optimizer = builder.optimizer(checkpoint.model, arguments)
+    _refuse_unusable_settings(recipe, checkpoint, has_own_optimizer=optimizer is not None)
     try:
         return DialogTrainer(
             checkpoint.model,
@@ -188,6 +195,28 @@ def make_trainer(
         )
     except (ImportError, RuntimeError, ValueError) as error:  # such as a tracker that is not installed
         raise ManyturnError(f"cannot start training: {error}") from None
+
+
+def _refuse_unusable_settings(recipe: Recipe, checkpoint: Checkpoint, has_own_optimizer: bool) -> None:
+    """The `Trainer` would pass over these, or fail on them with a traceback."""
+    reasons = {"label_smoothing_factor": "computes its loss itself"}
+    if has_own_optimizer:
+        reasons |= dict.fromkeys(_OPTIMIZER_SETTINGS, "has an optimiser of its own")
+    if not checkpoint.model.supports_gradient_checkpointing:
+        reasons |= dict.fromkeys(_CHECKPOINTING_SETTINGS, "cannot recompute its activations")
+    for name, value in recipe.training_arguments().items():
+        if value and name in reasons:
+            raise ManyturnError(f"{name} does not apply: the {recipe.family} model {reasons[name]}")
+
+
+def _check_figure(corpus: Corpus, checkpoint: Checkpoint, rows: list[Row], name: str) -> None:
+    """Only scoring tells which figures there are. One row mostly shows `name`; if not, all the rows must."""
+    checkpoint.model.eval()
+    predict = functools.partial(checkpoint.responder().predict, **corpus.prediction_options())
+    with contextlib.suppress(ManyturnError):
+        _score(corpus, name, EvalPrediction(predict(rows[:1]), rows[:1]))
+        return
+    _score(corpus, name, EvalPrediction(shared_out(predict, rows), rows))
 
 
 def _score(corpus: Corpus, required: str | None, decoded: EvalPrediction) -> dict[str, float]:

@@ -12,6 +12,7 @@ from manyturn.modeling.inference.backbone import BackboneModel
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.training.builder import Builder
+from manyturn.modeling.training.divergence import check_fit
 from manyturn.modeling.training.processes import once
 from manyturn.modeling.utterances.corpus import UtteranceCorpus
 from manyturn.modeling.utterances.labels import as_utterances
@@ -20,7 +21,7 @@ from manyturn.modeling.utterances.recipe import UtteranceRecipe
 from manyturn.modeling.utterances.survey import Survey
 from manyturn.nlu.labels import label_key
 from manyturn.nlu.ontology import Entry, Ontology
-from manyturn.nlu.utterances import UnreadableTextError, Utterance
+from manyturn.nlu.utterances import Utterance
 
 R = TypeVar("R", bound=UtteranceRecipe)
 Origins = list[int | None]
@@ -29,6 +30,9 @@ Origins = list[int | None]
 _TRAINER_BATCH_SIZE = 8
 # The recipes carry this rate for whoever sets `lora_rank=0`, so it is no request to change an adapter's.
 _RECIPES_LEARNING_RATE = 1e-4
+_USUAL_RATES = {"learning_rate": _RECIPES_LEARNING_RATE, "lora_learning_rate": 3e-3, "head_learning_rate": 1e-2}
+# AdamW moves a weight by about the rate in each step. Until they add up to this, a poor model is only undertrained.
+_RUINOUS_DISTANCE = 0.5
 
 
 class UtteranceBuilder(Builder[R]):
@@ -46,12 +50,10 @@ class UtteranceBuilder(Builder[R]):
         ]
         # With `eval_strategy`, the training split has more than `rows`.
         to_read = self.corpus.load_split("train").first(recipe.train_limit).rows + scored
-        try:
+        with self.corpus.naming_places():
             checkpoint = super().start(rows)
             processor = self.processor(checkpoint)
             processor.tokenize([row["text"] for row in to_read])
-        except UnreadableTextError as error:
-            raise ManyturnError(f"{self.corpus.place(error.text)}: {error}") from None
         if recipe.train_file:
             survey = Survey(self.corpus, processor, as_utterances(rows), as_utterances(scored))
             survey.refuse_if_pointless()
@@ -138,6 +140,13 @@ class UtteranceBuilder(Builder[R]):
             "lr": self.recipe.lora_learning_rate if model.config.lora_rank else arguments.learning_rate,
         }
         return torch.optim.AdamW([heads, encoder], weight_decay=arguments.weight_decay, fused=True)
+
+    def check_trained(self, checkpoint: Checkpoint, rows: list[Row], steps: int) -> None:
+        """Too high a rate wipes out the encoder. The heads then learn how common each label is, at a modest loss."""
+        given = self.recipe.model_dump()
+        raised = [given[name] for name, usual in _USUAL_RATES.items() if given.get(name, 0) > usual]
+        if max(raised, default=0) * steps >= _RUINOUS_DISTANCE:
+            check_fit(self.corpus, checkpoint, rows)
 
 
 def _merged(earlier: dict[str, Entry], found: dict[str, Entry], given: dict[str, Entry]) -> dict[str, Entry]:

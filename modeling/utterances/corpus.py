@@ -1,6 +1,8 @@
 """Reading and scoring labelled utterances: a fold of NLU++, or the user's own files."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -12,7 +14,7 @@ from manyturn.modeling.utterances.labels import NluAnswer, as_utterances
 from manyturn.modeling.utterances.recipe import UtteranceRecipe
 from manyturn.modeling.utterances.scores import intent_and_slot_scores
 from manyturn.nlu.ontology import Ontology
-from manyturn.nlu.utterances import read_utterance_file, unify_spelling
+from manyturn.nlu.utterances import UnreadableTextError, read_utterance_file, unify_spelling
 from manyturn.nlu.values import NLUPP_REFERENCE_TIME
 
 # Settings were chosen on NLU++'s files before this one, so the others are also scored alone.
@@ -53,6 +55,13 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
     def place(self, text: str) -> str:
         """Where the first row with this `text` stands in the user's files, or else the name of the data."""
         return self._places.get(text) or str(self.recipe.train_file or self.recipe.dataset)
+
+    @contextlib.contextmanager
+    def naming_places(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableTextError as error:
+            raise ManyturnError(f"{self.place(error.text)}: {error}") from None
 
     def row_key(self, row: Row) -> str:
         return "".join(filter(str.isalnum, row["text"].casefold())) or row["text"]

@@ -12,7 +12,7 @@ import torch
 from support import tiny_recipes
 from transformers import Trainer, TrainingArguments, pipeline
 
-from manyturn import registry
+from manyturn import ManyturnError, registry
 from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.inference.processor import Processor
 from manyturn.modeling.training.builder import make_builder
@@ -72,11 +72,10 @@ def test_the_stock_trainer_trains_evaluates_and_predicts_plain_rows(trained, bui
     def compute_metrics(output):
         logits = output.predictions[0] if isinstance(output.predictions, tuple) else output.predictions
         labels = output.label_ids[0] if isinstance(output.label_ids, tuple) else output.label_ids
-        assert len(logits) == len(labels) == sum(len(processor([row])["labels"]) for row in rows)
+        assert len(logits) == len(labels) == len(rows)
         return {"finite": float(np.isfinite(logits).mean())}
 
-    eval_size = 2 if len(processor(rows)["labels"]) == len(rows) else 1  # as docs/training.md explains
-    settings = arguments(tmp_path, max_steps=1, per_device_eval_batch_size=eval_size)
+    settings = arguments(tmp_path, max_steps=1, per_device_eval_batch_size=2)
     trainer = Trainer(model, settings, processor, rows, rows, processor, compute_metrics=compute_metrics)
     assert math.isfinite(trainer.train().training_loss)
     scores = trainer.evaluate()
@@ -86,6 +85,29 @@ def test_the_stock_trainer_trains_evaluates_and_predicts_plain_rows(trained, bui
     saved = tmp_path / "checkpoint-1"
     assert type(load_checkpoint(saved).model) is type(model)
     assert Processor.from_pretrained(saved).tokenizer.get_vocab() == processor.tokenizer.get_vocab()
+
+
+def test_the_stock_trainer_loses_nothing_of_a_last_smaller_batch(trained, builder, tmp_path):
+    rows = builder.corpus.load_training()[0].rows[:3]
+    model, processor = load_checkpoint(trained[1]).model, Processor.from_pretrained(trained[1])
+
+    def labels_by_row(batch_size):
+        settings = arguments(tmp_path, per_device_eval_batch_size=batch_size)
+        labels = Trainer(model, settings, processor).predict(rows).label_ids
+        first = labels[0] if isinstance(labels, tuple) else labels
+        return [row[row >= 0].tolist() for row in first]
+
+    alone = labels_by_row(1)
+    assert len(alone) == len(rows)
+    assert labels_by_row(2) == labels_by_row(8) == alone
+
+
+def test_a_mistyped_figure_is_refused_before_any_step(trained, tmp_path):
+    builder = make_builder(make_recipe(trained[0] | {"metric_for_best_model": "acuracy"}))
+    training, validation = builder.corpus.load_training()
+    settings = training_arguments(builder.recipe, tmp_path)
+    with pytest.raises(ManyturnError, match="metric_for_best_model: unknown figure 'acuracy'"):
+        make_trainer(builder, load_checkpoint(trained[1]), training.rows, settings, validation.first(2))
 
 
 def test_our_trainer_decodes_rows_and_takes_a_metrics_whole_result(trained, builder, tmp_path):

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 import torch
-from support import tiny_recipes
+from support import ROOT, tiny_recipes
 from transformers import Trainer, TrainerCallback
 
 from manyturn import ManyturnError
@@ -184,3 +184,27 @@ def test_no_room_is_one_line_and_keeps_the_earlier_run(finished, at_step, room):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert before.items() <= contents(finished).items()
+
+
+def test_a_card_that_was_edited_is_kept(finished):
+    train(recipe(), finished, overwrite=True)
+    assert [path.name for path in finished.glob("README*")] == ["README.md"]
+    put(finished, "README.md")
+    train(recipe(), finished, overwrite=True)
+    assert users_files(finished) == {"README-kept-1.md"}
+
+
+@pytest.mark.parametrize("rate", [{"lora_rank": 2, "lora_learning_rate": 3}, {"lora_rank": 0, "learning_rate": 3}])
+def test_an_encoder_that_a_high_rate_wiped_out_replaces_nothing(finished, tiny_encoder, rate):
+    before = contents(finished)
+    own = {"family": "nlu", "backbone": str(tiny_encoder), "train_file": str(ROOT / "docs/examples/cafe.csv")}
+    with pytest.raises(ManyturnError, match=r"diverged .* by chance"):
+        train(make_recipe(own | rate | {"max_steps": 40}), finished, overwrite=True)
+    assert contents(finished) == before
+
+
+def test_an_edited_card_of_release_0_1_0_is_kept(stored, tmp_path):
+    folder = shutil.copytree(min(stored.glob("runs/*/results.json")).parent, tmp_path / "run")
+    put(folder, "README.md")
+    train(recipe(), folder, overwrite=True)
+    assert users_files(folder) == {"README-kept-1.md"}

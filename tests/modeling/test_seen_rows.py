@@ -187,3 +187,17 @@ def test_predictions_replace_predictions(in_stored, run, tmp_path, model, name):
         assert (
             run("evaluate", f"runs/{model}", "--limit", 1, "--keep-seen", "--predictions", tmp_path / name).status == 0
         )
+
+
+def test_after_an_edit_every_unseen_row_of_the_file_is_scored(own_run, run, tmp_path):
+    folder, file = own_run
+    assert "Warning" not in run("evaluate", folder).err
+    edited = write_lines(tmp_path / "edited.jsonl", [*NEW_ROWS, *map(json.loads, file.read_text().splitlines())])
+    outcome = run("evaluate", folder, f"train_file={edited}", "--json")
+    assert "hold-out cannot be drawn again" in outcome.err
+    assert [json.loads(outcome.out)[name] for name in ("rows", "seen_rows_left_out")] == [6, 6]
+
+
+def test_an_overlong_reference_is_refused_with_its_line(own_run, run, tmp_path):
+    file = utterances(tmp_path / "long.jsonl", ["book a room", "book " * 600])
+    assert f"{file}, line 2: " in run("evaluate", own_run[0], "--references", file).err

@@ -61,6 +61,9 @@ def test_num_train_epochs_replaces_the_recipes_own_length(train_small, recipe, s
         ("babi-pointer", "learning_rate=.nan", "learning_rate=nan"),
         ("babi-pointer", "eval_strategy=no load_best_model_at_end=true", "needs eval_strategy"),
         ("babi-pointer", "max_steps=2 metric_for_best_model=per_dialogue", "did you mean 'per_dialog'"),
+        ("babi-pointer", "label_smoothing_factor=0.1", "computes its loss itself"),
+        ("babi-pointer", "gradient_checkpointing=true", "cannot recompute"),
+        ("babi-pointer", "output_dir=here", "pass --output-dir"),
         ("babi-memn2n", f"init_from={POINTER}", "is a pointer model"),
     ],
 )
@@ -149,3 +152,9 @@ def test_a_pipeline_follows_its_device_map(monkeypatch):
     assert [device("auto"), device("cpu"), device({"": "cpu"})] == ["meta", "cpu", "cpu"]
     with pytest.raises(ValueError, match="a single device"):
         device({"words": "cpu", "history": "disk"})
+
+
+def test_settings_of_an_optimiser_that_is_not_used_are_refused(tiny_encoder, tmp_path):
+    own = {"family": "nlu", "backbone": str(tiny_encoder), "train_file": str(ROOT / "docs/examples/cafe.csv")}
+    with pytest.raises(ManyturnError, match="adam_beta1 does not apply"):
+        train(make_recipe(own | {"adam_beta1": 0.5}), tmp_path)
