@@ -155,7 +155,7 @@ def test_question_answering_reads_back_each_label_that_it_is_taught(settings, tm
     lines = [*LINES[:5], "[two](people) on [monday](date)🙏,book", "hmm,"]
     builder = own_builder(settings, tmp_path, lines, family="nlu_qa", holdout=0)
     checkpoint, rows = start(builder), builder.corpus.load_split("train").rows
-    batch = builder.processor(checkpoint)(rows)
+    batch = {name: tensor.flatten(0, 1) for name, tensor in builder.processor(checkpoint)(rows).items()}
     taught = {tuple(ids[ids != 0].tolist()): labels for ids, labels in zip(batch["input_ids"], batch["labels"])}
 
     def perfect(input_ids, attention_mask):
