@@ -39,6 +39,7 @@ def run(args: argparse.Namespace) -> None:
     check_output(args.output, _ANSWERS, inputs=[args.file])
     records = read_inputs(args.file)
     model = open_pipeline(args.model, args)
+    name = Path(args.model).resolve().name if Path(args.model).is_dir() else args.model  # a path may be private
     inputs = []
     for place, record in records:
         with located(place):
@@ -51,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
     except ManyturnError as error:
         raise ManyturnError(f"{args.file}: {error}") from None
     lines = [
-        {"id": position, **{key: record[key] for key in _KEPT_KEYS if key in record}, **answer, _SIGNED: args.model}
+        {"id": position, **{key: record[key] for key in _KEPT_KEYS if key in record}, **answer, _SIGNED: name}
         for position, ((_, record), answer) in enumerate(zip(records, answers))
     ]
     if args.output:

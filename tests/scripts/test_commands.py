@@ -93,7 +93,7 @@ def test_bad_prediction_files(run, tmp_path, content, message):
         (["evaluate", "."], "not a finished manyturn checkpoint"),
         (["evaluate", POINTER, "--limit", "0"], "above zero"),
         (["score", "accuracy", "p.jsonl"], "unknown metric"),
-        (["score", "slot_f1", "p.jsonl", "--gold-states"], "unknown slot_f1 option"),
+        (["score", "slot_f1", "p.jsonl", "--gold-states"], "not of slot_f1"),
         (["score", "slot_f1", "p.jsonl"], "no such file"),
     ],
 )
@@ -114,4 +114,5 @@ def test_predict_answers_conversations(run, tmp_path):
     assert json.loads(run("predict", POINTER, path).out) == {
         "id": "x",
         "response": "hello what can i help you with today",
+        "predicted_by": "babi-pointer",
     }
