@@ -11,12 +11,13 @@ from typing import Any
 
 from transformers import Trainer, set_seed
 
+from manyturn.errors import ManyturnError
 from manyturn.modeling.inference import hardware
 from manyturn.modeling.inference.checkpoint import Checkpoint, load_checkpoint
 from manyturn.modeling.training.builder import Builder, make_builder
 from manyturn.modeling.training.card import write_card
 from manyturn.modeling.training.checkpoints import CheckpointKeeper, last_checkpoint
-from manyturn.modeling.training.corpus import Corpus, Scores, make_corpus
+from manyturn.modeling.training.corpus import Corpus, Scores, Split, make_corpus
 from manyturn.modeling.training.divergence import DivergedError, DivergenceWatch, overflow_as_divergence
 from manyturn.modeling.training.evaluation import Selection, evaluate_selection, select_rows
 from manyturn.modeling.training.lineage import fingerprint, inherit
@@ -85,7 +86,7 @@ def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str
     seen |= SeenRows.of(corpus, training)
     held_out = {name: _held_out(corpus, name, seen) for name in recipe.eval_splits}
     if validation:
-        validation = select_rows(corpus, attributed(validation, "train", recipe), seen).split
+        validation = _unseen_validation(corpus, validation, seen)
     splits = {name: selection.split for name, selection in held_out.items()} | {"train": training}
     prints = {name: fingerprint(split.rows) for name, split in splits.items()}
     trainer = make_trainer(builder, checkpoint, training.rows, training_arguments(recipe, folder.work), validation)
@@ -119,6 +120,16 @@ def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str
         },
         "seconds": {"training": round(training_seconds, 1), "scoring": round(time.perf_counter() - started, 1)},
     }
+
+
+def _unseen_validation(corpus: Corpus, validation: Split, seen: SeenRows) -> Split:
+    split = attributed(validation, "train", corpus.recipe)
+    if corpus.recipe.init_from and len(seen.overlap(corpus, split).seen) == len(split.rows):
+        raise ManyturnError(
+            f"{corpus.recipe.init_from} was trained on all the {corpus.row_name}s that would be evaluated on during "
+            "training; add new ones, or train without eval_strategy and the settings that turn it on"
+        )
+    return select_rows(corpus, split, seen).split
 
 
 def _held_out(corpus: Corpus, name: str, seen: SeenRows) -> Selection:

@@ -201,3 +201,10 @@ def test_after_an_edit_every_unseen_row_of_the_file_is_scored(own_run, run, tmp_
 def test_an_overlong_reference_is_refused_with_its_line(own_run, run, tmp_path):
     file = utterances(tmp_path / "long.jsonl", ["book a room", "book " * 600])
     assert f"{file}, line 2: " in run("evaluate", own_run[0], "--references", file).err
+
+
+def test_rows_that_the_parent_was_trained_on_cannot_steer_a_run(own_run, settings, tmp_path):
+    folder, file = own_run
+    again = {**settings, "train_file": str(file), "train_limit": 6, "init_from": str(folder), "eval_steps": 1}
+    with pytest.raises(ManyturnError, match="train without eval_strategy"):
+        train(make_recipe(again), tmp_path / "again")
