@@ -22,6 +22,7 @@ class _Evaluation(NamedTuple):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments on `parser`."""
     parser.add_argument("model", help="a run folder, or the Hub id of a checkpoint or of any chat model")
+    parser.add_argument("--endpoint", metavar="URL", help="ask the model of that name on an OpenAI-compatible server")
     arguments.add_settings(parser, "replaces a setting of the checkpoint's recipe; for a chat model, such as shots=5")
     parser.add_argument("--limit", type=arguments.positive, metavar="N", help="score only the first N rows")
     parser.add_argument("--predictions", metavar="FILE", help="save the predictions, for score and compare")
@@ -36,9 +37,7 @@ def run(args: argparse.Namespace) -> None:
     """Score the model that `args` names, and print the scores."""
     check_output(args.predictions, PREDICTIONS, [args.references, *dict(args.settings).values()])
 
-    from manyturn.modeling.inference.checkpoint import is_foreign
-
-    evaluation = _chat_model(args) if is_foreign(args.model) else _checkpoint(args)
+    evaluation = _chat_model(args) if _is_chat_model(args) else _checkpoint(args)
     if args.json:
         output.print_json(evaluation.scores)
     else:
@@ -47,14 +46,23 @@ def run(args: argparse.Namespace) -> None:
         write_predictions(args.predictions, evaluation.rows, evaluation.predictions)
 
 
+def _is_chat_model(args: argparse.Namespace) -> bool:
+    if args.endpoint is not None or "endpoint" in dict(args.settings):
+        return True
+    from manyturn.modeling.inference.checkpoint import is_foreign
+
+    return is_foreign(args.model)
+
+
 def _chat_model(args: argparse.Namespace) -> _Evaluation:
     if not args.dataset:
-        raise ManyturnError(f"{args.model} is not a manyturn checkpoint; to prompt it, name a benchmark with --dataset")
+        reason = "is on an endpoint" if args.endpoint else "is not a manyturn checkpoint"
+        raise ManyturnError(f"{args.model} {reason}; to prompt it, name a benchmark with --dataset")
     if args.keep_seen:
         raise ManyturnError("--keep-seen applies only to a manyturn checkpoint")
     from manyturn.modeling.prompted.evaluation import predict_and_score
 
-    chosen = {name: getattr(args, name) for name in ("dataset", "config", "split", "limit", "data_dir")}
+    chosen = {name: getattr(args, name) for name in ("dataset", "config", "split", "limit", "data_dir", "endpoint")}
     return _Evaluation(*predict_and_score(args.model, **chosen | dict(args.settings)))
 
 

@@ -19,6 +19,7 @@ os.environ |= {
 
 import hypothesis  # noqa: E402
 import support  # noqa: E402
+from loopback_chat import ChatServer  # noqa: E402
 
 from manyturn import sources  # noqa: E402
 from manyturn.scripts.main import main  # noqa: E402
@@ -88,6 +89,16 @@ def in_stored(stored, monkeypatch):
     """The recipes there name their files from that folder."""
     monkeypatch.chdir(stored)
     return stored
+
+
+@pytest.fixture
+def chat_server(monkeypatch, tmp_path):
+    """A loopback endpoint, with an empty cache of replies and none of the developer's keys."""
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(sources, "cache_folder", lambda: tmp_path / "assets")
+    with ChatServer() as server:
+        yield server
 
 
 @pytest.fixture

@@ -78,7 +78,7 @@ def test_snippet(name, number, in_a_clone, request, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize("name", [name for name in PAGES if commands(name)])
-def test_commands(name, in_a_clone, small_data, tiny_encoder, run, monkeypatch):
+def test_commands(name, in_a_clone, small_data, tiny_encoder, chat_server, run, monkeypatch):
     monkeypatch.setenv("MANYTURN_DATA", str(small_data))
     monkeypatch.setattr("gradio.Blocks.launch", lambda *_, **__: None)
     for command in commands(name):
@@ -86,6 +86,8 @@ def test_commands(name, in_a_clone, small_data, tiny_encoder, run, monkeypatch):
         if command[:2] == ["score", "ssa"]:  # here the raters have done their part
             for sheet in in_a_clone.glob(f"{command[2]}/*.csv"):
                 sheet.write_text(sheet.read_text("utf-8").replace('"",""\n', "yes,no\n"), "utf-8")
+        if "--endpoint" in command:
+            command[command.index("--endpoint") + 1] = chat_server.url
         outcome = run(*command, *shortened(command, tiny_encoder))
         assert outcome.status == 0, (command, outcome.complaint)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from manyturn.metrics.inform_success_bleu.scoring import InformSuccessBleuScorer
 from manyturn.modeling.dialogs.recipe import DialogRecipe
+from manyturn.modeling.dialogs.scores import with_end_to_end
 from manyturn.modeling.dialogs.state_corpus import StateCorpus
 from manyturn.modeling.dialogs.turns import NO_SLOT, PredictedTurn, Reply
 from manyturn.modeling.inference.rows import Row
@@ -43,10 +44,7 @@ class DialogCorpus(StateCorpus[DialogRecipe]):
         scores = super().score(predictions, rows)
         if "response" in turns[0] and not recipe.schema and all(row["goal"] and row["reference"] for row in rows):
             scorer = InformSuccessBleuScorer(db_dir=recipe.db_dir, data_dir=recipe.data_dir, require_placeholders=False)
-            end_to_end = scorer.score(predictions, rows)
-            domains = {name: scores["per_domain"].get(name, {}) | own for name, own in end_to_end["per_domain"].items()}
-            signature = f"{scores['signature']} {end_to_end['signature']}"
-            scores |= {**end_to_end, "per_domain": domains, "signature": signature}
+            scores = with_end_to_end(scores, scorer.score(predictions, rows))
         alternatives = [turn["alternatives"] for turn in turns if "alternatives" in turn]
         return {
             **scores,

@@ -1,28 +1,39 @@
-"""How each benchmark is put to a chat model, and how its replies are read."""
+"""How a benchmark is put to a chat model, and how its replies are read. bAbI's and NLU++'s prompts are here too."""
 
 import json
-import random
 import re
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypedDict, TypeVar
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, NamedTuple, TypedDict, TypeVar
 
 from manyturn.errors import ManyturnError, wrong_type
-from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
-from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
 from manyturn.modeling.inference.messages import Message
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.training.corpus import Scores
-from manyturn.modeling.utterances.scores import intent_and_slot_scores
-from manyturn.multiwoz.ontology import SLOTS
-from manyturn.multiwoz.state import read_state
+from manyturn.modeling.prompted.template import Exchange, Template
 from manyturn.nlu.ontology import Ontology
-
-_UNPARSED = "unparsed"
 
 A = TypeVar("A")
 
-Exchange = tuple[str, str]
-"""A question and its answer."""
+JsonSchema = dict[str, Any]
+
+
+class Question(NamedTuple):
+    """A conversation that awaits a reply and, if that is to be JSON, the schema of its `form`."""
+
+    messages: list[Message]
+    form: JsonSchema | None = None
+
+
+Model = Callable[[list[Question]], list[str]]
+"""Gives the reply to each question."""
+
+
+class Predicted(NamedTuple):
+    """A prediction for each row, how many replies they took, and how many of those could not be read."""
+
+    predictions: list[Any]
+    replies: int
+    unparsed: int
 
 
 class Span(TypedDict):
@@ -42,14 +53,21 @@ class Labels(TypedDict):
 
 
 class Prompts(ABC, Generic[A]):
-    """One benchmark's questions, whose answers are of type `A`."""
+    """One benchmark's questions, whose answers are of type `A`.
 
-    wrong: A
-    """Stands for a reply that cannot be read. It is wrong even where the right answer is empty."""
+    Args:
+        template: A user's wording, in place of `instruction`.
+    """
+
+    instruction: ClassVar[str]
+    """The default template."""
+
+    def __init__(self, template: Template | None = None) -> None:
+        self.template = template or Template.parse(self.instruction)
 
     @abstractmethod
-    def ask(self, row: Row, shots: list[Row]) -> list[list[Message]]:
-        """A conversation for each of the row's turns. It holds nothing of that turn's answer.
+    def ask(self, row: Row, shots: list[Row]) -> list[Question]:
+        """A question for each of the row's turns. It holds nothing of that turn's answer.
 
         Args:
             row: The dialogue or utterance to ask about.
@@ -68,37 +86,61 @@ class Prompts(ABC, Generic[A]):
             ValueError: If the reply cannot be read.
         """
 
+    @abstractmethod
+    def wrong(self, row: Row) -> A:
+        """Stands for a reply about `row` that cannot be read. It is wrong even where the right answer is empty."""
+
     def prediction(self, answers: list[A]) -> list[A] | A:
         """A row's prediction, from the answers at its turns."""
         return answers
 
-    @abstractmethod
-    def score(self, predictions: list[Any], rows: list[Row]) -> Scores:
-        """The benchmark's figures, from one `prediction` for each row."""
+    def predict(self, model: Model, rows: list[Row], shots: list[Row]) -> Predicted:
+        """Ask about every turn at once, and read the replies.
+
+        Args:
+            model: What answers.
+            rows: The dialogues or utterances to ask about.
+            shots: Training rows to show as examples.
+        """
+        asked = [self.ask(row, shots) for row in rows]
+        replies = model([question for questions in asked for question in questions])
+        remaining, predictions, unparsed = iter(replies), [], 0
+        for row, questions in zip(rows, asked):
+            answers = []
+            for _ in questions:
+                try:
+                    answers.append(self.read(next(remaining), row))
+                except ValueError:
+                    answers.append(self.wrong(row))
+                    unparsed += 1
+            predictions.append(self.prediction(answers))
+        return Predicted(predictions, len(replies), unparsed)
 
 
 class BabiPrompts(Prompts[str]):
     """Asks for the bot's next line. The examples are whole dialogues."""
 
-    wrong = ""
+    instruction = "You are a restaurant booking bot. Answer with the bot's next line and nothing else."
 
-    def ask(self, row: Row, shots: list[Row]) -> list[list[Message]]:
-        instruction = "You are a restaurant booking bot. Answer with the bot's next line and nothing else."
+    def ask(self, row: Row, shots: list[Row]) -> list[Question]:
+        examples = ""
         for shot in shots:
             lines = [f"user: {question}\nbot: {answer}" for question, answer in self._exchanges(shot)]
-            instruction += "\n\nAn example, whose wording you must follow:\n" + "\n".join(lines)
+            examples += "An example, whose wording you must follow:\n" + "\n".join(lines) + "\n\n"
         exchanges = self._exchanges(row)
-        return [_chat(instruction, exchanges[:turn], question) for turn, (question, _) in enumerate(exchanges)]
+        first_question, first_answer = exchanges[0]
+        exchanges[0] = (examples + first_question, first_answer)
+        return [Question(self.template.chat("", exchanges[:turn], asked)) for turn, (asked, _) in enumerate(exchanges)]
 
     def read(self, reply: str, row: Row) -> str:
-        first_line, _, _ = _after_reasoning(reply).strip().partition("\n")
+        first_line, _, _ = after_reasoning(reply).strip().partition("\n")
         answer = first_line.removeprefix("bot:").strip()
         if not answer:
             raise ManyturnError("the reply is empty")
         return answer
 
-    def score(self, predictions: list[list[str]], rows: list[Row]) -> Scores:
-        return MultiAnswerScorer().score(predictions, rows)
+    def wrong(self, row: Row) -> str:
+        return ""
 
     def _exchanges(self, row: Row) -> list[Exchange]:
         turns = zip(row["facts"], row["user"], row["answers"])
@@ -110,29 +152,34 @@ class NluPrompts(Prompts[Labels]):
 
     Args:
         ontology: The labels, whose descriptions the prompt lists.
+        template: A user's wording.
     """
 
-    wrong = Labels(intents=[_UNPARSED], slots=[])
+    instruction = (
+        'Label the utterance. Answer with JSON alone: {"intents": [every intent that applies], '
+        '"slots": {slot: its exact words in the utterance}}.\n\n{{schema}}'
+    )
 
-    def __init__(self, ontology: Ontology) -> None:
-        self.instruction = (
-            'Label the utterance. Answer with JSON alone: {"intents": [every intent that applies], '
-            '"slots": {slot: its exact words in the utterance}}.'
-        )
-        for heading, labels in (("Intents", ontology.intents), ("Slots", ontology.slots)):
-            self.instruction += f"\n\n{heading}:"
-            for name, label in labels.items():
-                self.instruction += f"\n{name}: {label['description']}"
+    def __init__(self, ontology: Ontology, template: Template | None = None) -> None:
+        super().__init__(template)
+        sections = []
+        for heading, labels in (("Intents:", ontology.intents), ("Slots:", ontology.slots)):
+            lines = [f"{name}: {label['description']}" for name, label in labels.items()]
+            sections.append("\n".join([heading, *lines]))
+        self.labels = "\n\n".join(sections)
+        intents = {"type": "array", "items": {"type": "string", "enum": list(ontology.intents)}}
+        slots = object_form({name: {"type": "string"} for name in ontology.slots})
+        self.form = object_form({"intents": intents, "slots": slots}) | {"required": ["intents", "slots"]}
 
-    def ask(self, row: Row, shots: list[Row]) -> list[list[Message]]:
+    def ask(self, row: Row, shots: list[Row]) -> list[Question]:
         examples = []
         for shot in shots:
             slots = {span["slot"]: span["text"] for span in shot["slots"]}
             examples.append((shot["text"], json.dumps({"intents": shot["intents"], "slots": slots})))
-        return [_chat(self.instruction, examples, row["text"])]
+        return [Question(self.template.chat(self.labels, examples, row["text"]), self.form)]
 
     def read(self, reply: str, row: Row) -> Labels:
-        found = _json_object(reply)
+        found = json_object(reply)
         intents, slots = found.get("intents"), found.get("slots") or {}
         if not isinstance(intents, list) or not all(isinstance(intent, str) for intent in intents):
             raise wrong_type("a list of intents", intents)
@@ -144,49 +191,8 @@ class NluPrompts(Prompts[Labels]):
     def prediction(self, answers: list[Labels]) -> Labels:
         return answers[0]
 
-    def score(self, predictions: list[Any], rows: list[Row]) -> Scores:
-        return intent_and_slot_scores(predictions, rows)
-
-
-class StatePrompts(Prompts[dict[str, str]]):
-    """Asks for MultiWOZ's state after each user turn as JSON. An example is one turn of a dialogue."""
-
-    wrong = {f"{_UNPARSED}-reply": "yes"}
-    instruction = (
-        "Track what the user has asked for so far. Answer with JSON alone, from slot to value, and leave out slots "
-        'that have none. Times are like "09:30", and "dontcare" marks no preference. Slots: '
-    ) + ", ".join(f"{domain}-{slot}" for domain, slots in SLOTS.items() for slot in slots)
-
-    def ask(self, row: Row, shots: list[Row]) -> list[list[Message]]:
-        examples = []
-        for shot in shots:
-            turn = random.Random(shot["dialog_id"]).randrange(len(shot["user"]))
-            state = {entry["slot"]: entry["values"][0] for entry in shot["state"][turn]}
-            examples.append((self._transcript(shot, turn), json.dumps(state)))
-        return [_chat(self.instruction, examples, self._transcript(row, turn)) for turn in range(len(row["user"]))]
-
-    def read(self, reply: str, row: Row) -> dict[str, str]:
-        state = read_state({slot: value for slot, value in _json_object(reply).items() if value is not None})
-        return {f"{domain}-{slot}": value for domain, slots in state.items() for slot, value in slots.items()}
-
-    def score(self, predictions: list[list[dict[str, str]]], rows: list[Row]) -> Scores:
-        return JointGoalScorer().score(predictions, rows)
-
-    def _transcript(self, row: Row, turn: int) -> str:
-        lines = []
-        for user, system in zip(row["user"][:turn], row["system"]):
-            lines += [f"user: {user}", f"system: {system}"]
-        return "\n".join([*lines, f"user: {row['user'][turn]}"])
-
-
-def _chat(instruction: str, exchanges: list[Exchange], question: str) -> list[Message]:
-    """The instruction opens the first message, since not every chat template has a system role."""
-    messages = []
-    for asked, answered in exchanges:
-        messages += [{"role": "user", "content": asked}, {"role": "assistant", "content": answered}]
-    messages.append({"role": "user", "content": question})
-    messages[0]["content"] = f"{instruction}\n\n{messages[0]['content']}"
-    return messages
+    def wrong(self, row: Row) -> Labels:
+        return Labels(intents=["unparsed"], slots=[])
 
 
 def _span(slot: str, words: str, utterance: str) -> Span:
@@ -198,13 +204,19 @@ def _span(slot: str, words: str, utterance: str) -> Span:
     return Span(slot=slot.lower(), text=words, start=start, end=start + len(words))
 
 
-def _after_reasoning(reply: str) -> str:
+def object_form(properties: dict[str, JsonSchema]) -> JsonSchema:
+    """The schema of an object that has any of these `properties`, and no other."""
+    return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def after_reasoning(reply: str) -> str:
+    """A reply without the thoughts that some models write first."""
     return reply.rpartition("</think>")[2]
 
 
-def _json_object(reply: str) -> dict[str, Any]:
+def json_object(reply: str) -> dict[str, Any]:
     """The first object in the reply, with numbers read as text."""
-    reply = _after_reasoning(reply)
+    reply = after_reasoning(reply)
     try:
         found, _ = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode(reply, reply.index("{"))
     except RecursionError:

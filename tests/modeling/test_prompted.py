@@ -2,8 +2,6 @@ import json
 
 import datasets
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from transformers import (
     AutoTokenizer,
     BartConfig,
@@ -14,11 +12,16 @@ from transformers import (
 )
 
 from manyturn import ManyturnError
+from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
 from manyturn.modeling.dialogbert.tokenization_dialogbert import train_tokenizer
 from manyturn.modeling.prompted import evaluate_chat, hub_model
-from manyturn.modeling.prompted.prompts import BabiPrompts, NluPrompts, StatePrompts
+from manyturn.modeling.prompted.prompts import BabiPrompts, NluPrompts
+from manyturn.modeling.prompted.state_prompts import StatePrompts
+from manyturn.modeling.utterances.scores import intent_and_slot_scores
+from manyturn.multiwoz import load_schema
 from manyturn.nlu.ontology import Ontology
 
+STATES = StatePrompts(load_schema(tables=False))
 UTTERANCE = {
     "text": "Book Friday",
     "intents": ["book"],
@@ -28,7 +31,7 @@ UTTERANCE = {
 
 @pytest.fixture(scope="module")
 def chat_model(tmp_path_factory):
-    dialogs = [[f"{number} {StatePrompts.instruction}"] for number in range(5)]
+    dialogs = [[f"{number} {STATES.ask({'user': ['hi'], 'system': []}, [])}"] for number in range(5)]
     folder, tokenizer = tmp_path_factory.mktemp("chat"), train_tokenizer(dialogs, 600)
     tokenizer.chat_template = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}assistant:"
     tokenizer.eos_token = tokenizer.sep_token
@@ -61,15 +64,18 @@ def test_states_are_read_from_chatty_replies(in_town):
 
 
 def test_an_unparsed_reply_is_wrong_even_where_nothing_is_right():
-    nlu, states = NluPrompts(Ontology()), StatePrompts()
-    assert nlu.score([nlu.wrong], [{"intents": [], "slots": []}])["exact_match"] == 0
-    assert states.score([[states.wrong]], [{"state": [[]]}])["joint_goal_accuracy"] == 0
+    assert (
+        intent_and_slot_scores([NluPrompts(Ontology()).wrong({})], [{"intents": [], "slots": []}])["exact_match"] == 0
+    )
+    rows = [{"state": [[], [{"slot": "taxi-leaveat", "values": ["09:00"]}]], "domains": ["taxi"]}]
+    for options in ({}, {"domains": "taxi"}, {"match": "fuzzy"}):
+        assert JointGoalScorer(**options).score([[STATES.wrong({})] * 2], rows)["joint_goal_accuracy"] == 0
 
 
 def test_slots_must_be_words_of_the_utterance():
     prompts = NluPrompts(Ontology())
     found = prompts.read(json.dumps({"intents": ["Book"], "slots": {"date": "friday", "time": "noon"}}), UTTERANCE)
-    scores = prompts.score([found], [UTTERANCE])
+    scores = intent_and_slot_scores([found], [UTTERANCE])
     assert (scores["f1"], scores["slot_recall"], scores["slot_precision"]) == (1, 1, 0.5)
 
 
@@ -102,22 +108,6 @@ def test_an_encoder_decoder_gives_the_same_replies_in_any_batch(chat_model, tmp_
     assert len(set(model(chats))) > 1
 
 
-KEYS = st.sampled_from(["intents", "slots", "hotel", "hotel-area", "state", "response", "", "Friday"])
-JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | KEYS, lambda one: st.lists(one) | st.dictionaries(KEYS, one)
-)
-
-
-@given(st.text() | st.dictionaries(KEYS, JSON).map(json.dumps))
-def test_any_reply_is_either_scored_or_counted_as_unparsed(reply):
-    for prompts, row in [(NluPrompts(Ontology()), UTTERANCE), (StatePrompts(), {"state": [[]]})]:
-        try:
-            read = prompts.read(reply, row)
-        except ValueError:
-            read = prompts.wrong
-        assert "signature" in prompts.score([prompts.prediction([read])], [row])
-
-
 def test_shared_caches_give_the_replies_of_generate(chat_model, monkeypatch):
     chats = [[{"role": "user", "content": "Track the slots " + "hotel " * number}] for number in range(10)]
     model = hub_model.HubModel(str(chat_model), 5, bf16=False)
@@ -137,3 +127,18 @@ def test_the_command(run, chat_model, in_town, tmp_path):
     ).json
     assert scores["unparsed_replies"] == scores["replies"] == 5
     assert run("score", "joint_goal_accuracy", saved, "--json").json["slot_accuracy"] == scores["slot_accuracy"]
+
+
+def test_a_function_can_keep_its_replies_through_a_failure(in_town, tmp_path):
+    asked = []
+
+    def flaky(messages):
+        asked.append(messages)
+        if len(asked) == 3:
+            raise ConnectionError
+        return "{}"
+
+    with pytest.raises(ConnectionError):
+        evaluate_chat(flaky, "multiwoz", cache=tmp_path)
+    assert evaluate_chat(flaky, "multiwoz", cache=tmp_path, concurrency=2)["unparsed_replies"] == 0
+    assert len(asked) == 6

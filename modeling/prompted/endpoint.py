@@ -1,0 +1,198 @@
+"""Replies from a server that speaks OpenAI's chat completions protocol."""
+
+import os
+import re
+import sys
+import textwrap
+from urllib.parse import urlsplit
+
+import openai
+from pydantic import BaseModel, Field, ValidationError
+
+from manyturn import sources
+from manyturn.errors import ManyturnError
+from manyturn.modeling.prompted.prompts import Question
+from manyturn.modeling.prompted.replies import Reply, ReplyCache, Request, gather_replies
+from manyturn.modeling.prompted.setting import KEY_VARIABLE, Setting
+
+_CONCURRENCY = 16
+_MAX_TOKENS = 1024
+_CONNECT_SECONDS = 10
+_NO_KEY = "no-key"  # the client insists on one, and a local server needs none
+_REFUSALS = (400, 422, 501)
+_LONGEST_COMPLAINT = 300
+
+
+class _Message(BaseModel):
+    content: str | None = None  # none when the model declines, or is cut short while it reasons
+
+
+class _Choice(BaseModel):
+    message: _Message
+    finish_reason: str | None = None
+
+
+class _Usage(BaseModel):
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+
+
+class _Completion(BaseModel):
+    """The client checks nothing, and some servers send an error or a web page with the status of a success."""
+
+    choices: list[_Choice] = Field(min_length=1)
+    usage: _Usage | None = None
+
+
+class _RefusedError(ManyturnError):
+    """The server does not take the request as it is written."""
+
+
+class Endpoint:
+    """A model behind a server.
+
+    Args:
+        model: The name by which the server knows it.
+        setting: The server's address, and how to ask.
+
+    Attributes:
+        structured: Whether replies are asked to follow a JSON schema. None until a question has one.
+    """
+
+    def __init__(self, model: str, setting: Setting) -> None:
+        self.model, self.setting = model, setting
+        self.url = _base_url(setting.endpoint or "")
+        self.structured: bool | None = None
+        self._key = _read_key(setting.key_variable)
+        self._cache = ReplyCache(setting.cache_folder(sources.cache_folder() / "replies"), self.url)
+        self._replies: list[Reply] = []
+        client = openai.OpenAI(
+            base_url=self.url,
+            api_key=self._key or _NO_KEY,
+            max_retries=setting.retries,
+            timeout=openai.Timeout(setting.timeout, connect=min(setting.timeout, _CONNECT_SECONDS)),
+        )
+        self._completions = client.chat.completions.with_raw_response
+
+    def __call__(self, questions: list[Question]) -> list[str]:
+        """The reply to each question.
+
+        Raises:
+            ManyturnError: If a call fails after its retries. The replies so far stay in the cache.
+        """
+        try:
+            if self.structured is None and questions and questions[0].form:
+                chosen = self.setting.structured
+                self.structured = self._takes_forms(questions[0]) if chosen == "auto" else bool(chosen)
+            replies = self._gather([self._request(question, bool(self.structured)) for question in questions])
+        except ManyturnError as error:
+            kept = "; any replies so far are kept for the next run" if self._cache.folder else ""
+            raise ManyturnError(f"{error}{kept}") from None
+        self._replies += replies
+        return [reply.text for reply in replies]
+
+    def counts(self) -> dict[str, int | None]:
+        """How many replies were cached and cut, and their tokens. Those are None unless the server gave them all."""
+        counts: dict[str, int | None] = {
+            "cached_replies": sum(reply.cached for reply in self._replies),
+            "cut_replies": sum(reply.cut for reply in self._replies),
+        }
+        for name in ("prompt_tokens", "completion_tokens"):
+            lengths = [getattr(reply, name) for reply in self._replies]
+            counts[name] = None if None in lengths else sum(lengths)
+        return counts
+
+    def warn(self) -> None:
+        """Say on standard error what may make the scores other than the model deserves."""
+        counts = self.counts()
+        if cached := counts["cached_replies"]:
+            advice = f"if {self.model} has changed since, give cache=false or another folder"
+            print(f"{cached:,} replies are from an earlier run; {advice}", file=sys.stderr)
+        if cut := counts["cut_replies"]:
+            print(f"Warning: {cut:,} replies were cut short; raise max_new_tokens", file=sys.stderr)
+
+    def _gather(self, requests: list[Request]) -> list[Reply]:
+        return gather_replies(self._send, requests, self._cache, self.setting.concurrency or _CONCURRENCY)
+
+    def _takes_forms(self, question: Question) -> bool:
+        """No server says whether it has structured output, so the first question finds out."""
+        request = self._request(question, structured=True)
+        refusal = self._cache.key({"refused": request})
+        if self._cache.get(refusal):
+            return False
+        try:
+            self._gather([request])
+        except _RefusedError:
+            self._gather([self._request(question, structured=False)])  # fails too if the form was not the cause
+            self._cache.put(refusal, Reply(""))
+            return False
+        return True
+
+    def _request(self, question: Question, structured: bool) -> Request:
+        request: Request = {"temperature": 0, "max_tokens": self.setting.max_new_tokens or _MAX_TOKENS}
+        if structured and question.form:
+            # Not `strict`, which would have every empty slot written out.
+            form = {"name": "answer", "schema": question.form}
+            request["response_format"] = {"type": "json_schema", "json_schema": form}
+        request |= {**self.setting.request, "model": self.model, "messages": question.messages}
+        return {name: value for name, value in request.items() if value is not None}
+
+    def _send(self, request: Request) -> Reply:
+        others = {name: value for name, value in request.items() if name not in ("model", "messages")}
+        try:
+            response = self._completions.create(model=self.model, messages=request["messages"], extra_body=others)
+        except openai.APIStatusError as error:
+            raise self._status_error(error.status_code, error.response.text) from None
+        except openai.APITimeoutError:
+            raise ManyturnError(f"{self.url} did not answer in time (timeout={self.setting.timeout:g})") from None
+        except openai.APIError as error:
+            raise ManyturnError(f"cannot reach {self.url}: {self._quoted(str(error.__cause__ or error))}") from None
+        try:
+            completion = _Completion.model_validate_json(response.content)
+        except ValidationError:
+            raise ManyturnError(f"{self.url} sent no chat completion: {self._quoted(response.text)}") from None
+        choice, usage = completion.choices[0], completion.usage or _Usage()
+        if choice.finish_reason in ("error", "abort"):
+            raise ManyturnError(f"{self.url} failed in the middle of a reply: {self._quoted(response.text)}")
+        is_cut = choice.finish_reason == "length"
+        return Reply(choice.message.content or "", usage.prompt_tokens, usage.completion_tokens, is_cut)
+
+    def _status_error(self, status: int, body: str) -> ManyturnError:
+        if status == 401:  # the body is not quoted, since servers repeat a part of the key in it
+            problem = "refused the key in" if self._key else "needs a key; put it in"
+            return ManyturnError(f"{self.url} {problem} the variable {self.setting.key_variable}")
+        message = f"{self.url} answered {status}: {self._quoted(body)}"
+        if status in _REFUSALS:
+            return _RefusedError(f"{message} (request= and structured=false change what is sent)")
+        if status == 404:
+            return ManyturnError(f"{message} (check the model's name, and the address, which usually ends in /v1)")
+        return ManyturnError(message)
+
+    def _quoted(self, text: str) -> str:
+        """A server's words on one short line, without the key."""
+        if self._key:
+            text = text.replace("\\/", "/").replace(self._key, "[key]")
+        return textwrap.shorten(text, _LONGEST_COMPLAINT, placeholder=" ...") or "(nothing)"
+
+
+def _base_url(url: str) -> str:
+    """No complaint repeats the address, which may hold a secret."""
+    try:
+        parts = urlsplit(url.strip())
+        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_address = False
+    if not is_address:
+        raise ManyturnError("the endpoint must be an address such as http://HOST:PORT/v1")
+    if "@" in parts.netloc or parts.query or parts.fragment:
+        raise ManyturnError(f"the endpoint cannot have a password or a query; a key goes in {KEY_VARIABLE}")
+    return parts.geturl().rstrip("/").removesuffix("/chat/completions")
+
+
+def _read_key(variable: str) -> str:
+    key = os.environ.get(variable, "").strip()
+    if not key and variable != KEY_VARIABLE:  # not repeated, in case it is the key itself
+        raise ManyturnError("key_variable must be the name of an environment variable that is set")
+    if not re.fullmatch(r"[ -~]*", key):
+        raise ManyturnError(f"the key in {variable} has a character that cannot be sent")
+    return key
