@@ -196,7 +196,9 @@ def test_the_command_imports_no_torch(chat_server):
     command = ["evaluate", "tiny", "--endpoint", chat_server.url, "--dataset", "multiwoz", "task=end_to_end", "shots=1"]
     code = f"""
 import sys
+import datasets
+heavy = {{"torch", "transformers"}} - set(sys.modules)  # the oldest `datasets` imports torch by itself
 from manyturn.scripts.main import main
-print(main({command}), sorted({{"torch", "transformers"}} & set(sys.modules)))
+print(main({command}), sorted(heavy & set(sys.modules)))
 """
     assert python(code).splitlines()[-1] == "0 []"
