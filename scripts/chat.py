@@ -7,10 +7,10 @@ from typing import Any
 
 from manyturn.errors import ManyturnError
 from manyturn.scripts import output
-from manyturn.scripts.model import add_model_options, open_pipeline
+from manyturn.scripts.model import add_conversation_options, open_pipeline
 
 _HELP = (
-    "/tool TEXT adds a search result, /bot TEXT says the system's part to a tracker, /state shows the belief, "
+    "/tool TEXT adds a search result, /bot TEXT says the system's part under --state-only, /state shows the belief, "
     "/reset starts again, /quit or Ctrl-D leaves."
 )
 
@@ -18,14 +18,14 @@ _HELP = (
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments on `parser`."""
     parser.add_argument("model", help="a run folder or a Hub id")
-    add_model_options(parser)
+    add_conversation_options(parser)
     parser.add_argument("--show-state", action="store_true", help="print the belief after every reply")
     parser.epilog = _HELP
 
 
 def run(args: argparse.Namespace) -> None:
     """Answer lines from standard input until it ends."""
-    model = open_pipeline(args.model, args)
+    model = open_pipeline(args.model, args, replying=not args.state_only)
     messages: list[dict[str, Any]] = []
     reply: dict[str, Any] = {}
     print(_HELP, file=sys.stderr)

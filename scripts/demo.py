@@ -7,7 +7,7 @@ from typing import Any
 
 from manyturn.errors import ManyturnError
 from manyturn.scripts import scoring
-from manyturn.scripts.model import add_model_options, open_pipeline
+from manyturn.scripts.model import add_conversation_options, open_pipeline
 
 _SCORED = ("inform_success_bleu", "joint_goal_accuracy", "multi_answer_acc")
 
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--metric", choices=_SCORED, default=_SCORED[0], help=f"default: {_SCORED[0]}")
     parser.add_argument("--host", default="127.0.0.1", help="default: 127.0.0.1, which only this machine can reach")
     parser.add_argument("--port", type=int, help="default: the first free one from 7860")
-    add_model_options(parser, skip=("db_dir", "data_dir"))
+    add_conversation_options(parser, skip=("db_dir", "data_dir"))
     scoring.add_scoring_options(parser, _SCORED)
     parser.set_defaults(settings=[])
 
@@ -46,7 +46,7 @@ def build(args: argparse.Namespace) -> Any:
 
     with gradio.Blocks(title="manyturn", analytics_enabled=False) as demo:
         for name in args.models:
-            model = open_pipeline(name, args, strict=False)
+            model = open_pipeline(name, args, strict=False, replying=not args.state_only)
             with gradio.Tab(Path(name).resolve().name):
                 if model.takes_messages:
                     chat.add(model, args.db_dir)

@@ -27,7 +27,7 @@ _ANSWERS = OutputKind("answers from manyturn predict", lambda line: _SIGNED in l
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments on `parser`."""
     parser.add_argument("model", help="a run folder or a Hub id")
-    add_model_options(parser)
+    add_model_options(parser, skip=("actions",))
     parser.add_argument(
         "file", help="JSON Lines with `text` or `messages`, a table with a text column, or one text a line"
     )

@@ -110,6 +110,12 @@ class DialogResponsePipeline(FamilyPipeline):
 
     task_name = "dialog-response"
 
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if self.default_options.get("schema") is not None:
+            self._check_options(self.default_options)
+            self._forward([], **self.default_options)  # reports a mistake in the schema or actions now
+
     def is_one(self, inputs: Any) -> bool:
         is_chat = isinstance(inputs, list | tuple) and not (inputs and isinstance(inputs[0], list | tuple))
         return is_chat or super().is_one(inputs)
@@ -123,11 +129,6 @@ class DialogStatePipeline(DialogResponsePipeline):
     """Chat messages in, `{"state": ..., "intent": ..., "requested": ..., "acts": ...}` out."""
 
     task_name = "dialog-state"
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        if self.default_options.get("schema") is not None:
-            self._forward([], **self.default_options)  # reports a mistake in the schema now, and encodes it
 
 
 class MultiLabelNluPipeline(FamilyPipeline):
@@ -172,12 +173,10 @@ def _one_device(device_map: Any) -> torch.device:
         raise wrong_type("device_map to be 'auto' or a single device", device_map) from None
 
 
-for _pipeline in (DialogResponsePipeline, MultiLabelNluPipeline):
-    PIPELINE_REGISTRY.register_pipeline(_pipeline.task_name, _pipeline, _ModelOfAnyFamily, type="text")
+for _pipeline in (DialogResponsePipeline, DialogStatePipeline):
+    PIPELINE_REGISTRY.register_pipeline(
+        _pipeline.task_name, _pipeline, _ModelOfAnyFamily, default={"model": (str(BASE_TRACKER), None)}, type="text"
+    )
 PIPELINE_REGISTRY.register_pipeline(
-    DialogStatePipeline.task_name,
-    DialogStatePipeline,
-    _ModelOfAnyFamily,
-    default={"model": (str(BASE_TRACKER), None)},
-    type="text",
+    MultiLabelNluPipeline.task_name, MultiLabelNluPipeline, _ModelOfAnyFamily, type="text"
 )

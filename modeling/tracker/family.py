@@ -7,7 +7,10 @@ FAMILY = Family(
     corpus="manyturn.modeling.tracker.corpus:TrackerCorpus",
     builder="manyturn.modeling.tracker.builder:TrackerBuilder",
     processor="manyturn.modeling.tracker.processing_tracker:TrackerProcessor",
-    responders={"dialog-state": "manyturn.modeling.tracker.responder:TrackerResponder"},
+    responders={
+        "dialog-state": "manyturn.modeling.tracker.responder:TrackerResponder",
+        "dialog-response": "manyturn.modeling.tracker.assistant_responder:AssistantResponder",
+    },
     description=(
         "Tracks a dialogue's state, its intent, the slots that the user asks about and the user's acts, for any "
         "schema.\n\n"

@@ -14,7 +14,7 @@ from manyturn.modeling.inference.responder import Responder
 from manyturn.modeling.utterances.labels import FilledSlot, Found, NluAnswer, ScoredIntent, Span, unknown_labels_remark
 from manyturn.modeling.utterances.tokens import Tokens, encoder_inputs, tokenize
 from manyturn.nlu.utterances import Utterance
-from manyturn.nlu.values import SlotSpan, resolve_slots
+from manyturn.nlu.values import SlotSpan, read_moment, resolve_slots
 
 TOKENS_PER_BATCH = 1024
 
@@ -44,7 +44,7 @@ class UtteranceResponder(Responder, ABC):
             reference_time: When they were said, which gives "tomorrow" its date. By default, now.
             threshold: The probability from which an intent is given. By default, the checkpoint's.
         """
-        config, now = self.model.config, _moment(reference_time)
+        config, now = self.model.config, read_moment(reference_time)
         if threshold is None:
             threshold = config.threshold
         if not isinstance(threshold, int | float) or not 0 <= threshold <= 1:
@@ -77,12 +77,3 @@ def sentence_vectors(checkpoint: Checkpoint | Responder, texts: list[str]) -> to
         return list(model.embed(**to_device(encoder_inputs(batch, tokenizer.pad_token_id), model.device)))
 
     return torch.stack(map_batches(run, tokenize(tokenizer, texts, model.config.max_tokens), len, TOKENS_PER_BATCH))
-
-
-def _moment(reference_time: datetime | str | None) -> datetime:
-    if reference_time is None or isinstance(reference_time, datetime):
-        return reference_time or datetime.now()
-    try:
-        return datetime.fromisoformat(str(reference_time))
-    except ValueError:
-        raise wrong_type("reference_time to be like 2022-03-15T09:00", reference_time) from None

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from fractions import Fraction
 from typing import Any, Literal, NotRequired, TypedDict
 
-from manyturn.errors import unknown
+from manyturn.errors import unknown, wrong_type
 from manyturn.nlu.grammar.calendar import Dates, Span
 from manyturn.nlu.grammar.clock import Clock
 from manyturn.nlu.grammar.context import SlotSpan, is_comparative, settle_dates, settle_times
@@ -17,7 +17,16 @@ from manyturn.nlu.grammar.parser import readings
 from manyturn.nlu.grammar.periods import Unbounded
 from manyturn.nlu.grammar.time_ranges import Hours
 
-__all__ = ["SLOT_TYPES", "SlotSpan", "Value", "canonical_value", "clock_time", "resolve_slots", "whole_number"]
+__all__ = [
+    "SLOT_TYPES",
+    "SlotSpan",
+    "Value",
+    "canonical_value",
+    "clock_time",
+    "read_moment",
+    "resolve_slots",
+    "whole_number",
+]
 
 NLUPP_REFERENCE_TIME = datetime(2022, 3, 15, 9, 0)
 SLOT_TYPES = ("text", "date", "end_date", "date_period", "time", "time_period", "money", "count")
@@ -159,6 +168,16 @@ def whole_number(text: str) -> int | None:
     [10, 1200, 24, None, None]
     """
     return _agreed(_meanings(text, "whole_number"))
+
+
+def read_moment(reference_time: datetime | str | None) -> datetime:
+    """A `reference_time` option, which may be text such as 2022-03-15T09:00. None is now."""
+    if reference_time is None or isinstance(reference_time, datetime):
+        return reference_time or datetime.now()
+    try:
+        return datetime.fromisoformat(str(reference_time))
+    except ValueError:
+        raise wrong_type("reference_time to be like 2022-03-15T09:00", reference_time) from None
 
 
 def _meanings(text: str, kind: str) -> Sequence[Any]:

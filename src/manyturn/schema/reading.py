@@ -11,10 +11,11 @@ from manyturn.nlu.ontology import type_from_name
 from manyturn.nlu.values import SLOT_TYPES, canonical_value
 from manyturn.schema.binding import with_table
 from manyturn.schema.document import Part
+from manyturn.schema.replies import read_replies
 from manyturn.schema.service import Bound, Intent, Service, Slot, in_words
 from manyturn.states import name_key
 
-_SERVICE_KEYS = ("description", "slots", "intents", "table", "key")
+_SERVICE_KEYS = ("description", "slots", "intents", "table", "key", "replies")
 _SLOT_KEYS = ("description", "type", "values", "synonyms", "examples", "ask", "column", "bound")
 _INTENT_KEYS = ("description", "required", "optional", "transactional", "examples", "results")
 _SGD_SERVICE_KEYS = ("service_name", "description", "slots", "intents")
@@ -52,6 +53,7 @@ def _service(name: str, part: Part, folder: Path | None) -> Service:
         raise part.error(f"the service {name!r} has no slots and no intents")
     key = next(iter(_slot_names(part["key"], slots)), None)
     service = Service(name, part["description"].text() or in_words(name), slots, intents, key)
+    service = replace(service, replies=read_replies(part["replies"]))
     if folder is not None and not part["table"].is_empty:
         source = part["table"].value if isinstance(part["table"].value, list) else folder / part["table"].text()
         service = with_table(service, source, part)

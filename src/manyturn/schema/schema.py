@@ -95,6 +95,7 @@ def _service_content(service: Service) -> Json:
         "key": service.key,
         "slots": {name: _fields(slot) for name, slot in service.slots.items()},
         "intents": {name: _intent_content(intent) for name, intent in service.intents.items()},
+        "replies": dict(service.replies),
     }
     return {key: value for key, value in content.items() if value}
 

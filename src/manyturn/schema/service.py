@@ -108,6 +108,7 @@ class Service:
         intents: Its intents by name, in the schema's order.
         key: The slot that names a row of its table. It is kept when the table is not.
         table: Its rows, or None.
+        replies: Its own wording of some of an assistant's replies, by name.
     """
 
     name: str
@@ -116,6 +117,7 @@ class Service:
     intents: dict[str, Intent] = field(default_factory=dict)
     key: str | None = None
     table: Table | None = field(default=None, compare=False)
+    replies: dict[str, str] = field(default_factory=dict)
 
     @functools.cached_property
     def state_slots(self) -> tuple[str, ...]:

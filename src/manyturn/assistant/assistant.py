@@ -1,0 +1,130 @@
+"""A whole assistant: a history in, a reply out."""
+
+import functools
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from datetime import date, datetime, time
+from typing import Any, NamedTuple, Protocol, TypedDict
+
+from manyturn.assistant.actions import Actions
+from manyturn.assistant.hearing import Hearing
+from manyturn.assistant.memory import Memory, Topic, Tracked
+from manyturn.assistant.policy import Act, Call, Policy
+from manyturn.assistant.recalling import recall
+from manyturn.assistant.spotting import Spotter
+from manyturn.assistant.wording import Wording
+from manyturn.errors import ManyturnError
+from manyturn.schema import Database, Schema
+from manyturn.text import tidy
+
+History = tuple[tuple[str, str], ...]  # what the assistant said and what the user answered, turn by turn
+
+_CONVERSATIONS_KEPT = 256
+_DAYS_KEPT = 4
+_MOST_NEW_TURNS = 8  # that a remembered conversation is looked for behind
+_REPLY_CHARACTERS_TRACKED = 300  # so that an action's long result cannot make an exchange too long to read
+
+
+class Listener(Protocol):
+    """A tracker, as an assistant uses it."""
+
+    def __call__(self, context: Any, exchanges: Sequence[tuple[str, str]]) -> tuple[Any, Sequence[Tracked]]:
+        """Continue a conversation.
+
+        Args:
+            context: None at its start, or else what an earlier call returned, which must not be changed.
+            exchanges: Its next pairs of what the assistant said and what the user answered.
+
+        Returns:
+            The context after them, and the output for each.
+        """
+
+
+class Reply(TypedDict):
+    """An assistant's turn.
+
+    Attributes:
+        response: Its words.
+        state: The canonical values that it acted on: service, slot, value.
+        acts: What it did.
+        calls: The transactions of this turn.
+    """
+
+    response: str
+    state: dict[str, dict[str, str]]
+    acts: list[Act]
+    calls: list[Call]
+
+
+class _Known(NamedTuple):
+    turns: int
+    context: Any
+    memory: Memory
+
+
+class Assistant:
+    """Replies to histories. Any number of threads may call it.
+
+    It remembers recent histories, so that one which has grown costs only its new turns. Any other is gone over from its
+    start, which runs none of the user's functions.
+
+    Args:
+        schema: The services, with their tables.
+        listener: A tracker for that schema. One thread at a time calls it.
+    """
+
+    def __init__(self, schema: Schema, listener: Listener) -> None:
+        if not any(service.intents for service in schema.services.values()):
+            raise ManyturnError("an assistant needs a schema with 'intents'; without them there is only a state")
+        self.schema, self.listener = schema, listener
+        self._wordings = {name: Wording(service) for name, service in schema.services.items()}
+        self._spotters = {name: Spotter(service) for name, service in schema.services.items()}
+        self._database = functools.lru_cache(_DAYS_KEPT)(functools.partial(_database, schema))
+        self._known: OrderedDict[tuple[date | None, History], _Known] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def reply(
+        self, history: Sequence[tuple[str, str]], actions: Actions | None = None, reference_time: datetime | None = None
+    ) -> Reply:
+        """The reply to the last message of a history.
+
+        Args:
+            history: Pairs of what the assistant said, which is empty at first, and what the user answered.
+            actions: The functions behind the intents. A transaction without one is simulated.
+            reference_time: The moment from which dates are counted. By default, now.
+        """
+        now = reference_time or datetime.now()
+        with self._lock:  # not while an action runs, which may be for long
+            memory = self._memory(tuple(history), reference_time.date() if reference_time else None, now)
+        policy = Policy(self._database(now.date()), actions or Actions(self.schema, None), self._wordings, memory, now)
+        policy.decide()
+        state = {name: dict(topic.values) for name, topic in memory.topics.items() if topic.values}
+        return Reply(response=" ".join(policy.sentences), state=state, acts=policy.acts, calls=policy.calls)
+
+    def _memory(self, history: History, day: date | None, now: datetime) -> Memory:
+        turns, context, memory = self._longest_known(history, day)
+        if exchanges := [(tidy(reply), tidy(text)) for reply, text in history[turns:]]:
+            context, outputs = self.listener(
+                context, [(reply[-_REPLY_CHARACTERS_TRACKED:], text) for reply, text in exchanges]
+            )
+            memory = memory.copy()
+            for exchange, tracked in zip(exchanges, outputs, strict=True):
+                recall(self._database(now.date()), self._wordings, memory, exchange[0], now)
+                Hearing(self._database(now.date()), self._spotters, memory, exchange, tracked, now).apply()
+        self._known[day, history] = _Known(len(history), context, memory)
+        self._known.move_to_end((day, history))
+        if len(self._known) > _CONVERSATIONS_KEPT:
+            self._known.popitem(last=False)
+        return memory
+
+    def _longest_known(self, history: History, day: date | None) -> _Known:
+        for turns in range(len(history), max(len(history) - _MOST_NEW_TURNS - 1, 0), -1):
+            if known := self._known.get((day, history[:turns])):
+                return known
+        topics = {name: Topic() for name in self.schema.services}
+        return _Known(0, None, Memory(topics, service=next(iter(topics))))
+
+
+def _database(schema: Schema, today: date) -> Database:
+    return Database(schema, datetime.combine(today, time()))

@@ -1,0 +1,125 @@
+"""A slot's value in its three forms: canonical text in the state, words in a reply, and an action's argument."""
+
+import re
+from datetime import date, datetime
+
+from manyturn.assistant.memory import NO_PREFERENCE
+from manyturn.nlu.values import canonical_value, whole_number
+from manyturn.schema import Database, Service, Slot
+from manyturn.schema.database import rules_out
+from manyturn.schema.matching import magnitude
+from manyturn.text import match_key, tidy
+
+DATE_TYPES = ("date", "end_date")
+# Spelt out, since `strftime` follows the process's locale and the grammar reads only English.
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
+_LONGEST_VALUE = 200
+_BOUND_WORDS = re.compile(
+    r"(?i)^(?:under|below|over|above|up to|at (?:most|least)|(?:no )?(?:less|more) than|after|before|by) "
+)
+_BARE_HOUR = re.compile(
+    r"(?i)(?:(?:at|around|about|for|after|before|by) )?(?:half (?:past )?|quarter (?:past|to) )?"
+    r"(?:[1-9](?:[:.]\d\d)?|(?:one|two|three|four|five|six|seven|eight|nine)(?: thirty| fifteen)?)(?: o.?clock)?"
+)
+_AFTERNOON_HOURS, _DOUBTFUL_HOURS = range(1, 6), range(6, 10)
+
+
+def canonical(database: Database, service: Service, name: str, words: str, now: datetime) -> str | None:
+    """The value that `words` give a slot, or None if it cannot take them. A near value is never given.
+
+    Args:
+        database: Has the spelling of tabled values.
+        service: The slot's service.
+        name: The slot.
+        words: The user's words for it.
+        now: When they were said.
+    """
+    slot = service.slots[name]
+    words = slot.standard(tidy(words))
+    if slot.bound:
+        words = _BOUND_WORDS.sub("", words)
+    if slot.type != "text" and (typed := _typed(slot, words, now)):
+        return typed if not slot.values or slot.bound or _is_listed(slot, typed, now) else None
+    if slot.values:
+        return _listed(slot, words)
+    if slot.type != "text" or not rules_out(words) or len(words) > _LONGEST_VALUE:
+        return None
+    if slot.bound:
+        return words if magnitude(slot, words, now.date()) is not None else None
+    if slot.column and service.table is not None:
+        rows = database.query(service.name, {name: words}, limit=1)
+        return slot.standard(rows[0][name]) if rows else None
+    return words
+
+
+def halves_of_day(slot: Slot, words: str, now: datetime) -> list[str]:
+    """The times that a bare hour such as "8" may mean. There are none for any other words.
+
+    People mostly mean the afternoon by one to five, and the morning by ten or eleven.
+    """
+    time = _typed(slot, words, now) if slot.type == "time" and _BARE_HOUR.fullmatch(words) else None
+    if time is None:
+        return []
+    hour, minutes = int(time[:2]), time[2:]
+    if hour in _AFTERNOON_HOURS:
+        return [f"{hour + 12}{minutes}"]
+    return [time, f"{hour + 12}{minutes}"] if hour in _DOUBTFUL_HOURS else []
+
+
+def spoken(slot: Slot, value: str) -> str:
+    """A canonical value as a reply says it.
+
+    >>> spoken(Slot("day", type="date"), "2027-03-12")
+    'Friday 12 March 2027'
+    """
+    if slot.type in DATE_TYPES and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+        day = date.fromisoformat(value)
+        return f"{WEEKDAYS[day.weekday()]} {day.day} {MONTHS[day.month - 1]} {day.year}"
+    return "any" if value == NO_PREFERENCE else value
+
+
+def argument(slot: Slot, value: str, now: datetime) -> object:
+    """A canonical value as an action gets it: text, an integer for a count, or a mapping for money or a period."""
+    if slot.type in ("text", "time", *DATE_TYPES):
+        return value
+    meaning = canonical_value(value, slot.type, now)
+    return value if meaning is None else meaning
+
+
+def yes_and_no(slot: Slot) -> tuple[str, str] | None:
+    """A yes-or-no slot's own two values, in that order. None for any other slot."""
+    answers = slot.standard("yes"), slot.standard("no")
+    return answers if set(answers) == set(slot.values) else None
+
+
+def _typed(slot: Slot, words: str, now: datetime) -> str | None:
+    match canonical_value(words, slot.type, now):
+        case None:
+            return None
+        case {"year": int(year), "month": int(month), "day": int(day)}:
+            return date(year, month, day).isoformat()
+        case {"hour": int(hour), "minute": int(minute)}:
+            return f"{hour:02}:{minute:02}"
+        case int(count):
+            return str(count)
+    return words
+
+
+def _listed(slot: Slot, words: str) -> str | None:
+    if words in slot.values:
+        return words
+    if (number := whole_number(words)) is not None and str(number) in slot.values:
+        return str(number)
+    # Punctuation matters in a number, and in a name such as "C#".
+    alike = [value for value in slot.values if match_key(value) == match_key(words) and not re.search(r"\d", value)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _is_listed(slot: Slot, value: str, now: datetime) -> bool:
+    if slot.type in DATE_TYPES and WEEKDAYS[date.fromisoformat(value).weekday()] in map(str.title, slot.values):
+        return True
+    return any(_typed(slot, listed, now) == value for listed in slot.values)
