@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
-from manyturn.assistant import Assistant
+from manyturn.assistant import Assistant, Tracked
 from manyturn.assistant.actions import DEFAULT_TIMEOUT, Actions, ActionSource, read_actions
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.messages import Message
@@ -16,7 +16,6 @@ from manyturn.modeling.inference.rows import Answer
 from manyturn.modeling.tracker.recent import RecentConversations
 from manyturn.modeling.tracker.responder import SchemaSource, TrackerResponder, message_exchanges
 from manyturn.modeling.tracker.tracking import Conversation, Tracker
-from manyturn.modeling.tracker.turns import TrackedTurn
 from manyturn.nlu.values import read_moment
 
 
@@ -75,6 +74,9 @@ class AssistantResponder(Responder):
 
 def _listen(
     tracker: Tracker, context: Conversation | None, exchanges: Sequence[tuple[str, str]]
-) -> tuple[Conversation, list[TrackedTurn]]:
+) -> tuple[Conversation, list[Tracked]]:
     (conversation,), (turns,) = tracker.track([context or tracker.start()], [exchanges])
-    return conversation, turns
+    return conversation, [
+        Tracked(state=turn["state"], service=turn["service"], intents=turn["intents"], acts=turn["acts"])
+        for turn in turns
+    ]

@@ -17,7 +17,7 @@ BIKES = str(ROOT / "docs/examples/bikes.yaml")
 def tracker(tiny_encoder, tmp_path_factory):
     set_seed(0)
     folder = tmp_path_factory.mktemp("tracker")
-    config = TrackerConfig.for_backbone(str(tiny_encoder), 0.0, width=32, family="tracker")
+    config = TrackerConfig.for_backbone(str(tiny_encoder), 0.0, width=32, lora_rank=2, family="tracker")
     TrackerModel.from_backbone(config).save_pretrained(folder)
     AutoTokenizer.from_pretrained(tiny_encoder).save_pretrained(folder)
     return str(folder)
@@ -58,3 +58,13 @@ def test_chat_is_the_assistant_unless_it_is_state_only(tracker, run, monkeypatch
     monkeypatch.setattr("sys.stdin", io.StringIO("hello\n"))
     assert "requested" in run("chat", tracker, "--schema", BIKES, "--state-only").out
     assert "does not apply" in run("chat", tracker, "--state-only", "--actions", str(actions)).complaint
+
+
+def test_the_demo_serves_the_assistant(tracker, run, monkeypatch):
+    pages = []
+    monkeypatch.setattr("gradio.Blocks.launch", lambda page, **_: pages.append(page))
+    assert run("demo", tracker, "--schema", BIKES).status == 0
+    respond, messages = next(one.fn for one in pages[0].fns.values() if one.name == "respond"), []
+    for text in ("book Spokes for Friday", "4", "yes"):
+        _, messages, transcript, belief = respond(text, messages)
+    assert "simulation" in transcript and "Spokes" in belief

@@ -9,6 +9,14 @@ from manyturn.schema.database import Record
 NO_PREFERENCE = "dontcare"
 
 
+class TrackedAct(TypedDict):
+    """One thing that the user did, named as in Schema-Guided Dialogue. `slot` is empty where the act has none."""
+
+    domain: str
+    act: str
+    slot: str
+
+
 class Tracked(TypedDict):
     """What an assistant needs from a tracker for each turn. None of it is trusted.
 
@@ -16,13 +24,13 @@ class Tracked(TypedDict):
         state: The filled slots: service, slot, value.
         service: The service that the conversation is about, or None.
         intents: The active intent of every service that has one.
-        acts: What the user did, each with a `domain`, an `act` named as in Schema-Guided Dialogue, and a `slot`.
+        acts: What the user did.
     """
 
     state: Mapping[str, Mapping[str, str]]
     service: str | None
     intents: Mapping[str, str]
-    acts: Sequence[Mapping[str, str]]
+    acts: Sequence[TrackedAct]
 
 
 class Prompt(NamedTuple):
