@@ -12,6 +12,7 @@ from manyturn.ids import normalize_id
 from manyturn.loaders.base import BenchmarkBuilder, BenchmarkConfig, Row, SplitFiles, well_formed
 from manyturn.loaders.dialog import Dialog
 from manyturn.loaders.multiwoz import layout, log_format, schema_format
+from manyturn.loaders.samples import Sampling
 from manyturn.multiwoz import Database
 from manyturn.multiwoz.database import database_files, database_folder
 from manyturn.schema.placeholders import check_style
@@ -22,7 +23,7 @@ _ARCHIVES = {"2.1": ("multiwoz", "MultiWOZ_2.1.zip"), "2.4": ("multiwoz_2.4", "M
 
 
 @dataclass
-class MultiwozConfig(BenchmarkConfig):
+class MultiwozConfig(Sampling, BenchmarkConfig):
     """A version of the corpus.
 
     Attributes:
@@ -36,6 +37,7 @@ class MultiwozConfig(BenchmarkConfig):
 
     def check(self) -> None:
         check_style(self.delex)
+        self.check_sampling()
 
     def find_files(self, folder: Path) -> SplitFiles:
         # Under $MANYTURN_DATA only a name can say which version the files are.
@@ -82,6 +84,9 @@ class Multiwoz(BenchmarkBuilder):
     HOMEPAGE = "https://github.com/budzianowski/multiwoz"
 
     def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
+        yield from self.config.choose(split, self._all_rows(split, files))
+
+    def _all_rows(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
         database = Database.load(self.config.db_dir, self.config.data_dir)
         delexicalizer, adaptive = database.delexicalizer(self.config.delex), database.delexicalizer("adaptive")
         for dialog in _schema_dialogs(split, files) if self.config.name == "2.2" else _log_dialogs(split, files):

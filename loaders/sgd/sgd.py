@@ -9,6 +9,7 @@ from datasets import List, Value
 from manyturn import sources
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.loaders.base import BenchmarkBuilder, BenchmarkConfig, Row, SplitFiles, well_formed
+from manyturn.loaders.samples import Sampling
 from manyturn.loaders.sgd import layout
 from manyturn.loaders.sgd.rows import dialog_row
 from manyturn.loaders.sgd.schemas import read_schema
@@ -20,10 +21,13 @@ _TRAINING_SCHEMA = "train/schema.json"  # which says what is unseen in the other
 
 
 @dataclass
-class SgdConfig(BenchmarkConfig):
-    """The corpus has one version, and no settings."""
+class SgdConfig(Sampling, BenchmarkConfig):
+    """The corpus has one version, and no settings but those of `Sampling`."""
 
     folder_name = "sgd"
+
+    def check(self) -> None:
+        self.check_sampling()
 
     def folder(self) -> Path:
         """The local copy, or where downloads go."""
@@ -66,6 +70,9 @@ class Sgd(BenchmarkBuilder):
     HOMEPAGE = "https://github.com/google-research-datasets/dstc8-schema-guided-dialogue"
 
     def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
+        yield from self.config.choose(split, self._all_rows(split, files))
+
+    def _all_rows(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
         catalog = layout.catalog(self.config.folder())
         schema = read_schema(catalog[f"{layout.FOLDERS[split]}/schema.json"])
         seen = read_schema(catalog[_TRAINING_SCHEMA]).services

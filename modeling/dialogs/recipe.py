@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, model_validator
 
+from manyturn.loaders.samples import Sampling
 from manyturn.modeling.dialogs.setting import DialogSetting
 from manyturn.modeling.training.recipe import Recipe
 
@@ -23,6 +24,22 @@ class StateRecipe(Recipe):
     """A folder that holds MultiWOZ's database, in place of a download."""
     held_out: NonNegativeInt | None = 200
     """Train on MultiWOZ's validation split too, less this many dialogues, which stay `validation`. null: on none."""
+    train_sample: int | float | None = None
+    """Train on only this many of the benchmark's training dialogues, or this share of them, drawn with `seed`."""
+    leave_out: str | None = None
+    """Train on none of the benchmark's dialogues that have this domain, and test on those that do."""
+
+    @property
+    def sampling(self) -> Sampling:
+        """Which of the benchmark's dialogues are kept."""
+        return Sampling(self.train_sample, self.seed, self.leave_out)
+
+    @model_validator(mode="after")
+    def _samples_a_benchmark(self) -> "StateRecipe":
+        self.sampling.check_sampling()
+        if self.train_file and (self.train_sample or self.leave_out):
+            raise ValueError("train_sample and leave_out apply to a benchmark, not to train_file")
+        return self
 
     @model_validator(mode="after")
     def _schema_has_dialogs(self) -> "StateRecipe":

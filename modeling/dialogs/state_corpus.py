@@ -8,6 +8,7 @@ from manyturn import multiwoz
 from manyturn.errors import ManyturnError
 from manyturn.loaders.own_dialogs import read_dialogs
 from manyturn.loaders.provenance import MULTIWOZ_ID
+from manyturn.loaders.samples import touches
 from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
 from manyturn.modeling.dialogs.recipe import StateRecipe
 from manyturn.modeling.dialogs.turns import row_domains
@@ -49,13 +50,13 @@ class StateCorpus(Corpus[R]):
 
     def load_benchmark_split(self, split: str) -> Split:
         if self.recipe.dataset != "multiwoz":
-            return super().load_benchmark_split(split)
+            return self._sampled(split, super().load_benchmark_split(split))
         if split == "train":
             return self._training_split()
         loaded = self._whole_split(split)
         if split == "validation":
-            return Split(loaded.rows[len(self._trained_validation_rows()) :], loaded.source, loaded.license)
-        return loaded
+            loaded = Split(loaded.rows[len(self._trained_validation_rows()) :], loaded.source, loaded.license)
+        return self._sampled(split, loaded)
 
     def complete_training_rows(self, rows: list[Row]) -> list[Row]:
         """A hook for adding the annotation that the rows of MultiWOZ's training split lack."""
@@ -76,12 +77,19 @@ class StateCorpus(Corpus[R]):
         return "joint_goal_accuracy"
 
     def score(self, predictions: list[Any], rows: list[Row]) -> Scores:
-        return JointGoalScorer().score(predictions, rows)
+        left_out = self.recipe.leave_out
+        is_tested = left_out and any(touches(row, left_out) for row in rows)  # validation dialogues never have it
+        return JointGoalScorer(domains=left_out if is_tested else None).score(predictions, rows)
 
     def notes(self, rows: list[Row]) -> list[str]:
+        notes = []
+        if self.recipe.train_sample:
+            notes.append(f"`train_sample` kept training to a random sample of {len(rows):,} dialogues.")
+        if left_out := self.recipe.leave_out:
+            notes.append(f"No training dialogue had the domain `{left_out}`, and every test dialogue had it.")
         if self.recipe.dataset != "multiwoz":
-            return []
-        notes, whole = [], self._whole_split("train").rows
+            return notes
+        whole = self._whole_split("train").rows
         if _is_a_multiwoz_split(whole) and len(whole) < _MULTIWOZ_TRAINING_DIALOGS:
             notes.append(f"The training split was not the official one: it had {len(whole):,} of its dialogues.")
         validation_ids = {row["dialog_id"] for row in self._trained_validation_rows()}
@@ -95,12 +103,18 @@ class StateCorpus(Corpus[R]):
         return notes
 
     def _training_split(self) -> Split:
-        loaded, limit = self._whole_split("train"), self.recipe.train_limit
+        loaded, limit = self._sampled("train", self._whole_split("train")), self.recipe.train_limit
         rows = self.complete_training_rows(loaded.rows[:limit])
-        return Split([*rows, *self._trained_validation_rows()], loaded.source, loaded.license).first(limit)
+        added = self.recipe.sampling.choose("validation", self._trained_validation_rows())
+        return Split([*rows, *added], loaded.source, loaded.license).first(limit)
 
     def _trained_validation_rows(self) -> list[Row]:
-        return [] if self.recipe.held_out is None else self.annotated_rows()
+        """Beside a few-shot sample they would be most of the data."""
+        return [] if self.recipe.held_out is None or self.recipe.train_sample else self.annotated_rows()
+
+    def _sampled(self, name: str, split: Split) -> Split:
+        """The loader could do this too, but would prepare the benchmark again for every seed."""
+        return Split(list(self.recipe.sampling.choose(name, split.rows)), split.source, split.license)
 
     @functools.cached_property
     def _loaded(self) -> dict[str, Split]:

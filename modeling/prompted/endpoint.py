@@ -1,5 +1,6 @@
 """Replies from a server that speaks OpenAI's chat completions protocol."""
 
+import json
 import os
 import re
 import sys
@@ -14,6 +15,7 @@ from manyturn.errors import ManyturnError
 from manyturn.modeling.prompted.prompts import Question
 from manyturn.modeling.prompted.replies import Reply, ReplyCache, Request, gather_replies
 from manyturn.modeling.prompted.setting import KEY_VARIABLE, Setting
+from manyturn.modeling.prompted.template import short_digest
 
 _CONCURRENCY = 16
 _MAX_TOKENS = 1024
@@ -101,6 +103,13 @@ class Endpoint:
             lengths = [getattr(reply, name) for reply in self._replies]
             counts[name] = None if None in lengths else sum(lengths)
         return counts
+
+    def describe(self) -> str:
+        """What a signature says of how the server was asked."""
+        parts = [f"structured:{'yes' if self.structured else 'no'}"]
+        if self.setting.request:
+            parts.append(f"request:{short_digest(json.dumps(self.setting.request, sort_keys=True))}")
+        return "|".join(parts)
 
     def warn(self) -> None:
         """Say on standard error what may make the scores other than the model deserves."""

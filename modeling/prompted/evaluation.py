@@ -1,32 +1,19 @@
 """Any chat model as a system under test."""
 
-import json
-import random
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-from manyturn import multiwoz
 from manyturn.errors import ManyturnError, wrong_type
-from manyturn.loaders import sgd
-from manyturn.loaders.nlupp import load_ontology
 from manyturn.modeling.inference.messages import Message
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.inference.settings import validated
-from manyturn.modeling.prompted.prompts import BabiPrompts, Model, NluPrompts, Prompts, Question
+from manyturn.modeling.prompted.prompts import Model, Question
 from manyturn.modeling.prompted.replies import Reply, ReplyCache, Request, gather_replies
-from manyturn.modeling.prompted.response_prompts import EndToEndPrompts
-from manyturn.modeling.prompted.scoring import Scoring
-from manyturn.modeling.prompted.setting import KEY_VARIABLE, Setting
-from manyturn.modeling.prompted.state_prompts import StatePrompts
-from manyturn.modeling.prompted.template import Template, short_digest
+from manyturn.modeling.prompted.setting import Setting
+from manyturn.modeling.prompted.task import PromptedTask, read_settings
 from manyturn.modeling.training.corpus import Scores
-from manyturn.schema import Schema
 
 Chat = Callable[[list[Message]], str]
 """A function from chat messages to the reply."""
-
-_HUB_MAX_NEW_TOKENS = 200
 
 
 def evaluate_chat(chat: Chat | str, dataset: str, *, return_predictions: bool = False, **settings: object) -> Scores:
@@ -56,12 +43,7 @@ def predict_and_score(chat: Chat | str, /, **settings: object) -> tuple[Scores, 
     Returns:
         The scores, the rows, and a prediction for each row in the form that the benchmark's metric takes.
     """
-    if settings.keys() & {"key", "api_key"}:
-        raise ManyturnError(f"a key is read only from the environment; put it in {KEY_VARIABLE}")
-    own = {name: value for name, value in settings.items() if name in Setting.model_fields}
-    setting = validated(Setting.model_validate, own, "settings")
-    scoring = Scoring(setting, {name: value for name, value in settings.items() if name not in own})
-    template, response_template = _template(setting.template), _template(setting.response_template)
+    setting, scoring = read_settings(settings)
     endpoint = None
     if setting.endpoint is not None:
         from manyturn.modeling.prompted.endpoint import Endpoint
@@ -70,72 +52,12 @@ def predict_and_score(chat: Chat | str, /, **settings: object) -> tuple[Scores, 
             raise wrong_type("the name of a model on the endpoint", chat)
         endpoint = Endpoint(chat, setting)
 
-    split = setting.load(setting.split)
-    rows, shots = split.take(min(setting.limit or len(split), len(split))).to_list(), _shots(setting)
-    prompts: Prompts[Any] | EndToEndPrompts
-    if setting.task == "end_to_end":
-        database = multiwoz.Database.load(setting.db_dir, setting.data_dir)
-        _check_goals(rows)
-        prompts = EndToEndPrompts(database, template, response_template, scoring.gold_states)
-    else:
-        prompts = _prompts(setting, split.config_name, template)
-    predicted = prompts.predict(endpoint or _local_model(chat, setting), rows, shots)
-
-    scores = scoring.score(predicted.predictions, rows)
-    wording = ["prompted", f"template:{template.name if template else 'default'}"]
-    if response_template:
-        wording.append(f"response_template:{response_template.name}")
+    task = PromptedTask(setting, scoring)
+    scores, predictions = task.run(endpoint or _local_model(chat, setting))
     if endpoint:
         endpoint.warn()
-        wording.append(f"structured:{'yes' if endpoint.structured else 'no'}")
-    if setting.request:
-        wording.append(f"request:{short_digest(json.dumps(setting.request, sort_keys=True))}")
-    scores = {
-        **scores,
-        "signature": f"{scores['signature']} {'|'.join(wording)}",
-        "replies": predicted.replies,
-        "unparsed_replies": predicted.unparsed,
-        **(endpoint.counts() if endpoint else {}),
-        "setting": f"prompted|shots:{setting.shots}|seed:{setting.seed}",
-        "data": f"{setting.dataset}/{split.config_name}",
-        "rows": len(rows),
-    }
-    return scores, rows, predicted.predictions
-
-
-def _template(path: Path | None) -> Template | None:
-    return Template.load(path.expanduser()) if path else None
-
-
-def _check_goals(rows: list[Row]) -> None:
-    """The scorer would say so too, but only when every call had been paid for."""
-    if any(row[column] is None for row in rows for column in ("goal", "reference", "booked")):
-        raise ManyturnError("end_to_end needs goals, spans and bookings; version 2.1's test split has them")
-
-
-def _prompts(setting: Setting, config: str, template: Template | None) -> Prompts[Any]:
-    if setting.dataset == "nlupp":
-        return NluPrompts(load_ontology(config, setting.data_dir), template)
-    if setting.dataset == "multiwoz":
-        return StatePrompts(multiwoz.load_schema(tables=False), template)
-    if setting.dataset == "sgd":
-        services = {}
-        for split in ["train", setting.split] if setting.shots else [setting.split]:
-            services |= sgd.load_schema(split, data_dir=setting.data_dir).services
-        return StatePrompts(Schema(services), template, per_dialog=True)
-    return BabiPrompts(template)
-
-
-def _shots(setting: Setting) -> list[Row]:
-    if not setting.shots:
-        return []
-    if setting.split == "train":
-        raise ManyturnError("shots come from the training split, which therefore cannot be the one scored")
-    train = setting.load("train")
-    if setting.shots > len(train):
-        raise ManyturnError(f"shots is {setting.shots}, and the training split has {len(train)} rows")
-    chosen = random.Random(setting.seed).sample(range(len(train)), setting.shots)
-    return train.select(chosen).to_list()
+        scores |= {**endpoint.counts(), "signature": f"{scores['signature']}|{endpoint.describe()}"}
+    return scores, task.rows, predictions
 
 
 def _local_model(chat: Chat | str, setting: Setting) -> Model:
@@ -156,7 +78,7 @@ def _hub_model(name: str, setting: Setting) -> Callable[[list[list[Message]]], l
 
     if idle := setting.model_fields_set & {"cache", "concurrency"}:
         raise ManyturnError(f"{min(idle)} applies only to an endpoint or a function")
-    return HubModel(name, setting.max_new_tokens or _HUB_MAX_NEW_TOKENS, setting.bf16_eval)
+    return HubModel(name, setting.max_new_tokens, setting.bf16_eval)
 
 
 def _function(chat: Chat, setting: Setting) -> Callable[[list[list[Message]]], list[str]]:

@@ -3,7 +3,14 @@
 import torch
 from torch.nn.utils.rnn import pad_sequence
 from tqdm.auto import tqdm
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+    PreTrainedModel,
+    PreTrainedTokenizerBase,
+)
 
 from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.batching import map_batches
@@ -13,28 +20,31 @@ from manyturn.modeling.inference.stream_decoding import attention_window, can_st
 from manyturn.modeling.inference.streams import Conversation, Request
 
 _TOKENS_PER_BATCH = 8192
+_MAX_NEW_TOKENS = 200
 _STREAMS = 16
 _FEWEST_PROMPTS_PER_STREAM, _MOST_PROMPTS_PER_STREAM = 8, 32
 _PADDING = -1
 
 
-class HubModel:
-    """A model that answers many conversations at once.
+class LoadedModel:
+    """A model in memory that answers many conversations at once.
 
     Args:
-        name: A Hub id or a folder. The model has a chat template, or is an encoder-decoder.
-        max_new_tokens: The longest reply.
-        bf16: Whether to run in bfloat16, or `auto`.
+        model: It has a chat template, or is an encoder-decoder.
+        tokenizer: Its tokenizer.
+        max_new_tokens: The longest reply, or None for 200.
+        share_caches: Whether prompts that start alike may share a cache.
     """
 
-    def __init__(self, name: str, max_new_tokens: int, bf16: bool | str) -> None:
-        config, device = AutoConfig.from_pretrained(name), best_device()
-        self.tokenizer, self.max_new_tokens = AutoTokenizer.from_pretrained(name), max_new_tokens
-        if not config.is_encoder_decoder and not self.tokenizer.chat_template:
-            raise ManyturnError(f"{name} is neither a manyturn checkpoint nor a model with a chat template")
-        loader = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
-        dtype = "bfloat16" if use_bf16(bf16, device) else "float32"
-        self.model = loader.from_pretrained(name, dtype=dtype, use_safetensors=True).to(device).eval()
+    def __init__(
+        self,
+        model: PreTrainedModel,
+        tokenizer: PreTrainedTokenizerBase,
+        max_new_tokens: int | None,
+        share_caches: bool = True,
+    ) -> None:
+        self.model, self.tokenizer, self.share_caches = model, tokenizer, share_caches
+        self.max_new_tokens = max_new_tokens or _MAX_NEW_TOKENS
         ends = self.model.generation_config.eos_token_id
         if not isinstance(ends, list):
             ends = [ends]
@@ -47,7 +57,7 @@ class HubModel:
         window = getattr(config.get_text_config(), "max_position_embeddings", None)
         if window and needed > window:
             raise ManyturnError(f"a prompt and its reply need {needed} tokens, and the model takes {window}")
-        if can_stream(self.model) and needed <= attention_window(config, needed):
+        if self.share_caches and can_stream(self.model) and needed <= attention_window(config, needed):
             replies = self._stream(prompts)
         else:
             replies = map_batches(self._generate, prompts, len, _TOKENS_PER_BATCH)
@@ -82,9 +92,29 @@ class HubModel:
             attention_mask=(padded != _PADDING).long(),
             do_sample=False,
             num_beams=1,
+            use_cache=True,  # which a `Trainer` turns off
             repetition_penalty=1.0,
             max_new_tokens=self.max_new_tokens,
             eos_token_id=list(self.stops),
             pad_token_id=self.tokenizer.eos_token_id,
         )
         return (tokens if is_encoder_decoder else tokens[:, longest:]).tolist()
+
+
+class HubModel(LoadedModel):
+    """A model from the Hub or a folder.
+
+    Args:
+        name: A Hub id or a folder. The model has a chat template, or is an encoder-decoder.
+        max_new_tokens: The longest reply, or None for 200.
+        bf16: Whether to run in bfloat16, or `auto`.
+    """
+
+    def __init__(self, name: str, max_new_tokens: int | None, bf16: bool | str) -> None:
+        config, tokenizer, device = AutoConfig.from_pretrained(name), AutoTokenizer.from_pretrained(name), best_device()
+        if not config.is_encoder_decoder and not tokenizer.chat_template:
+            raise ManyturnError(f"{name} is neither a manyturn checkpoint nor a model with a chat template")
+        loader = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
+        dtype = "bfloat16" if use_bf16(bf16, device) else "float32"
+        model = loader.from_pretrained(name, dtype=dtype, use_safetensors=True).to(device).eval()
+        super().__init__(model, tokenizer, max_new_tokens)

@@ -75,6 +75,10 @@ class Prompts(ABC, Generic[A]):
         """
 
     @abstractmethod
+    def answers(self, row: Row) -> list[str]:
+        """The right reply to each question about `row`."""
+
+    @abstractmethod
     def read(self, reply: str, row: Row) -> A:
         """The answer in a reply.
 
@@ -132,6 +136,9 @@ class BabiPrompts(Prompts[str]):
         exchanges[0] = (examples + first_question, first_answer)
         return [Question(self.template.chat("", exchanges[:turn], asked)) for turn, (asked, _) in enumerate(exchanges)]
 
+    def answers(self, row: Row) -> list[str]:
+        return [answer for _, answer in self._exchanges(row)]
+
     def read(self, reply: str, row: Row) -> str:
         first_line, _, _ = after_reasoning(reply).strip().partition("\n")
         answer = first_line.removeprefix("bot:").strip()
@@ -172,11 +179,12 @@ class NluPrompts(Prompts[Labels]):
         self.form = object_form({"intents": intents, "slots": slots}) | {"required": ["intents", "slots"]}
 
     def ask(self, row: Row, shots: list[Row]) -> list[Question]:
-        examples = []
-        for shot in shots:
-            slots = {span["slot"]: span["text"] for span in shot["slots"]}
-            examples.append((shot["text"], json.dumps({"intents": shot["intents"], "slots": slots})))
+        examples = [(shot["text"], self.answers(shot)[0]) for shot in shots]
         return [Question(self.template.chat(self.labels, examples, row["text"]), self.form)]
+
+    def answers(self, row: Row) -> list[str]:
+        slots = {span["slot"]: span["text"] for span in row["slots"]}
+        return [json.dumps({"intents": row["intents"], "slots": slots})]
 
     def read(self, reply: str, row: Row) -> Labels:
         found = json_object(reply)

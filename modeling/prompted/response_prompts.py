@@ -48,8 +48,11 @@ class ResponsePrompts(Prompts[str]):
         examples = []
         for shot in shots:
             turn = shown_turn(shot)
-            examples.append((self._inputs(shot)[turn], shot["system_delex"][turn]))
+            examples.append((self._inputs(shot)[turn], self.answers(shot)[turn]))
         return [Question(self.template.chat(self.placeholders, examples, asked)) for asked in self._inputs(row)]
+
+    def answers(self, row: Row) -> list[str]:
+        return row["system_delex"]
 
     def read(self, reply: str, row: Row) -> str:
         response = " ".join(after_reasoning(reply).strip().removeprefix("system:").partition("\nuser:")[0].split())

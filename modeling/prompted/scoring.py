@@ -46,6 +46,8 @@ class Scoring:
             raise unknown("setting", name, known | Setting.model_fields.keys())
         # A model that writes no placeholder has earned its low score.
         given = {"data_dir": setting.data_dir, "db_dir": setting.db_dir, "require_placeholders": False, **options}
+        if setting.split == "test":
+            given.setdefault("domains", setting.leave_out)
         self.scorers = [_scorer(kind, given) for kind in kinds]
         self.gold_states = any(getattr(scorer, "gold_states", False) for scorer in self.scorers)
         if self.gold_states:

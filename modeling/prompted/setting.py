@@ -32,7 +32,11 @@ class Setting(Settings):
     shots: NonNegativeInt = 0
     """How many examples from the training split each prompt shows."""
     seed: int = 0
-    """Seeds the choice of those examples."""
+    """Seeds the choice of those examples, and `train_sample`."""
+    train_sample: int | float | str | None = None
+    """Keep only this many of the training dialogues, or this share of them."""
+    leave_out: str | None = None
+    """A domain that no training or validation dialogue has, and that every test dialogue has."""
     template: Path | None = None
     """A text file with your own instruction."""
     response_template: Path | None = None
@@ -80,6 +84,8 @@ class Setting(Settings):
             raise ManyturnError(f"{min(idle)} applies only with an endpoint")
         if self.task and self.dataset != "multiwoz" and (self.dataset, self.task) != ("sgd", "state"):
             raise ManyturnError(f"{self.dataset} has no task {self.task}")
+        if (self.train_sample is not None or self.leave_out) and self.dataset not in ("multiwoz", "sgd"):
+            raise ManyturnError("train_sample and leave_out apply only to multiwoz and sgd")
         if self.response_template and self.task != "end_to_end":
             raise ManyturnError("response_template applies only with task=end_to_end")
         if ours := self.request.keys() & {"model", "messages", "stream"}:
@@ -88,8 +94,15 @@ class Setting(Settings):
 
     def load(self, split: str) -> Dataset:
         """One split of the benchmark."""
-        options = self.model_dump(include={"data_dir", "db_dir", "regime", "fold"}, exclude_none=True)
+        options = self.model_dump(include={"data_dir", "db_dir", "regime", "fold", "leave_out"}, exclude_none=True)
+        if self.train_sample is not None and split == "train":
+            options |= {"train_sample": self.train_sample, "sample_seed": self.seed}
         return load_split(self.dataset, self.config, split, **options)
+
+    def describe(self) -> str:
+        """What the scores say of the examples that the prompts showed."""
+        chosen = self.model_dump(include={"shots", "seed", "train_sample", "leave_out"}, exclude_none=True)
+        return "|".join(["prompted", *(f"{name}:{value}" for name, value in chosen.items())])
 
     def cache_folder(self, default: Path | None) -> Path | None:
         """The folder that `cache` names, else `default`, or None if nothing is to be kept."""

@@ -44,20 +44,20 @@ class StatePrompts(Prompts[FlatState]):
         examples = []
         for shot in shots:
             turn = shown_turn(shot)
-            examples.append((self._input(shot, turn), self.answer(shot, turn)))
+            examples.append((self._input(shot, turn), self.answers(shot)[turn]))
         services = dict.fromkeys(name for dialog in (*shots, row) for name in self._services(dialog))
         listing, form = "\n\n".join(self._listings[name] for name in services), self._form(row)
         turns = range(len(row["user"]))
         return [Question(self.template.chat(listing, examples, self._input(row, turn)), form) for turn in turns]
 
-    def gold(self, row: Row, turn: int) -> FlatState:
-        """The annotated state after a `turn` of `row`, in the schema's order, which a structured reply must keep."""
-        values = {entry["slot"]: entry["values"][0] for entry in row["state"][turn] if entry["values"]}
-        return {name: values[name] for name in self._slots if name in values}
-
-    def answer(self, row: Row, turn: int) -> str:
-        """The right reply at a `turn` of `row`."""
-        return json.dumps(self.gold(row, turn), ensure_ascii=False)
+    def answers(self, row: Row) -> list[str]:
+        """Their slots are in the schema's order, which a structured reply must keep."""
+        answers = []
+        for entries in row["state"]:
+            values = {entry["slot"]: entry["values"][0] for entry in entries if entry["values"]}
+            state = {name: values[name] for name in self._slots if name in values}
+            answers.append(json.dumps(state, ensure_ascii=False))
+        return answers
 
     def read(self, reply: str, row: Row) -> FlatState:
         state, services = {}, self._services(row)

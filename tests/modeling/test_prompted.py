@@ -8,13 +8,15 @@ from transformers import (
     BartForConditionalGeneration,
     LlamaConfig,
     LlamaForCausalLM,
+    Trainer,
+    TrainingArguments,
     set_seed,
 )
 
 from manyturn import ManyturnError
 from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
 from manyturn.modeling.dialogbert.tokenization_dialogbert import train_tokenizer
-from manyturn.modeling.prompted import evaluate_chat, hub_model
+from manyturn.modeling.prompted import TurnView, drop_logits, evaluate_chat, hub_model
 from manyturn.modeling.prompted.prompts import BabiPrompts, NluPrompts
 from manyturn.modeling.prompted.state_prompts import StatePrompts
 from manyturn.modeling.utterances.scores import intent_and_slot_scores
@@ -142,3 +144,17 @@ def test_a_function_can_keep_its_replies_through_a_failure(in_town, tmp_path):
         evaluate_chat(flaky, "multiwoz", cache=tmp_path)
     assert evaluate_chat(flaky, "multiwoz", cache=tmp_path, concurrency=2)["unparsed_replies"] == 0
     assert len(asked) == 6
+
+
+def test_a_trainer_scores_what_the_model_generates(chat_model, in_town, tmp_path):
+    model, tokenizer = LlamaForCausalLM.from_pretrained(chat_model), AutoTokenizer.from_pretrained(chat_model)
+    view = TurnView("multiwoz", "validation", limit=1, max_new_tokens=3)
+    tokens = [tokenizer.apply_chat_template(one, return_dict=False) for one in view.messages()["messages"]]
+    scores = Trainer(
+        model,
+        TrainingArguments(tmp_path, per_device_eval_batch_size=1, report_to=[]),
+        eval_dataset=[{"input_ids": ids, "labels": ids} for ids in tokens],
+        compute_metrics=view.compute_metrics(model, tokenizer),
+        preprocess_logits_for_metrics=drop_logits,
+    ).evaluate()
+    assert (scores["eval_joint_goal_accuracy"], scores["eval_unparsed_replies"], scores["eval_replies"]) == (0, 2, 2)

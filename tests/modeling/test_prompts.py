@@ -9,7 +9,7 @@ from support import restaurant_dialog, write_json, write_town
 from manyturn import ManyturnError, multiwoz
 from manyturn.metrics.inform_success_bleu.scoring import InformSuccessBleuScorer
 from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
-from manyturn.modeling.prompted import evaluate_chat
+from manyturn.modeling.prompted import TurnView, evaluate_chat
 from manyturn.modeling.prompted.prompts import NluPrompts
 from manyturn.modeling.prompted.response_prompts import EndToEndPrompts
 from manyturn.modeling.prompted.state_prompts import StatePrompts, transcript
@@ -191,3 +191,31 @@ def test_any_reply_is_either_scored_or_counted_as_unparsed(tasks, reply):
     for prompts, row, score in tasks:
         predicted = prompts.predict(lambda questions: [reply] * len(questions), [row], [])
         assert "signature" in score(predicted.predictions, [row])
+
+
+def test_a_view_has_the_prompts_that_are_sent_and_replies_that_score_100(in_town, sgd, chat_server):
+    tasks = [
+        ("multiwoz", {}, "joint_goal_accuracy"),
+        ("multiwoz", {"leave_out": "train", "shots": 1}, "joint_goal_accuracy"),
+        ("sgd", {"data_dir": sgd}, "joint_goal_accuracy"),
+        ("permuted_babi", {"config": "generated", "limit": 1}, "per_dialog"),
+    ]
+    for dataset, settings, figure in tasks:
+        view = TurnView(dataset, "test", **settings)
+        examples, pairs = list(view.messages()["messages"]), view.prompt_completions()
+        assert examples == [pair["prompt"] + pair["completion"] for pair in pairs]
+        assert view.score([messages[-1]["content"] for messages in examples])[figure] == 1
+        chat_server.requests.clear()
+        evaluate_chat("tiny", dataset, endpoint=chat_server.url, concurrency=1, cache=False, **settings)
+        assert [request["messages"] for request in chat_server.requests] == list(pairs["prompt"])
+
+
+def test_a_malformed_generation_is_wrong(in_town):
+    view = TurnView("multiwoz", "train", limit=1)
+    right = view.messages()[0]["messages"][-1]["content"]
+    assert view.parse(right, 0) == {"restaurant-food": "thai", "restaurant-pricerange": "cheap"}
+    assert view.parse(right[:-1], 0) is None
+    scores = view.score([right, right[:-1]])
+    assert (scores["joint_goal_accuracy"], scores["unparsed_replies"]) == (0.5, 1)
+    with pytest.raises(ManyturnError, match="1 replies to 2 examples"):
+        view.score([right])
