@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
 
@@ -67,6 +67,6 @@ def _scorer(kind: type[Scorer], given: Mapping[str, object]) -> Scorer:
         if field.name in given:
             value = given[field.name]
             if isinstance(value, str):
-                value = validated(TypeAdapter(field.type).validate_python, value, field.name)
+                value = validated(TypeAdapter(get_type_hints(kind)[field.name]).validate_python, value, field.name)
             options[field.name] = value
     return kind.with_options(options)

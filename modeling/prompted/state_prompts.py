@@ -60,7 +60,8 @@ class StatePrompts(Prompts[FlatState]):
         return answers
 
     def read(self, reply: str, row: Row) -> FlatState:
-        state, services = {}, self._services(row)
+        state: FlatState = {}
+        services = self._services(row)
         for (domain, name), values in self.domains.reader.entries(json_object(reply)):
             if not domain and len(services) == 1:
                 domain, name = self.domains.reader.slot(services[0], name)

@@ -17,7 +17,7 @@ from manyturn.modeling.prompted.setting import KEY_VARIABLE, Setting
 from manyturn.modeling.prompted.state_prompts import StatePrompts
 from manyturn.modeling.prompted.template import Template
 from manyturn.modeling.training.corpus import Scores
-from manyturn.schema import Schema
+from manyturn.schema import Schema, Service
 
 
 def read_settings(settings: dict[str, object]) -> tuple[Setting, Scoring]:
@@ -91,7 +91,7 @@ def _prompts(setting: Setting, config: str, template: Template | None) -> Prompt
     if setting.dataset == "multiwoz":
         return StatePrompts(multiwoz.load_schema(tables=False), template)
     if setting.dataset == "sgd":
-        services = {}
+        services: dict[str, Service] = {}
         for split in ["train", setting.split] if setting.shots else [setting.split]:
             services |= sgd.load_schema(split, data_dir=setting.data_dir).services
         return StatePrompts(Schema(services), template, per_dialog=True)

@@ -44,6 +44,7 @@ def test_a_domain_is_left_out_even_where_only_a_state_has_it():
 
 
 def test_load_dataset(in_town):
+    assert len(datasets.load_dataset("multiwoz", train_sample="1.0", split="train")) == 3
     splits = datasets.load_dataset("multiwoz", leave_out="train", train_sample=1, sample_seed=3)
     assert [list(split["domains"]) for split in splits.values()] == [
         [["restaurant"]],
