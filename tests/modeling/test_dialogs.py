@@ -113,7 +113,7 @@ def test_dialogues_in_multiwozs_layout_are_learnt_under_their_schema_or_refused(
     processor = builder.processor(builder.start(split.rows))
     (turn,) = processor.encode_dialog(split.rows[0])
     assert processor.without_tags(turn["belief"]) == " bikes-area north"
-    assert processor.without_tags(turn["labels"]) == " try [value_shop]."
+    assert processor.without_tags(turn["response"]) == " try [value_shop]."
 
 
 def test_a_state_outside_the_schema_is_refused_with_its_line(tmp_path):
