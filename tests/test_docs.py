@@ -35,7 +35,10 @@ def in_a_clone(tmp_path, monkeypatch):
 def small_data(data_root, town, tmp_path_factory):
     """The real data, but for the corpora that take long to train on."""
     root = tmp_path_factory.mktemp("small")
-    for folder in (town, *(data_root / name for name in ("permuted_babi", "dialog_babi", "nlupp", "korean_chatbot"))):
+    for folder in (
+        town,
+        *(data_root / name for name in ("permuted_babi", "dialog_babi", "nlupp", "korean_chatbot", "sgd")),
+    ):
         (root / folder.name).symlink_to(folder)
     (root / "dailydialog").mkdir()
     for split, chats in {"train": CHATS[:3], "test": CHATS[3:]}.items():
@@ -51,6 +54,7 @@ def shortened(command, encoder):
         family = {
             "nlu": [f"backbone={encoder}"],
             "sim": ["backbone=null", "layers=1", "hidden_size=32", "max_tokens=128", "held_out=1"],
+            "tra": ["per_device_train_batch_size=2", "held_out=1", "bf16=false"],
             "dam": ["held_out=1"],
             "dia": ["hidden_size=16", "max_new_tokens=3"],
         }
