@@ -1,15 +1,11 @@
-import pytest
 from support import ROOT
 
-from manyturn import ManyturnError, bundled
+from manyturn import bundled
 
 
-def test_a_checkpoint_is_found_in_a_wheel_or_a_checkout(tmp_path, monkeypatch):
-    assert bundled.checkpoint_folder("babi-pointer") == ROOT.resolve() / "model_cards/babi-pointer"
-    package = tmp_path / "site-packages/manyturn/bundled"
-    monkeypatch.setattr(bundled, "__file__", str(package / "__init__.py"))
-    with pytest.raises(ManyturnError, match="missing from this installation"):
-        bundled.checkpoint_folder("tracker-base")
-    (package / "tracker_base").mkdir(parents=True)
-    (package / "tracker_base/config.json").touch()
-    assert bundled.checkpoint_folder("tracker-base") == package.resolve() / "tracker_base"
+def test_the_base_tracker_is_known_by_name_unless_a_folder_has_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert bundled.checkpoint_location("tracker-base") == str(ROOT.resolve() / "model_cards/tracker-base")
+    assert bundled.checkpoint_location("owner/tracker-base") == "owner/tracker-base"
+    (tmp_path / "tracker-base").mkdir()
+    assert bundled.checkpoint_location("tracker-base") == "tracker-base"

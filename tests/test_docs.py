@@ -3,6 +3,7 @@
 import io
 import re
 import shlex
+import zipfile
 
 import datasets
 import pytest
@@ -37,9 +38,13 @@ def small_data(data_root, town, tmp_path_factory):
     root = tmp_path_factory.mktemp("small")
     for folder in (
         town,
-        *(data_root / name for name in ("permuted_babi", "dialog_babi", "nlupp", "korean_chatbot", "sgd")),
+        *(data_root / name for name in ("permuted_babi", "dialog_babi", "nlupp", "korean_chatbot")),
     ):
         (root / folder.name).symlink_to(folder)
+    for split in ("train", "dev", "test"):
+        with zipfile.ZipFile(data_root / f"sgd/{split}.zip") as archive:
+            archive.extractall(root / "sgd", [f"{split}/schema.json", f"{split}/dialogues_001.json"])
+    (root / "sgd/sgd_x.zip").symlink_to(data_root / "sgd/sgd_x.zip")
     (root / "dailydialog").mkdir()
     for split, chats in {"train": CHATS[:3], "test": CHATS[3:]}.items():
         text = "".join(" __eou__ ".join([*said, "\n"]) for said in chats)

@@ -120,8 +120,8 @@ class Updater(nn.Module):
         with torch.no_grad():
             for table in (self.marks, self.ages, self.is_own):
                 table.weight.mul_(0.4)
-            slopes = torch.linspace(0.1, 1.5, heads).repeat(2)
-            self.distance_bias.weight.copy_(-torch.arange(2 * config.window)[:, None] * slopes)
+            slopes = torch.linspace(0.1, 1.5, heads, device=self.distance_bias.weight.device).repeat(2)
+            self.distance_bias.weight.copy_(-torch.arange(2 * config.window, device=slopes.device)[:, None] * slopes)
 
     def forward(
         self,

@@ -8,7 +8,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import write_lines
-from transformers import AutoTokenizer, pipeline, set_seed
+from transformers import AutoModel, AutoTokenizer, pipeline, set_seed
 
 from manyturn import ManyturnError
 from manyturn.modeling.tracker.annotation import annotated_dialog
@@ -157,6 +157,13 @@ def test_a_new_turn_encodes_one_exchange(restless, monkeypatch):
 def test_refused_conversations(restless, messages, complaint):
     with pytest.raises(ManyturnError, match=complaint):
         restless()(messages)
+
+
+def test_a_tracker_that_is_no_adapter_reopens_the_same(tiny_encoder, tmp_path):
+    model, tokenizer = new_model(tiny_encoder)
+    model.save_pretrained(tmp_path)
+    batch = TrackerProcessor(model.config, tokenizer, Schema.from_dict(SCHEMA))([ROW])
+    torch.testing.assert_close(AutoModel.from_pretrained(tmp_path)(**batch).logits, model.eval()(**batch).logits)
 
 
 def test_a_schema_is_needed_and_is_checked_at_once(tiny_encoder, tmp_path):

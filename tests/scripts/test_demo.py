@@ -95,5 +95,5 @@ def test_failed_dialogues(visit):
     expect(page.locator(".block.failure")).to_contain_text("miss the goal")
     page.get_by_role("combobox", name="Dialogue").click()
     page.get_by_role("option", name="test2").click()
-    expect(page.locator(".block.failure")).to_contain_text("a train to ely")
+    expect(page.locator(".block.failure")).to_contain_text("which train to ely")
     assert_shown_as_text(page, ".block.failure")
