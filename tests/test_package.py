@@ -97,14 +97,20 @@ def test_wheel_trains_and_scores_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     ignored = shutil.ignore_patterns(".*", "build", "runs", "model_cards", "*.egg-info", "__pycache__")
     shutil.copytree(ROOT, source, ignore=ignored)
+    tracker = shutil.copytree(ROOT / "model_cards/tracker-base", source / "model_cards/tracker-base")
     subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, source], check=True)
     assert sorted(path.name for path in site.iterdir() if path.suffix != ".dist-info") == ["bin", "manyturn"]
     for kind, names in (("loaders", registry.DATASETS), ("metrics", registry.METRICS)):
         assert all(len((site / "manyturn" / kind / name / "README.md").read_text("utf-8")) > 500 for name in names)
+    shipped = site / "manyturn/bundled/tracker_base"
+    files = [path.relative_to(tracker) for path in tracker.rglob("*") if path.is_file()]
+    assert sum((shipped / file).stat().st_size for file in files) < 20e6
     code = f"""
 import sys
 sys.path.insert(0, {str(site)!r})
+from manyturn import bundled
 from manyturn.scripts import main
+assert str(bundled.BASE_TRACKER) == {str(shipped.resolve())!r}
 assert main.__file__.startswith({str(site)!r})
 sys.exit(main.main("train babi-pointer config=generated max_steps=2 train_limit=50 eval_limit=5 --json".split()))
 """
