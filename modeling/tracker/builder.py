@@ -41,9 +41,7 @@ class TrackerBuilder(Builder[TrackerRecipe]):
         )
 
     def adapt(self, checkpoint: Checkpoint, rows: list[Row]) -> Checkpoint:
-        # Schema-Guided Dialogue has no one schema: each split brings new services.
-        is_general = self.recipe.dataset == "sgd"
-        checkpoint.model.config.schema = None if is_general else schema_text(self.corpus.database)
+        checkpoint.model.config.schema = schema_text(self.corpus.database) if self.recipe.keeps_schema else None
         return checkpoint
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
@@ -67,7 +65,7 @@ class TrackerBuilder(Builder[TrackerRecipe]):
     def save(self, checkpoint: Checkpoint, folder: Path) -> None:
         checkpoint.model.save_pretrained(folder, half=True)
         checkpoint.tokenizer.save_pretrained(folder)
-        if checkpoint.model.config.schema and has_own_schema(checkpoint.model.config):
+        if self.recipe.keeps_schema and has_own_schema(checkpoint.model.config):
             save_tables(self.corpus.schema, folder)
 
     def _in_batches(self, order: list[int], dialogs: list[Dialog]) -> list[int]:

@@ -38,3 +38,13 @@ class TrackerRecipe(StateRecipe):
     """The chance that a value of the previous state is missing or misplaced, for the tracker to put right."""
     word_scrambles: Share = 0.1
     """The chance that a word which names a slot is replaced by a random one, in the schema and the dialogue alike."""
+
+    @property
+    def keeps_schema(self) -> bool:
+        """Whether the checkpoint has a schema of its own. Each split of Schema-Guided Dialogue brings new services."""
+        return self.dataset != "sgd"
+
+    def example_options(self) -> dict[str, object]:
+        slots = {"area": "part of town", "price": {"description": "price range", "values": ["cheap", "expensive"]}}
+        schema = {"restaurants": {"description": "Find a restaurant", "slots": slots}}
+        return {} if self.keeps_schema else {"schema": schema}

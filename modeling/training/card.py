@@ -40,7 +40,7 @@ import manyturn
 from transformers import pipeline
 
 model = pipeline("{pipeline}", model={folder})
-print(model({example}))
+print(model({example}{options}))
 ```
 
 ## Results
@@ -77,6 +77,7 @@ def write_card(folder: Path, name: str, recipe: Recipe, results: dict[str, Any],
         pipeline=family.pipeline,
         folder=json.dumps("/".join([name, *results.get("runs", [])[:1]])),
         example=json.dumps(family.example),
+        options="".join(f", {name}={json.dumps(value)}" for name, value in recipe.example_options().items()),
         scores="\n\n".join(_scores(split, scores) for split, scores in results["scores"].items()) or "Not scored.",
         plots="\n".join(f"![{Path(plot).stem}]({plot})" for plot in plots),
         training="\n\n".join([_training(recipe, results), _licence(recipe, results), *results["notes"]]),

@@ -136,6 +136,10 @@ class Recipe(Settings):
         """The configuration that `load_dataset` is given."""
         return self.config
 
+    def example_options(self) -> dict[str, object]:
+        """Any options of the pipeline without which the example on the card would not run."""
+        return {}
+
     def dataset_options(self) -> dict[str, Any]:
         """The keyword arguments that `load_dataset` is given."""
         return {"data_dir": self.data_dir}
