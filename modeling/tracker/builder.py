@@ -41,6 +41,10 @@ class TrackerBuilder(Builder[TrackerRecipe]):
         )
 
     def adapt(self, checkpoint: Checkpoint, rows: list[Row]) -> Checkpoint:
+        checkpoint.model.config.head_dropout = self.recipe.dropout
+        for module in checkpoint.model.modules():
+            if isinstance(module, torch.nn.Dropout):
+                module.p = self.recipe.dropout
         checkpoint.model.config.schema = schema_text(self.corpus.database) if self.recipe.keeps_schema else None
         return checkpoint
 

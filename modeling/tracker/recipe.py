@@ -22,7 +22,7 @@ class TrackerRecipe(StateRecipe):
     """How many of the encoder's top layers learn; by default all."""
     width: int = Field(256, gt=0, multiple_of=8)
     """The size of the layers on top of the encoder."""
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(0.0, ge=0, lt=1)
     """The dropout in the encoder and in those layers."""
     passes: PositiveFloat = 1
     """How many times each dialogue is trained on."""

@@ -4,7 +4,6 @@ dataset: sgd
 mix_with: {multiwoz: 0.5}
 eval_splits: [validation, test]
 passes: 1.1
-dropout: 0
 muon: true
 learning_rate: 0.001
 weight_decay: 0.05
