@@ -333,6 +333,36 @@ def test_a_value_that_the_tracker_still_holds_stays_forgotten():
     assert chat.say("book bikes")["state"] == {}
 
 
+POOL = Schema.from_dict(
+    {
+        "pool": {
+            "table": [
+                {"lesson": "Minnows", "day": "Monday", "time": "07:00"},
+                {"lesson": "Minnows", "day": "Thursday", "time": "17:30"},
+                {"lesson": "Sharks", "day": "Friday", "time": "18:00"},
+            ],
+            "slots": ["lesson", "day", "time", {"swimmer": "name of the swimmer"}],
+            "intents": {"join": {"required": ["lesson", "day", "time", "swimmer"], "transactional": True}},
+        }
+    }
+)
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "join Minnows | Thursday | Ann Oakley",
+        "join Sharks | Ann Oakley | no, Minnows | Thursday",
+        "join Minnows on Monday | Ann Oakley | no, Thursday",
+        "join Minnows on Friday | Thursday | Ann Oakly | no, Ann Oakley",
+        "join on Monday | yes | make it Thursday | my name is Ann Oakley",
+    ],
+)
+def test_the_chosen_row_of_a_timetable_settles_its_other_cells(said):
+    (call,) = Chat(POOL).say(*said.split(" | "), "yes")["calls"]
+    assert call["arguments"] == {"lesson": "Minnows", "day": "2027-03-11", "time": "17:30", "swimmer": "Ann Oakley"}
+
+
 def test_a_large_table():
     rows = [
         {"shop": f"Shop {n}", "area": f"zone {n % 500}", "kind": "road", "phone": n, "price": n % 90}

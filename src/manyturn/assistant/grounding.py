@@ -4,21 +4,26 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
+from rapidfuzz import fuzz
+
 from manyturn.assistant import cues
 from manyturn.assistant.memory import NO_PREFERENCE, Memory, Tracked
 from manyturn.assistant.rows import key_slot
 from manyturn.assistant.spotting import Spotter, is_open, is_said, names_in_part, stems
 from manyturn.assistant.values import canonical, halves_of_day, yes_and_no
+from manyturn.nlu.values import canonical_value
 from manyturn.schema import Database
 from manyturn.schema.database import Record
 from manyturn.states import DONTCARE
 
 _LEAD_IN = re.compile(
-    r"(?i)^(?:(?:um+|er+|oh|ok|okay|well|sure|yes|actually|maybe|make it|let['’]?s say|it['’]?s|it is|i['’]?m|i am|"
+    r"(?i)^(?:(?:no|um+|er+|oh|ok|okay|well|sure|yes|actually|maybe|make it|let['’]?s say|it['’]?s|it is|i['’]?m|i am|"
     r"(?:my|the|her|his) name(?: is|['’]s)|(?:put it )?under|in the|in|at|for)[, ]+)+"
 )
 _SIGN_OFF = re.compile(r"(?i)(?:[, ]+(?:please|thanks|thank you|then))?[.!? ]*$")
 _HALVES = {"am": r"\b(?:a ?m|morning)\b", "pm": r"\b(?:p ?m|afternoon|evening|tonight|night|dinner)\b"}
+_NUMBER_OR_NAME = re.compile(r"\d| [A-Z][a-z]")
+_ALIKE = 80  # per cent
 _HESITATION = re.compile(r"(?i)(?:h+m+|u+m+|e+r+m*|wait|hold on|hang on|one (?:moment|sec\w*)|let me|sorry|pardon)\b")
 _LONGEST_NAME, _LONGEST_MISREADING = 5, 3  # words
 
@@ -56,10 +61,8 @@ class Grounding:
         if answer := self.bare_answer():
             return answer
         proposed = {slot: words for slot, words in self._proposed().items() if self._is_borne_out(slot, words)}
-        if self.asked and is_open(self.service, self.asked):
-            bare = self._bare_words()
-            if any(is_open(self.service, slot) and words == bare for slot, words in proposed.items()):
-                return {self.asked: bare}
+        if whole := self._whole_message(proposed):
+            return whole
         spotted: Record = {}
         for span in self.spotter.values(self.text, self.asked, self.now):
             words = self.text[span.start : span.end]
@@ -118,6 +121,23 @@ class Grounding:
             return canonical(self.database, self.service, name, words[:-1], self.now)
         return value
 
+    def _whole_message(self, proposed: Record) -> Record:
+        """The open slot that the whole message is a value of, where the tracker cut it short or misplaced it."""
+        bare = self._bare_words()
+        if cues.is_question(self.text) or self.spotter.values(self.text, self.asked, self.now):
+            return {}
+        if self.asked and is_open(self.service, self.asked):
+            pieces = [words for slot, words in proposed.items() if is_open(self.service, slot) and words in bare]
+            # What is left over belongs to it if it has a number or a name, as "Flat 2" has and "send it to" has not.
+            if len(pieces) == 1 and (pieces[0] == bare or _NUMBER_OR_NAME.search(bare.replace(pieces[0], ""))):
+                return {self.asked: bare}
+        elif self.memory.prompt.kind in ("confirm", "ask_change"):
+            for slot, held in self.topic.values.items():
+                is_alike = len(bare.split()) >= len(held.split()) and fuzz.ratio(bare.lower(), held.lower()) >= _ALIKE
+                if is_open(self.service, slot) and is_alike:  # "no, 17 Park Row"
+                    return {slot: bare}
+        return {}
+
     def _proposed(self) -> Record:
         """The tracker's values that are new, or that it heard again."""
         name = self.service.name
@@ -140,6 +160,8 @@ class Grounding:
         if yes_and_no(slot):
             return name == self.asked or self._is_named(name)
         if is_said(words, self.text):
+            if slot.type != "text" and name in self.topic.values and not self._is_readable(name, words):
+                return False
             return not cues.negates_next(self.text[: max(self.text.lower().rfind(words.lower()), 0)])
         value = self.value(name, words)
         if value is None:
@@ -156,6 +178,11 @@ class Grounding:
             is_free = name not in self.topic.values or self._is_named(name) or value.lower() in self.text.lower()
             return names_in_part(value, self.text) or (bool(slot.values) and is_free and not is_said(value, self.reply))
         return name not in self.topic.values and self._was_said_before(words, value)
+
+    def _is_readable(self, name: str, words: str) -> bool:
+        return canonical_value(words, self.service.slots[name].type, self.now) is not None or bool(
+            self.value(name, words)
+        )
 
     def _was_said_before(self, words: str, value: str) -> bool:
         others = [topic for name, topic in self.memory.topics.items() if name != self.service.name]

@@ -6,7 +6,7 @@ from datetime import datetime
 from manyturn.assistant import cues
 from manyturn.assistant.grounding import Grounding
 from manyturn.assistant.memory import NO_PREFERENCE, Memory, Prompt, Tracked, Turn
-from manyturn.assistant.rows import key_slot, slots_taken, transactions
+from manyturn.assistant.rows import MOST_NAMESAKES, key_slot, slots_taken, transactions
 from manyturn.assistant.spotting import Spotter, stems
 from manyturn.assistant.values import DATE_TYPES
 from manyturn.schema import Database
@@ -215,16 +215,22 @@ class Hearing:
             needed = self.service.intents[str(intent)].required
             earlier = {slot: value for slot, value in (topic.finished or {}).items() if slot in needed}
             topic.values = {slot: value for slot, value in earlier.items() if slot not in stated} | topic.values
+        is_going_on = topic.offer and not was_transacting and stated.keys() & (self.booked - self.searched - {self.key})
+        if intent in (None, topic.intent) and is_going_on and not stated.keys() & self.searched:
+            intent = self._likeliest_intent(stated)
         topic.intent = intent or topic.intent or self._likeliest_intent(stated)
         changed = [slot for slot in stated if topic.values.get(slot) != before.get(slot) or slot in topic.unclear]
         self._forget_outdated(changed, stated, is_new_search=was_transacting and not self._is_transacting())
         if accepts or self._is_transacting():
-            self._choose_offer()
+            self._choose_row()
         return Turn()
 
     def _forget_outdated(self, changed: list[str], stated: Record, is_new_search: bool) -> None:
         topic, searched, booked = self.topic, self.searched, self.booked
         constraints = [slot for slot in changed if self.service.slots[slot].column or slot in searched]
+        topic.settled -= stated.keys()
+        if constraints or is_new_search:
+            self._unsettle()
         if self.key in changed:
             if topic.offer and topic.offer.get(self.key) != topic.values.get(self.key):
                 topic.offer = None
@@ -237,18 +243,35 @@ class Hearing:
             topic.offers, topic.offer = (), None
             if self.key not in stated:
                 topic.values.pop(self.key or "", None)
+        elif constraints:  # the name stands, but it may now mean another of the rows that share it
+            topic.offer = None
 
-    def _choose_offer(self) -> None:
-        """Fill in what the offered row settles."""
+    def _choose_row(self) -> None:
+        """Fill in what is settled by the offered row, and by the rows that have the chosen name."""
+        topic = self.topic
+        self._settle(topic.offer or {})
+        if self.service.table and topic.values.get(self.key or "", NO_PREFERENCE) != NO_PREFERENCE:
+            rows = self.database.query(self.service.name, topic.values, limit=MOST_NAMESAKES)
+            if 0 < len(rows) < MOST_NAMESAKES:
+                self._settle({slot: cell for slot, cell in rows[0].items() if all(row[slot] == cell for row in rows)})
+
+    def _settle(self, cells: Record) -> None:
         topic = self.topic
         needed = {slot for name in transactions(self.service) for slot in self.service.intents[name].required}
-        for slot, cell in (topic.offer or {}).items():
+        for slot, cell in cells.items():
             is_open = topic.values.get(slot, NO_PREFERENCE) == NO_PREFERENCE and slot not in topic.unclear
             if is_open and (slot == self.key or slot in needed) and (value := self.grounding.exact_value(slot, cell)):
                 topic.values[slot] = value
+                topic.settled |= {slot} - {str(self.key)}
+
+    def _unsettle(self) -> None:
+        for slot in self.topic.settled:
+            self.topic.values.pop(slot, None)
+        self.topic.settled = frozenset()
 
     def _another(self, position: int | None) -> Turn:
         topic = self.topic
+        self._unsettle()
         name = topic.values.pop(self.key or "", NO_PREFERENCE)
         if name != NO_PREFERENCE and not any(offer[str(self.key)] == name for offer in topic.offers):
             topic.offers = (*topic.offers, {str(self.key): name})
@@ -263,6 +286,7 @@ class Hearing:
             self.topic.offer = None
             self._take(stated, intent)
             return self._another(position)
+        self._unsettle()
         self.topic.offer = self.topic.offers[position]
         self.topic.values.pop(self.key or "", None)
         turn = self._take(stated, intent, accepts=True)
@@ -301,7 +325,8 @@ class Hearing:
         if intent not in self.service.intents or (intent == before and "inform_intent" not in self._acts()):
             return None
         is_on_topic = bool(stated or stems(self.text) & self.spotter.topical_words())
-        if not is_on_topic and (questions or cues.is_question(self.text) or self.prompt.kind == "ask"):
+        is_aside = cues.is_question(self.text) or self.prompt.kind == "ask"
+        if (questions and not stated) or (is_aside and not is_on_topic):
             return None
         # Giving the task in hand what it takes does not start another.
         if self._is_transacting() and set(stated) <= set(self.service.intents[str(self.topic.intent)].arguments):
@@ -327,7 +352,7 @@ class Hearing:
         # A tracker picks some slot even for "Is it safe?", and that slot's value would pass for an answer.
         said = stems(self.text) - self.spotter.topical_words()
         related = [slot for slot in heard if said & stems(self.service.slots[slot].description)]
-        return named or related or (heard if cues.plain(self.text).startswith(("where", "when", "how")) else [])
+        return named or related or (heard if cues.plain(self.text).startswith(("where", "when", "who", "how")) else [])
 
     def _acts(self, service: str | None = None) -> set[str]:
         return {act["act"] for act in self.tracked["acts"] if act["domain"] == (service or self.service.name)}

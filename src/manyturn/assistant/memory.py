@@ -57,6 +57,7 @@ class Topic:
         intent: What the user is trying to do. It is None once that is finished or dropped.
         values: The canonical value of each slot that the user has filled.
         unclear: The user's words for slots that cannot take them.
+        settled: The slots whose values came from the chosen row, and not from the user.
         offers: The rows offered since the constraints last changed, as far as they were shown.
         offer: The one of them that "it" now means.
         finished: The values and results of the last transaction, for questions about it.
@@ -65,6 +66,7 @@ class Topic:
     intent: str | None = None
     values: Record = field(default_factory=dict)
     unclear: Record = field(default_factory=dict)
+    settled: frozenset[str] = frozenset()
     offers: tuple[Record, ...] = ()
     offer: Record | None = None
     finished: Record | None = None

@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 
 from manyturn.assistant.actions import Actions, Outcome, was_requested
 from manyturn.assistant.memory import NO_PREFERENCE, Memory
-from manyturn.assistant.rows import NoRows, Rows, cell_text, key_slot, slots_taken, transactions
+from manyturn.assistant.rows import MOST_NAMESAKES, NoRows, Rows, cell_text, key_slot, slots_taken, transactions
 from manyturn.assistant.spotting import is_said
 from manyturn.assistant.values import argument, canonical, halves_of_day, spoken, yes_and_no
 from manyturn.assistant.wording import Wording, listing
@@ -18,7 +18,6 @@ from manyturn.schema.database import Record
 from manyturn.schema.service import in_words
 
 _MOST_CHOICES = 6
-_MOST_NAMESAKES = 200  # rows of one name that are looked through for an answer
 _CODE_LETTERS, _CODE_LENGTH = "bcdfghjkmnpqrstvwxz", 8
 
 
@@ -112,7 +111,7 @@ class Policy:
     def _acknowledge(self) -> None:
         move = self.turn.move
         remarks = {"greeting": "greeting", "hedged": "need_yes", "unknown": "not_understood", "undo": "cannot_undo"}
-        if move in remarks:
+        if move in remarks and not (move == "unknown" and any(self.topic.unclear.values())):
             self._say(remarks[move])
         if move == "question" and not self.turn.questions:
             self._say("cannot_answer")
@@ -175,6 +174,8 @@ class Policy:
             if self.key in arguments and self.rows.search:
                 arguments[self.key] = matches[0][self.key]  # in the function's own spelling
         if missing:
+            if self.key in arguments and self.service.slots[missing[0]].column and not self.turn.questions:
+                self._tell_choices(missing[0], values)
             return self._ask(missing[0])
         self._say("confirm", task=self.wording.task(intent.name), details=self.wording.details(arguments))
         for slot, value in arguments.items() or [("", "")]:
@@ -251,11 +252,11 @@ class Policy:
 
     def _mentioned(self, constraints: Record) -> list[Record]:
         """The rows that the user named before a search function had made their names known."""
-        rows = self.rows.query(constraints, limit=_MOST_NAMESAKES) if self.rows.search else []
+        rows = self.rows.query(constraints, limit=MOST_NAMESAKES) if self.rows.search else []
         return [row for row in rows if any(is_said(row[str(self.key)], text) for text in self.memory.recent)]
 
     def _not_yet_offered(self, constraints: Record) -> list[Record]:
-        rows = self.rows.query(constraints, limit=len(self.topic.offers) + _MOST_NAMESAKES)
+        rows = self.rows.query(constraints, limit=len(self.topic.offers) + MOST_NAMESAKES)
         fresh = (row for row in rows if not any(offer.items() <= row.items() for offer in self.topic.offers))
         return list(itertools.islice(fresh, 1))
 
@@ -305,7 +306,7 @@ class Policy:
         name = self.turn.subject or self._name() or (self.topic.offer or {}).get(self.key or "")
         if not (name and self.key and self.rows.exist):
             return []
-        rows = self.rows.query({self.key: name}, limit=_MOST_NAMESAKES)
+        rows = self.rows.query({self.key: name}, limit=MOST_NAMESAKES)
         offer = self.topic.offer or {}
         return [row for row in rows if offer.items() <= row.items()] or rows
 
@@ -328,11 +329,16 @@ class Policy:
             self._tell_choices(name)
         return self._ask(name)
 
-    def _tell_choices(self, name: str) -> bool:
+    def _tell_choices(self, name: str, constraints: Record | None = None) -> bool:
+        """Say a slot's values if they are few. With `constraints`, they are those of the rows that meet them."""
         slot = self.service.slots[name]
         if slot.bound or yes_and_no(slot) or name not in self.service.state_slots:
             return False
         values = self.service.known_values(name)
+        if constraints and self.rows.exist:
+            rows = self.rows.query(constraints, MOST_NAMESAKES)
+            cells = (row[name] for row in rows if row.get(name))
+            values = tuple(dict.fromkeys(cells)) if len(rows) < MOST_NAMESAKES else ()
         if 1 < len(values) <= 2 * _MOST_CHOICES:
             self._say("choices", values=listing(values, "and"))
             return True

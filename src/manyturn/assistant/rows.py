@@ -13,6 +13,8 @@ from manyturn.schema import Database, Intent, Schema, Service, Table
 from manyturn.schema.database import Record
 from manyturn.text import tidy
 
+MOST_NAMESAKES = 200  # rows of one name that are looked through
+
 
 class NoRows(Exception):
     """A service's rows cannot be had: its search failed, or it has neither a search function nor a table."""

@@ -55,7 +55,7 @@ class Spotter:
     def values(self, text: str, asked: str | None, now: datetime) -> list[Span]:
         """Where `text` states a value that can only be one slot's, or that can be the `asked` one's."""
         found = [span for phrases in self._phrases.values() for span in phrases.find(text)]
-        counts = list(self._counts(text))
+        counts = list(self._counts(text, [span for span in found if self.service.slots[span.slot].values]))
         found += [*counts, *self._typed(text, counts, now), *self._own_name(text)]
         spans = []
         for span in without_overlaps(found):
@@ -93,10 +93,11 @@ class Spotter:
     def intent_named(self, text: str) -> str | None:
         """The only intent that has `text` as an example, or whose verb `text` has."""
         words = cues.plain(text).split()
+        words = [word for before, word in zip(["", *words], words) if before not in ("my", "our")]  # "my order"
         said = {word for index, word in enumerate(words) if not cues.negates_next(" ".join(words[:index][-4:]))}
         by_example, by_verb = [], []
         for name, intent in self.service.intents.items():
-            if any(cues.plain(example) in " ".join(words) for example in intent.examples):
+            if any(cues.plain(example) in cues.plain(text) for example in intent.examples):
                 by_example.append(name)
             if self.verbs(name) & said:
                 by_verb.append(name)
@@ -133,12 +134,17 @@ class Spotter:
                         yield span
                         break
 
-    def _counts(self, text: str) -> Iterator[Span]:
+    def _counts(self, text: str, listed: list[Span]) -> Iterator[Span]:
         slots = [self.service.slots[name] for name in self.service.state_slots]
         counts = [slot for slot in slots if slot.type == "count"]
         for slot in counts:
-            noun = re.escape(in_words(slot.name).rpartition(" ")[2].removesuffix("s"))
-            patterns = [rf"(?<![\d.,:-])\b({_NUMBER}) {noun}s?\b"]
+            things = re.match(r"(?i)(?:the )?number of (\w+)", slot.description)
+            nouns = {in_words(slot.name).rpartition(" ")[2], *(things.groups() if things else ())}
+            noun = "|".join(re.escape(one.removesuffix("s")) for one in sorted(nouns))
+            patterns = [rf"(?<![\d.,:-])\b({_NUMBER}) (?:{noun})s?\b"]
+            if len(counts) == 1:  # "two large pizzas"
+                before = (re.search(rf"(?i)(?<![\d.,:-])\b({_NUMBER}) $", text[: span.start]) for span in listed)
+                yield from (Span(*found.span(1), slot.name) for found in before if found)
             if _PEOPLE.search(f"{in_words(slot.name)} {slot.description}"):
                 patterns.append(rf"(?<![\d.,:-])\b({_NUMBER}) (?:people|persons|of us)\b")
                 if len(counts) == 1:
