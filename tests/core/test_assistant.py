@@ -189,7 +189,18 @@ def test_any_text_gets_a_reply(texts, foreign_reply):
 
 
 @pytest.mark.parametrize(
-    "text", [*NOT_YESES, "is that right", "yes 👎", "ok how much is it?", "yes, Saturday", "don't book it", "I'm good"]
+    "text",
+    [
+        *NOT_YESES,
+        "is that right",
+        "yes 👎",
+        "ok bye",
+        "that's all",
+        "ok how much is it?",
+        "yes, Saturday",
+        "don't book it",
+        "I'm good",
+    ],
 )
 def test_a_yes_that_only_the_tracker_heard_calls_nothing(text):
     heard = {text: {"acts": [{"domain": "bikes", "act": "affirm", "slot": ""}]}}
@@ -197,7 +208,16 @@ def test_a_yes_that_only_the_tracker_heard_calls_nothing(text):
 
 
 @pytest.mark.parametrize(
-    "text", [*YESES, "OK", "book it", "Yep, go ahead.", "That works for me", "Yes. What's their phone number?"]
+    "text",
+    [
+        *YESES,
+        "OK",
+        "Yes, that's all, bye",
+        "book it",
+        "Yep, go ahead.",
+        "That works for me",
+        "Yes. What's their phone number?",
+    ],
 )
 def test_a_plain_yes_needs_no_tracker(text):
     assert Chat().say(*BOOKING, text)["calls"][0]["arguments"] == BOOKED
@@ -310,8 +330,9 @@ def test_conversations_end_in_the_right_call(said, changes, restarts):
     [
         ("what can you do?", "find a shop that hires bicycles, book bicycles or order a taxi"),
         ("north | is it safe for a child?", "I do not have that information"),
-        ("north | is it a cargo bike?", "The kind of bicycle is electric."),
-        ("north | how much is it?", "The price is 32."),
+        ("north | is it a cargo bike?", "For Spokes, the kind of bicycle is electric."),
+        ("north | how much is it?", "For Spokes, the price is 32."),
+        ("north | how much is it at Gear Up?", "For Gear Up, the price is 18.50."),
         ("centre | another one", "no other match"),
         ("north | under £20", "nothing with area: north; budget: £20"),
         ("book a cargo bike at Spokes", "nothing with"),
@@ -418,6 +439,14 @@ def test_a_search_function_is_called_once_a_turn_and_its_rows_are_checked():
     assert acts(chat.say("south"), "offer")["shop"] == "Gear Up"
     assert acts(chat.say("another one"), "offer")["shop"] == "Café Vélo"
     assert searches == [{"area": "south"}] * 2
+
+
+def test_a_look_up_tells_its_results():
+    track = {"description": "track a parcel", "required": ["parcel"], "results": ["status"]}
+    schema = Schema.from_dict({"post": {"slots": ["parcel", "status"], "intents": {"track": track}}})
+    chat = Chat(schema, track=lambda parcel: {"status": "in transit"} if parcel == "P7" else None)
+    assert "nothing with parcel: P6" in chat.say("track my parcel", "P6")["response"]
+    assert "For P7, the status is in transit." in chat.say("the parcel", "P7")["response"]
 
 
 def test_a_search_that_fails_is_told_and_not_run_again():

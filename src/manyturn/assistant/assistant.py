@@ -8,9 +8,10 @@ from datetime import date, datetime, time
 from typing import Any, NamedTuple, Protocol, TypedDict
 
 from manyturn.assistant.actions import Actions
+from manyturn.assistant.draft import Act, Call
 from manyturn.assistant.hearing import Hearing
 from manyturn.assistant.memory import Memory, Topic, Tracked
-from manyturn.assistant.policy import Act, Call, Policy
+from manyturn.assistant.policy import Policy
 from manyturn.assistant.recalling import recall
 from manyturn.assistant.spotting import Spotter
 from manyturn.assistant.wording import Wording
@@ -98,9 +99,9 @@ class Assistant:
         with self._lock:  # not while an action runs, which may be for long
             memory = self._memory(tuple(history), reference_time.date() if reference_time else None, now)
         policy = Policy(self._database(now.date()), actions or Actions(self.schema, None), self._wordings, memory, now)
-        policy.decide()
+        draft = policy.decide()
         state = {name: dict(topic.values) for name, topic in memory.topics.items() if topic.values}
-        return Reply(response=" ".join(policy.sentences), state=state, acts=policy.acts, calls=policy.calls)
+        return Reply(response=" ".join(draft.sentences), state=state, acts=draft.acts, calls=draft.calls)
 
     def _memory(self, history: History, day: date | None, now: datetime) -> Memory:
         turns, context, memory = self._longest_known(history, day)

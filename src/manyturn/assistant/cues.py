@@ -93,7 +93,8 @@ def is_yes(text: str, verbs: Iterable[str] = ()) -> bool:
     [True, False, False, False]
     """
     assent = "|".join([*(f"{re.escape(verb)} (?:it|that|them)" for verb in verbs), _ASSENT])
-    return not re.search(r"[^\w\s.,;!'’–—-]", text) and _is_only(text, assent)
+    fillers = f"{_FILLER}|{_FAREWELL}" if plain(text).startswith("ye") else _FILLER  # "ok, bye" is no yes
+    return not re.search(r"[^\w\s.,;!'’–—-]", text) and _is_only(text, assent, fillers)
 
 
 def is_yes_with_question(text: str) -> bool:

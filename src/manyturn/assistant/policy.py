@@ -5,37 +5,20 @@ import random
 import secrets
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, TypedDict
 
 from manyturn.assistant.actions import Actions, Outcome, was_requested
+from manyturn.assistant.answering import Answers
+from manyturn.assistant.draft import Act, Call, Draft
 from manyturn.assistant.memory import NO_PREFERENCE, Memory
 from manyturn.assistant.rows import MOST_NAMESAKES, NoRows, Rows, cell_text, key_slot, slots_taken, transactions
 from manyturn.assistant.spotting import is_said
-from manyturn.assistant.values import argument, canonical, halves_of_day, spoken, yes_and_no
+from manyturn.assistant.values import argument, canonical, halves_of_day
 from manyturn.assistant.wording import Wording, listing
 from manyturn.schema import Database, Intent, Service
 from manyturn.schema.database import Record
 from manyturn.schema.service import in_words
 
-_MOST_CHOICES = 6
 _CODE_LETTERS, _CODE_LENGTH = "bcdfghjkmnpqrstvwxz", 8
-
-
-class Act(TypedDict):
-    """One thing that the assistant did. `slot` and `value` are empty where the act has none."""
-
-    domain: str
-    act: str
-    slot: str
-    value: str
-
-
-class Call(TypedDict):
-    """A transaction. The `result` of one that failed is `{"error": reason}`."""
-
-    name: str
-    arguments: dict[str, object]
-    result: Any
 
 
 def arguments_of(database: Database, service: Service, intent: Intent, values: Record, now: datetime) -> Record:
@@ -56,11 +39,6 @@ class Policy:
         wordings: By service.
         memory: The conversation, up to the user's last message.
         now: The time.
-
-    Attributes:
-        sentences: The reply, once `decide` has run. The question that it leaves open comes last.
-        acts: What it does.
-        calls: The transaction that was made, if any.
     """
 
     def __init__(
@@ -71,39 +49,39 @@ class Policy:
         self.service = self.wording.service
         self.key = key_slot(self.service)
         self.intent = self.service.intents.get(self.topic.intent or "")
-        self.known = self.topic.values if self.intent else (self.topic.finished or {}) | self.topic.values
-        self.rows = Rows(database, actions, self.service, self.topic.intent, self.known, now)
-        self.sentences: list[str] = []
-        self.acts: list[Act] = []
-        self.calls: list[Call] = []
+        known = self.topic.values if self.intent else (self.topic.finished or {}) | self.topic.values
+        self.rows = Rows(database, actions, self.service, self.topic.intent, known, now)
+        self.draft = Draft(self.wording)
+        self.answers = Answers(self.draft, self.rows, memory)
 
-    def decide(self) -> None:
-        """Fill in the sentences, acts and calls."""
+    def decide(self) -> Draft:
+        """The reply."""
         try:
             if not self.topic.unclear or self.turn.move == "question":
-                self._answer_questions()
+                self.answers.answer(self.turn.questions)
             self._respond()
         except NoRows as error:
-            self._say("no_search")
-            self._act("notify_failure")
+            self.draft.say("no_search")
+            self.draft.act("notify_failure")
             if reason := cell_text(error).rstrip("."):
-                self.sentences.append(f"{reason[:1].upper()}{reason[1:]}.")
-            self._anything_else()
+                self.draft.sentences.append(f"{reason[:1].upper()}{reason[1:]}.")
+            self.draft.anything_else()
+        return self.draft
 
     def _respond(self) -> None:
         match self.turn.move:
             case "confirmed":
                 self._transact()
             case "refused":
-                self._ask_change()
+                self.draft.ask_change()
             case "goodbye":
-                self._say("goodbye")
-                self._act("goodbye")
+                self.draft.say("goodbye")
+                self.draft.act("goodbye")
             case "dropped":
-                self._say("dropped")
+                self.draft.say("dropped")
                 self._move_on()
             case "declined":
-                self._anything_else()
+                self.draft.anything_else()
             case _:
                 self._acknowledge()
                 self._next_step()
@@ -112,20 +90,20 @@ class Policy:
         move = self.turn.move
         remarks = {"greeting": "greeting", "hedged": "need_yes", "unknown": "not_understood", "undo": "cannot_undo"}
         if move in remarks and not (move == "unknown" and any(self.topic.unclear.values())):
-            self._say(remarks[move])
+            self.draft.say(remarks[move])
         if move == "question" and not self.turn.questions:
-            self._say("cannot_answer")
+            self.draft.say("cannot_answer")
         is_lost = move in ("greeting", "unknown", "undo") or (move == "question" and not self.turn.questions)
         if move == "help" or (is_lost and self.intent is None):
             tasks = [one.task(name) for one in self.wordings.values() for name in one.service.intents]
-            self._say("help", tasks=listing(tasks, "or"))
+            self.draft.say("help", tasks=listing(tasks, "or"))
 
     def _next_step(self) -> None:
         if self.topic.unclear:
             self._ask_again(*next(iter(self.topic.unclear.items())))
         elif self.intent is None and self.turn.move in ("greeting", "help", "unknown"):
-            self._say("ask_task")
-            self._act("req_more")
+            self.draft.say("ask_task")
+            self.draft.act("req_more")
         elif self.intent is None:
             self._move_on()
         elif self.intent.transactional:
@@ -134,20 +112,30 @@ class Policy:
             self._search(self.intent)
 
     def _search(self, intent: Intent) -> None:
-        is_chosen = self._name() is not None
+        is_chosen = self.topic.values.get(self.key or "", NO_PREFERENCE) != NO_PREFERENCE
         missing = [slot for slot in intent.required if slot not in self.topic.values]
         if missing and (self.rows.search or not is_chosen):
-            self._ask(missing[0])
+            self.draft.ask(missing[0])
+        elif self.turn.move == "thanks":
+            self.draft.anything_else()
         elif self.turn.move == "another" or not (is_chosen or self.topic.offer):
             self._offer(intent.defaults | self.topic.values)
         elif self.topic.offer is None and not self.rows.count(self.topic.values):
             self._no_match(self.topic.values)
-        elif self.topic.offer is None and not self.turn.questions and self.turn.move == "news":
+        elif self.topic.offer or self.turn.questions or self.turn.move != "news":
+            self._after_finding()
+        elif self.key in intent.required:  # a look-up, such as of an order by its number
+            row = self.rows.query(self.topic.values, limit=1)[0]
+            self.answers.answer([slot for slot in intent.results or row if slot not in intent.arguments])
+            self._after_finding()
+        else:
             self._offer(self.topic.values)
-        elif bookings := [name for name in transactions(self.service) if self._goes_with_a_row(name)]:
+
+    def _after_finding(self) -> None:
+        if bookings := [name for name in transactions(self.service) if self._goes_with_a_row(name)]:
             self._offer_intent(self.service.name, bookings[0])
         else:
-            self._anything_else()
+            self.draft.anything_else()
 
     def _goes_with_a_row(self, transaction: str) -> bool:
         taken = self.service.intents[transaction].arguments
@@ -155,18 +143,16 @@ class Policy:
 
     def _prepare(self, intent: Intent) -> None:
         """Take the next step towards a transaction, of which reading it back is the last."""
-        values, arguments = (
-            self.topic.values,
-            arguments_of(self.database, self.service, intent, self.topic.values, self.now),
-        )
+        values = self.topic.values
+        arguments = arguments_of(self.database, self.service, intent, values, self.now)
         missing = [slot for slot in intent.required if slot not in arguments]
         if self.rows.exist and self._goes_with_a_row(intent.name):
-            if unsearched := [
-                slot for slot in (self.rows.search.required if self.rows.search else ()) if slot not in values
-            ]:
-                return self._ask(unsearched[0])
+            needed_to_search = self.rows.search.required if self.rows.search else ()
+            if unsearched := [slot for slot in needed_to_search if slot not in values]:
+                return self.draft.ask(unsearched[0])
             is_narrowed = self.rows.search or any(self.service.slots[slot].column for slot in values)
-            if self.turn.move == "another" or (self.key in missing and is_narrowed):
+            is_left_to_us = any(slot in values and self.service.slots[slot].column for slot in missing)
+            if self.turn.move == "another" or (self.key in missing and is_narrowed) or is_left_to_us:
                 return self._offer(values)
             matches = self.rows.query(values | arguments, limit=1)
             if not matches:
@@ -175,14 +161,14 @@ class Policy:
                 arguments[self.key] = matches[0][self.key]  # in the function's own spelling
         if missing:
             if self.key in arguments and self.service.slots[missing[0]].column and not self.turn.questions:
-                self._tell_choices(missing[0], values)
-            return self._ask(missing[0])
-        self._say("confirm", task=self.wording.task(intent.name), details=self.wording.details(arguments))
+                self.answers.tell_choices(missing[0], values)
+            return self.draft.ask(missing[0])
+        self.draft.say("confirm", task=self.wording.task(intent.name), details=self.wording.details(arguments))
         for slot, value in arguments.items() or [("", "")]:
-            self._act("confirm", slot, value)
+            self.draft.act("confirm", slot, value)
         if self.actions.has(self.service.name, intent.name):
             # Without it, two users who say the same words could not be told from one whose yes arrives twice.
-            self._say("request_code", code="".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH)))
+            self.draft.say("request_code", code="".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH)))
         return None
 
     def _transact(self) -> None:
@@ -201,16 +187,16 @@ class Policy:
         else:
             outcome = Outcome("done", self.database.simulated_booking(self.service.name, random.Random(repr(values))))
         result = outcome.value if outcome.status == "done" else {"error": outcome.value}
-        self.calls.append(Call(name=intent.name, arguments=arguments, result=result))
-        self._act("notify_success" if outcome.status == "done" else "notify_failure")
+        self.draft.calls.append(Call(name=intent.name, arguments=arguments, result=result))
+        self.draft.act("notify_success" if outcome.status == "done" else "notify_failure")
         if outcome.status == "failed":
-            self._say("failure", reason=cell_text(outcome.value).rstrip(".") or "no reason was given")
-            return self._ask_change()
+            self.draft.say("failure", reason=cell_text(outcome.value).rstrip(".") or "no reason was given")
+            return self.draft.ask_change()
         if outcome.status == "done":
-            self._say("success" if is_real else "simulated")
+            self.draft.say("success" if is_real else "simulated")
             self._tell_results(intent, result)
         else:
-            self._say("unsure")
+            self.draft.say("unsure")
         return self._move_on()
 
     def _tell_results(self, intent: Intent, result: object) -> None:
@@ -223,9 +209,9 @@ class Policy:
             if name in intent.results or not intent.results
         }
         if told := {name: value for name, value in told.items() if value}:
-            self._say("results", details=self.wording.cells(told))
+            self.draft.say("results", details=self.wording.cells(told))
         for name, value in told.items():
-            self._act("inform", name, value)
+            self.draft.act("inform", name, value)
 
     def _offer(self, constraints: Record) -> None:
         count, position = self.rows.count(constraints), self.turn.position
@@ -238,16 +224,16 @@ class Policy:
         else:
             fresh = self._mentioned(constraints) or self.rows.query(constraints, limit=1)
         if not fresh:
-            self._say("no_more")
-            self._act("notify_failure")
-            return self._ask_change()
+            self.draft.say("no_more")
+            self.draft.act("notify_failure")
+            return self.draft.ask_change()
         if count > 1 and not self.topic.offers:
-            self._say("count", count=count)
-            self._act("inform_count", "count", str(count))
+            self.draft.say("count", count=count)
+            self.draft.act("inform_count", "count", str(count))
         shown = self._shown(fresh[0])
-        self._say("offer", row=self.wording.row(shown))
+        self.draft.say("offer", row=self.wording.row(shown))
         for slot, cell in shown.items():
-            self._act("offer", slot, cell)
+            self.draft.act("offer", slot, cell)
         return None
 
     def _mentioned(self, constraints: Record) -> list[Record]:
@@ -276,100 +262,32 @@ class Policy:
             for slot, value in constraints.items()
             if value != NO_PREFERENCE and (self.service.slots[slot].column or slot in searched or slot == self.key)
         }
-        self._say("no_match", details=self.wording.details(stated))
-        self._act("notify_failure")
-        self._ask_change()
-
-    def _answer_questions(self) -> None:
-        if not self.turn.questions:
-            return
-        rows, told = self._rows_in_question(), set()
-        for slot in self.turn.questions:
-            if self.wording.label(slot) in told:
-                continue
-            told.add(self.wording.label(slot))
-            cells = list(dict.fromkeys(row.get(slot, "") for row in rows))
-            own = self.service.slots[slot]
-            if len(cells) > _MOST_CHOICES or not all(cells):
-                cells = []
-            if not cells and not own.column and self.known.get(slot, NO_PREFERENCE) != NO_PREFERENCE:
-                cells = [spoken(own, self.known[slot])]
-            if cells:
-                self.sentences.append(self.wording.fact(slot, listing(cells, "or")))
-                for cell in cells:
-                    self._act("inform", slot, cell)
-            elif rows or not self._tell_choices(slot):
-                self._say("not_known", description=self.wording.noun(slot))
-
-    def _rows_in_question(self) -> list[Record]:
-        """The rows that "it" may be. There are several only where they share a name."""
-        name = self.turn.subject or self._name() or (self.topic.offer or {}).get(self.key or "")
-        if not (name and self.key and self.rows.exist):
-            return []
-        rows = self.rows.query({self.key: name}, limit=MOST_NAMESAKES)
-        offer = self.topic.offer or {}
-        return [row for row in rows if offer.items() <= row.items()] or rows
-
-    def _name(self) -> str | None:
-        """The row that the user has named or accepted."""
-        name = self.known.get(self.key or "")
-        return None if name == NO_PREFERENCE else name
+        self.draft.say("no_match", details=self.wording.details(stated))
+        self.draft.act("notify_failure")
+        self.draft.ask_change()
 
     def _ask_again(self, name: str, words: str) -> None:
         slot = self.service.slots[name]
         if len(halves_of_day(slot, words, self.now)) > 1 and not slot.values:
-            self._say("half_of_day", words=words)
-            return self._act("request", name)
+            self.draft.say("half_of_day", words=words)
+            return self.draft.act("request", name)
         if words and (slot.values or (slot.column and slot.type == "text" and not slot.bound)):
-            self._say("not_listed", words=words)
-            self._act("notify_failure", name, words)
+            self.draft.say("not_listed", words=words)
+            self.draft.act("notify_failure", name, words)
         elif words:
-            self._say("unreadable", words=words, name=in_words(name))
+            self.draft.say("unreadable", words=words, name=in_words(name))
         if words:
-            self._tell_choices(name)
-        return self._ask(name)
-
-    def _tell_choices(self, name: str, constraints: Record | None = None) -> bool:
-        """Say a slot's values if they are few. With `constraints`, they are those of the rows that meet them."""
-        slot = self.service.slots[name]
-        if slot.bound or yes_and_no(slot) or name not in self.service.state_slots:
-            return False
-        values = self.service.known_values(name)
-        if constraints and self.rows.exist:
-            rows = self.rows.query(constraints, MOST_NAMESAKES)
-            cells = (row[name] for row in rows if row.get(name))
-            values = tuple(dict.fromkeys(cells)) if len(rows) < MOST_NAMESAKES else ()
-        if 1 < len(values) <= 2 * _MOST_CHOICES:
-            self._say("choices", values=listing(values, "and"))
-            return True
-        return False
-
-    def _ask(self, slot: str) -> None:
-        self.sentences.append(self.wording.question(slot))
-        self._act("request", slot)
-
-    def _ask_change(self) -> None:
-        self._say("ask_change")
-        self._act("request")
+            self.answers.tell_choices(name)
+        return self.draft.ask(name)
 
     def _move_on(self) -> None:
         """Go back to a transaction that was left unfinished, if there is one."""
         for name, topic in self.memory.topics.items():
             if name != self.service.name and topic.intent in transactions(self.wordings[name].service):
                 return self._offer_intent(name, str(topic.intent))
-        return self._anything_else()
+        return self.draft.anything_else()
 
     def _offer_intent(self, service: str, intent: str) -> None:
         wording = self.wordings[service]
-        self.sentences.append(wording.say("offer_intent", task=wording.task(intent)))
-        self.acts.append(Act(domain=service, act="offer_intent", slot="intent", value=intent))
-
-    def _anything_else(self) -> None:
-        self._say("anything_else")
-        self._act("req_more")
-
-    def _say(self, reply: str, /, **values: object) -> None:
-        self.sentences.append(self.wording.say(reply, **values))
-
-    def _act(self, act: str, slot: str = "", value: str = "") -> None:
-        self.acts.append(Act(domain=self.service.name, act=act, slot=slot, value=value))
+        self.draft.sentences.append(wording.say("offer_intent", task=wording.task(intent)))
+        self.draft.acts.append(Act(domain=service, act="offer_intent", slot="intent", value=intent))

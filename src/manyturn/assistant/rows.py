@@ -96,10 +96,11 @@ class Rows:
         if outcome.status != "done":
             raise NoRows(outcome.value if outcome.status == "failed" else "")
         key = self.service.slots[str(key_slot(self.service))]
+        # A look-up by name need not repeat the name.
+        named = {key.column or key.name: values[key.name]} if key.name in search.required and key.name in values else {}
+        found = [outcome.value] if isinstance(outcome.value, Mapping) else outcome.value or ()
         try:
-            rows = [
-                dict(row) for row in ([outcome.value] if isinstance(outcome.value, Mapping) else outcome.value or ())
-            ]
+            rows = [named | dict(row) for row in found]
             if all(cell_text(row[key.column or key.name]) for row in rows):
                 return list(rows)
         except (KeyError, TypeError, ValueError):

@@ -54,16 +54,18 @@ class Wording:
             return self.say("ask_count", things=description.removeprefix("number of "))
         return self.say("ask_clause" if _CLAUSE.match(description) else "ask", description=description)
 
-    def fact(self, name: str, value: str) -> str:
-        """The sentence that gives a slot's value in a row or a result."""
-        if _CLAUSE.match(self._description(name)) and not self.service.slots[name].bound:
-            return self.say("inform_clause", name=self.label(name).capitalize(), value=value)
+    def fact(self, name: str, value: str, row: str | None = None) -> str:
+        """The sentence that gives a slot's value. It names the `row`, in case the user meant another."""
+        if row and name != key_slot(self.service):
+            return self.say("inform_row", row=row, description=self.noun(name), value=value)
         return self.say("inform", description=self.noun(name), value=value)
 
     def noun(self, name: str) -> str:
         """A slot's cell as the words that follow "the"."""
         description = self._description(name)
-        return self.label(name) if self.service.slots[name].bound or _CLAUSE.match(description) else description
+        if self.service.slots[name].bound:
+            return self.label(name)
+        return f"answer to {description}" if _CLAUSE.match(description) else description
 
     def label(self, name: str) -> str:
         """What a row's cell or a result is called. A bound, such as a budget, reads a cell such as a price."""

@@ -23,7 +23,7 @@ DEFAULT_REPLIES = {
     "no_more": "Sorry, there is no other match.",
     "no_search": "Sorry, I cannot look that up at the moment.",
     "inform": "The {description} is {value}.",
-    "inform_clause": "{name}: {value}.",
+    "inform_row": "For {row}, the {description} is {value}.",
     "not_known": "I do not know the {description}.",
     "cannot_answer": "Sorry, I do not have that information.",
     "not_understood": "Sorry, I did not understand that.",

@@ -1,0 +1,148 @@
+"""Changing a topic: what new values bring with them, and what they outdate."""
+
+from manyturn.assistant import cues
+from manyturn.assistant.grounding import Grounding
+from manyturn.assistant.memory import NO_PREFERENCE, Turn
+from manyturn.assistant.rows import MOST_NAMESAKES, key_slot, slots_taken, transactions
+from manyturn.schema.database import Record
+from manyturn.schema.service import in_words
+
+
+class Updater:
+    """Changes one service's topic, in place.
+
+    Args:
+        grounding: The message that changes it, as read for that service.
+    """
+
+    def __init__(self, grounding: Grounding) -> None:
+        self.grounding, self.database = grounding, grounding.database
+        self.service, self.topic = grounding.service, grounding.topic
+        self.key = key_slot(self.service)
+        self.searched = slots_taken(self.service, transactional=False)
+        self.booked = slots_taken(self.service, transactional=True)
+
+    def is_transacting(self) -> bool:
+        """Whether a transaction is under way."""
+        return self.topic.intent in transactions(self.service)
+
+    def undoes(self, intent: str | None) -> bool:
+        """Whether an intent changes or cancels an earlier transaction."""
+        return intent is not None and cues.undoes(f"{in_words(intent)} {self.service.intents[intent].description}")
+
+    def changes(self, stated: Record) -> list[str]:
+        """The slots whose `stated` words are not the value that they hold."""
+        values = {slot: self.grounding.value(slot, words) for slot, words in stated.items()}
+        return [slot for slot, value in values.items() if value is None or value != self.topic.values.get(slot)]
+
+    def take(self, stated: Record, intent: str | None, accepts: bool = False) -> Turn:
+        """Take in new values and an intent, and the offered row if the user goes on with it."""
+        topic, before = self.topic, dict(self.topic.values)
+        topic.unclear = {
+            slot: words for slot, words in topic.unclear.items() if stated and slot != self.grounding.asked
+        }
+        for slot, words in stated.items():
+            topic.unclear.pop(slot, None)
+            if value := self.grounding.value(slot, words):
+                topic.values[slot] = value
+            else:
+                topic.unclear[slot] = words
+                if slot == self.key or slot in self.booked:  # the old value must not be booked in its place
+                    topic.values.pop(slot, None)
+        was_transacting = self.is_transacting()
+        if intent != topic.intent and self.undoes(intent):  # "cancel that" is about what was just done
+            needed = self.service.intents[str(intent)].required
+            earlier = {slot: value for slot, value in (topic.finished or {}).items() if slot in needed}
+            topic.values = {slot: value for slot, value in earlier.items() if slot not in stated} | topic.values
+        is_going_on = topic.offer and not was_transacting and stated.keys() & (self.booked - self.searched - {self.key})
+        if intent in (None, topic.intent) and is_going_on and not stated.keys() & self.searched:
+            intent = self._likeliest_intent(stated)
+        topic.intent = intent or topic.intent or self._likeliest_intent(stated)
+        changed = [slot for slot in stated if topic.values.get(slot) != before.get(slot) or slot in topic.unclear]
+        self._forget_outdated(changed, stated, is_new_search=was_transacting and not self.is_transacting())
+        if accepts or self.is_transacting():
+            self._choose_row()
+        return Turn()
+
+    def reopen(self, slots: list[str]) -> Turn:
+        """The user has said which values are wrong, or that they no longer matter."""
+        if cues.has_no_preference(self.grounding.text):
+            return self.take(dict.fromkeys(slots, NO_PREFERENCE), None)
+        for slot in slots:
+            del self.topic.values[slot]
+            self.topic.unclear[slot] = ""
+        self.topic.offer = None
+        return Turn()
+
+    def another(self, position: int | None) -> Turn:
+        """Give up the chosen row, for the match at `position` or else for the next."""
+        topic = self.topic
+        self._unsettle()
+        name = topic.values.pop(self.key or "", NO_PREFERENCE)
+        if name != NO_PREFERENCE and not any(offer[str(self.key)] == name for offer in topic.offers):
+            topic.offers = (*topic.offers, {str(self.key): name})
+        return Turn("another", position=position)
+
+    def pick(self, position: int, stated: Record, intent: str | None) -> Turn:
+        """Take "the second" as the second row offered or, if there has been no second, as the second match."""
+        stated = {
+            slot: words for slot, words in stated.items() if slot != self.key and cues.position(words, False) is None
+        }
+        if position >= len(self.topic.offers) or (position < 0 and len(self.topic.offers) == 1):
+            self.topic.offer = None
+            self.take(stated, intent)
+            return self.another(position)
+        self._unsettle()
+        self.topic.offer = self.topic.offers[position]
+        self.topic.values.pop(self.key or "", None)
+        return self.take(stated, intent, accepts=True)
+
+    def _forget_outdated(self, changed: list[str], stated: Record, is_new_search: bool) -> None:
+        topic, searched, booked = self.topic, self.searched, self.booked
+        constraints = [slot for slot in changed if self.service.slots[slot].column or slot in searched]
+        topic.settled -= stated.keys()
+        if constraints or is_new_search:
+            self._unsettle()
+        if self.key in changed:
+            if topic.offer and topic.offer.get(self.key) != topic.values.get(self.key):
+                topic.offer = None
+            # Naming a row overrules the earlier constraints that it does not meet.
+            for slot in (searched - booked - stated.keys()) & topic.values.keys():
+                both = {name: topic.values[name] for name in (slot, self.key) if name in topic.values}
+                if len(both) > 1 and self.service.table and not self.database.count(self.service.name, both):
+                    del topic.values[slot]
+        elif is_new_search or (constraints and not (self.is_transacting() and booked.issuperset(constraints))):
+            topic.offers, topic.offer = (), None
+            if self.key not in stated:
+                topic.values.pop(self.key or "", None)
+        elif constraints:  # the name stands, but it may now mean another of the rows that share it
+            topic.offer = None
+
+    def _choose_row(self) -> None:
+        """Fill in what is settled by the offered row, and by the rows that have the chosen name."""
+        topic = self.topic
+        self._settle(topic.offer or {})
+        if self.service.table and topic.values.get(self.key or "", NO_PREFERENCE) != NO_PREFERENCE:
+            rows = self.database.query(self.service.name, topic.values, limit=MOST_NAMESAKES)
+            if 0 < len(rows) < MOST_NAMESAKES:
+                self._settle({slot: cell for slot, cell in rows[0].items() if all(row[slot] == cell for row in rows)})
+
+    def _settle(self, cells: Record) -> None:
+        topic = self.topic
+        needed = {slot for name in transactions(self.service) for slot in self.service.intents[name].required}
+        for slot, cell in cells.items():
+            is_open = topic.values.get(slot, NO_PREFERENCE) == NO_PREFERENCE and slot not in topic.unclear
+            if is_open and (slot == self.key or slot in needed) and (value := self.grounding.exact_value(slot, cell)):
+                topic.values[slot] = value
+                topic.settled |= {slot} - {str(self.key)}
+
+    def _unsettle(self) -> None:
+        for slot in self.topic.settled:
+            self.topic.values.pop(slot, None)
+        self.topic.settled = frozenset()
+
+    def _likeliest_intent(self, stated: Record) -> str | None:
+        """The intent that takes the most of the slots, and a search before a transaction."""
+        intents = sorted(self.service.intents.values(), key=lambda intent: intent.transactional)
+        best = max(intents, key=lambda intent: len(stated.keys() & set(intent.arguments)), default=None)
+        return best.name if best and stated else None
