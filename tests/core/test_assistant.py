@@ -384,6 +384,22 @@ def test_the_chosen_row_of_a_timetable_settles_its_other_cells(said):
     assert call["arguments"] == {"lesson": "Minnows", "day": "2027-03-11", "time": "17:30", "swimmer": "Ann Oakley"}
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        "book from 3 to 9 May | 2",
+        "book for two, arriving 3 May and leaving 9 May",
+        "book a room on 3 May | Sunday | two nights | 2",
+        "book until 9 May for 2 people | 3 May",
+    ],
+)
+def test_the_ends_of_a_stay(said):
+    slots = {"arrival": {"type": "date"}, "departure": {"type": "end_date"}, "guests": {"type": "count"}}
+    inn = {"slots": slots, "intents": {"book": {"required": list(slots), "transactional": True}}}
+    (call,) = Chat(Schema.from_dict({"inn": inn})).say(*said.split(" | "), "yes")["calls"]
+    assert call["arguments"] == {"arrival": "2027-05-03", "departure": "2027-05-09", "guests": 2}
+
+
 def test_a_large_table():
     rows = [
         {"shop": f"Shop {n}", "area": f"zone {n % 500}", "kind": "road", "phone": n, "price": n % 90}

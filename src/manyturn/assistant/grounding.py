@@ -10,8 +10,8 @@ from manyturn.assistant import cues
 from manyturn.assistant.memory import NO_PREFERENCE, Memory, Tracked
 from manyturn.assistant.rows import key_slot
 from manyturn.assistant.spotting import Spotter, is_open, is_said, names_in_part, stems
-from manyturn.assistant.values import canonical, halves_of_day, yes_and_no
-from manyturn.nlu.values import canonical_value
+from manyturn.assistant.values import WEEKDAYS, canonical, canonical_text, halves_of_day, yes_and_no
+from manyturn.nlu.values import SlotSpan, canonical_value, resolve_slots
 from manyturn.schema import Database
 from manyturn.schema.database import Record
 from manyturn.states import DONTCARE
@@ -23,6 +23,8 @@ _LEAD_IN = re.compile(
 _SIGN_OFF = re.compile(r"(?i)(?:[, ]+(?:please|thanks|thank you|then))?[.!? ]*$")
 _HALVES = {"am": r"\b(?:a ?m|morning)\b", "pm": r"\b(?:p ?m|afternoon|evening|tonight|night|dinner)\b"}
 _NUMBER_OR_NAME = re.compile(r"\d| [A-Z][a-z]")
+_LENGTHS = {"night", "day", "week", "hour", "minute"}
+_WEEKDAY = re.compile(rf"(?i)(?:on |the )*(?:{'|'.join(WEEKDAYS)})")
 _ALIKE = 80  # per cent
 _HESITATION = re.compile(r"(?i)(?:h+m+|u+m+|e+r+m*|wait|hold on|hang on|one (?:moment|sec\w*)|let me|sorry|pardon)\b")
 _LONGEST_NAME, _LONGEST_MISREADING = 5, 3  # words
@@ -77,7 +79,7 @@ class Grounding:
             proposed = {
                 other: own for other, own in proposed.items() if other == slot or not self._is_within(own, words)
             }
-        return proposed | spotted | self.spotter.answers(self.text)
+        return self._with_stay_resolved(proposed | spotted) | self.spotter.answers(self.text)
 
     def bare_answer(self) -> Record:
         """The slot that was asked for, if the whole message is a value that it can be seen to take."""
@@ -108,7 +110,15 @@ class Grounding:
         """The canonical value of `words`, or None if the slot cannot take them or they could mean two."""
         if words == NO_PREFERENCE:
             return words
-        times = halves_of_day(self.service.slots[name], words, self.now)
+        slot = self.service.slots[name]
+        if slot.type == "count" and (stems(words) & _LENGTHS) - stems(f"{name} {slot.description}"):
+            return None  # "two nights" is no number of guests
+        if self.spotter.stay and name == self.spotter.stay[1]:
+            first, last = self.topic.values.get(self.spotter.stay[0], ""), self.exact_value(name, words)
+            # A weekday is the next one after arriving.
+            if last and first[:4].isdigit() and last < first and _WEEKDAY.fullmatch(words):
+                return canonical(self.database, self.service, name, words, datetime.fromisoformat(first))
+        times = halves_of_day(slot, words, self.now)
         if len(times) > 1 and (half := self._half_of_day()):
             times = times[:1] if half == "am" else times[1:]
         possible = list(filter(None, (self.exact_value(name, one) for one in times or [words])))
@@ -120,6 +130,19 @@ class Grounding:
         if value is None and name != self.service.key and words.endswith("s"):  # "e-bikes"
             return canonical(self.database, self.service, name, words[:-1], self.now)
         return value
+
+    def _with_stay_resolved(self, stated: Record) -> Record:
+        """The two ends of "3 to 5 April" share their month."""
+        stay = self.spotter.stay or ()
+        starts = [self.text.find(stated[slot]) for slot in stay if slot in stated]
+        if len(starts) < 2 or not 0 <= starts[0] < starts[1]:
+            return stated
+        spans = [
+            SlotSpan(slot, self.service.slots[slot].type, start, start + len(stated[slot]))
+            for slot, start in zip(stay, starts)
+        ]
+        days = zip(stay, map(canonical_text, resolve_slots(self.text, spans, self.now)))
+        return stated | {slot: day for slot, day in days if day}
 
     def _whole_message(self, proposed: Record) -> Record:
         """The open slot that the whole message is a value of, where the tracker cut it short or misplaced it."""

@@ -208,9 +208,12 @@ class Hearing:
             return current
         if named := self._service_named():
             return named
+        is_busy = self.prompt.kind in ("ask", "confirm", "ask_change")
+        with_values = [name for name, one in self.groundings.items() if one.spotter.values(self.text, None, one.now)]
+        if len(with_values) == 1 and not is_busy and self.topic.intent is None:
+            return with_values[0]
         if heard not in self.groundings or heard == current:
             return current
-        is_busy = self.prompt.kind in ("ask", "confirm", "ask_change")
         has_news = "inform_intent" in self._acts(heard) or self.groundings[heard].stated()
         return heard if not is_busy or (has_news and not self.grounding.stated()) else current
 

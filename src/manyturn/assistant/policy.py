@@ -16,7 +16,6 @@ from manyturn.assistant.values import argument, canonical, halves_of_day
 from manyturn.assistant.wording import Wording, listing
 from manyturn.schema import Database, Intent, Service
 from manyturn.schema.database import Record
-from manyturn.schema.service import in_words
 
 _CODE_LETTERS, _CODE_LENGTH = "bcdfghjkmnpqrstvwxz", 8
 
@@ -275,7 +274,7 @@ class Policy:
             self.draft.say("not_listed", words=words)
             self.draft.act("notify_failure", name, words)
         elif words:
-            self.draft.say("unreadable", words=words, name=in_words(name))
+            self.draft.say("unreadable", words=words, description=self.wording.noun(name))
         if words:
             self.answers.tell_choices(name)
         return self.draft.ask(name)

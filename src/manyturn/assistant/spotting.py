@@ -28,6 +28,9 @@ _ANCHORS = {
 }
 _PEOPLE = re.compile(r"(?i)\b(?:people|persons|party|guests|riders|diners|passengers|travell?ers|seats|tickets)\b")
 _OWN_NAME = re.compile(r"(?i:\b(?:name is|name's|under the name(?: of)?)) ((?:[A-Z][\w'’-]* )*[A-Z][\w'’-]*|[\w'’-]+$)")
+_FIRST_DAY = re.compile(r"(?i)\b(\d\d?(?:st|nd|rd|th)?) (?:to|until|till|[-–]) $")  # of "3 to 5 April"
+_UNTIL = re.compile(r"(?i)\b(?:until|till|through|(?:leav|depart|return)\w*|back|check(?:ing)?[ -]?out)(?: on| to)? $")
+_CHANGE_TO = re.compile(r"(?i)\bto $")
 _TOKEN = re.compile(r"[^\s,;!?]*[^\s,;!?.]")
 _WORDS_AROUND = 3
 _MOST_ANCHORS = 4
@@ -42,10 +45,17 @@ class Spotter:
 
     Args:
         service: The service, with its table.
+
+    Attributes:
+        stay: Its slots for a first day and a last, if it has one of each.
     """
 
     def __init__(self, service: Service) -> None:
         self.service = service
+        starts, ends = (
+            [name for name in service.state_slots if service.slots[name].type == kind] for kind in DATE_TYPES
+        )
+        self.stay = (starts[0], ends[0]) if len(starts) == len(ends) == 1 else None
         self._phrases = {
             name: Phrases((wording, name, None) for wording in self._wordings(name))
             for name in dict.fromkeys([*service.state_slots, *filter(None, [service.key])])
@@ -57,6 +67,7 @@ class Spotter:
         found = [span for phrases in self._phrases.values() for span in phrases.find(text)]
         counts = list(self._counts(text, [span for span in found if self.service.slots[span.slot].values]))
         found += [*counts, *self._typed(text, counts, now), *self._own_name(text)]
+        found = self._with_ends_apart(text, found, asked)
         spans = []
         for span in without_overlaps(found):
             slots = {other.slot for other in found if other[:2] == span[:2]}
@@ -133,6 +144,24 @@ class Spotter:
                     if not any(map(span.overlaps, counts)) and _is_just_a_value(slot, text[span.start : span.end], now):
                         yield span
                         break
+
+    def _with_ends_apart(self, text: str, found: list[Span], asked: str | None) -> list[Span]:
+        """Give each date to the start or the end of a stay, by its order or by the word before it."""
+        if self.stay is None:
+            return found
+        start, end = self.stay
+        days = without_overlaps(span for span in found if span.slot == start)
+        others = [span for span in found if span.slot not in self.stay]
+        if len(days) == 2:
+            return [*others, days[0], days[1]._replace(slot=end)]
+        if len(days) != 1:
+            return found
+        before = text[: days[0].start]
+        if first := _FIRST_DAY.search(before):
+            return [*others, Span(*first.span(1), start), days[0]._replace(slot=end)]
+        if _UNTIL.search(before):
+            return [*others, days[0]._replace(slot=end)]
+        return found if asked == end or _CHANGE_TO.search(before) else [*others, *days]
 
     def _counts(self, text: str, listed: list[Span]) -> Iterator[Span]:
         slots = [self.service.slots[name] for name in self.service.state_slots]
@@ -214,5 +243,5 @@ def _is_just_a_value(slot: Slot, words: str, now: datetime) -> bool:
     """The grammar reads "Friday at 7pm" as a date and as a time, but each must keep to its own words."""
     own = "date" if slot.type in DATE_TYPES else slot.type
     has_another = any(anchors.search(words) for kind, anchors in _ANCHORS.items() if kind != own)
-    has_an_hour = own == "date" and re.search(r"(?i)\b(?:at|for|to|until)\b|day, \d+$", words)
+    has_an_hour = own == "date" and re.search(r"(?i)\b(?:at|for|from|to|until|till|and)\b|day, \d+$", words)
     return not has_another and not has_an_hour and canonical_value(words, slot.type, now) is not None

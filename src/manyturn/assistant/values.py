@@ -4,7 +4,7 @@ import re
 from datetime import date, datetime
 
 from manyturn.assistant.memory import NO_PREFERENCE
-from manyturn.nlu.values import canonical_value, whole_number
+from manyturn.nlu.values import Value, canonical_value, whole_number
 from manyturn.schema import Database, Service, Slot
 from manyturn.schema.database import rules_out
 from manyturn.schema.matching import magnitude
@@ -96,17 +96,21 @@ def yes_and_no(slot: Slot) -> tuple[str, str] | None:
     return answers if set(answers) == set(slot.values) else None
 
 
-def _typed(slot: Slot, words: str, now: datetime) -> str | None:
-    match canonical_value(words, slot.type, now):
-        case None:
-            return None
+def canonical_text(meaning: Value | None) -> str | None:
+    """The standard spelling of a date, a time or a count. Other values have none."""
+    match meaning:
         case {"year": int(year), "month": int(month), "day": int(day)}:
             return date(year, month, day).isoformat()
         case {"hour": int(hour), "minute": int(minute)}:
             return f"{hour:02}:{minute:02}"
         case int(count):
             return str(count)
-    return words
+    return None
+
+
+def _typed(slot: Slot, words: str, now: datetime) -> str | None:
+    meaning = canonical_value(words, slot.type, now)
+    return None if meaning is None else canonical_text(meaning) or words
 
 
 def _listed(slot: Slot, words: str) -> str | None:

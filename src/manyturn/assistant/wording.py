@@ -65,7 +65,7 @@ class Wording:
         description = self._description(name)
         if self.service.slots[name].bound:
             return self.label(name)
-        return f"answer to {description}" if _CLAUSE.match(description) else description
+        return f"answer for {self.label(name)}" if _CLAUSE.match(description) else description
 
     def label(self, name: str) -> str:
         """What a row's cell or a result is called. A bound, such as a budget, reads a cell such as a price."""

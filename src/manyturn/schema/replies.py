@@ -15,7 +15,7 @@ DEFAULT_REPLIES = {
     "ask_clause": "Please tell me {description}.",
     "choices": "The choices are {values}.",
     "not_listed": 'Sorry, I cannot find "{words}".',
-    "unreadable": 'Sorry, I could not take "{words}" as the {name}.',
+    "unreadable": 'Sorry, I could not take "{words}" as the {description}.',
     "half_of_day": 'Is "{words}" am or pm?',
     "count": "I found {count} matches.",
     "offer": "How about {row}?",
