@@ -54,10 +54,12 @@ def test_scoring_a_leaderboard_file_needs_no_torch(town, tmp_path):
     path = write_json(tmp_path / "system.json", {"TEST0.json": [turn] * 2, "test1": [turn] * 2, "test2": [turn]})
     code = f"""
 import sys
+import datasets
+had_torch = "torch" in sys.modules  # the oldest `datasets` imports it by itself
 from manyturn.scripts.main import main
 main(["score", "inform_success_bleu", {str(path)!r}, "--data-dir", {str(town)!r}, "--explain"])
 main(["compare", "inform_success_bleu", {str(path)!r}, {str(path)!r}, "--data-dir", {str(town)!r}])
-print("torch" in sys.modules)
+print("torch" in sys.modules and not had_torch)
 """
     printed = python(code)
     assert "33.33" in printed
