@@ -1,10 +1,10 @@
 """Reading and scoring dialogues for the tracker, which can learn from several schemas at once."""
 
 import functools
+import math
 from dataclasses import replace
 from typing import Any
 
-from manyturn import sources
 from manyturn.loaders import sgd
 from manyturn.loaders.sgd.schemas import VARIANTS
 from manyturn.metrics.sgd_accuracy.scoring import SgdScorer
@@ -18,6 +18,10 @@ _SGD_COLUMNS = (
     *("dialog_id", "domains", "categorical_slots", "unseen_domains", "incomplete"),
     *("user", "system", "state", "frames", "intents", "requested", "user_acts", "acts"),
 )
+_CREDITS = {
+    "sgd": "Schema-Guided Dialogue is by Rastogi et al. (2020) and SGD-X by Lee et al. (2022), under CC BY-SA 4.0.",
+    "multiwoz": "MultiWOZ is by Budzianowski et al. (2018) and Eric et al. (2019), under the MIT licence.",
+}
 
 
 class TrackerCorpus(StateCorpus[TrackerRecipe]):
@@ -71,19 +75,13 @@ class TrackerCorpus(StateCorpus[TrackerRecipe]):
         return SgdScorer().score(predictions, rows) if "split" in rows[0] else super().score(predictions, rows)
 
     def notes(self, rows: list[Row]) -> list[str]:
-        own = [row for row in rows if "mixed_in" not in row]
-        notes = [*super().notes(own), *sources.incomplete_notes(own)]
-        for name, corpus in self.mixed_in.items():
-            others = [{**row} for row in rows if row.get("mixed_in") == name]
-            for row in others:
-                del row["mixed_in"]
-            licence = corpus.load_split("validation").license
-            notes.append(
-                " ".join(
-                    [
-                        f"It was also trained on {len(others):,} dialogues of `{name}` ({licence}).",
-                        *corpus.notes(others),
-                    ]
-                )
-            )
-        return notes
+        notes = super().notes([row for row in rows if "mixed_in" not in row])
+        for name, passes in self.recipe.mix_with.items():
+            count = sum(row.get("mixed_in") == name for row in rows)
+            used = math.ceil(count * min(self.recipe.passes * passes, 1))
+            note = f"It was also trained on {used:,} dialogues of `{name}`, drawn from {count:,}."
+            if name == "multiwoz" and self.recipe.held_out is not None:
+                note += f" Those include its validation split, less the last {self.recipe.held_out}."
+            notes.append(note)
+        benchmarks = [*(["sgd"] if self.recipe.dataset == "sgd" else []), *self.mixed_in]
+        return [*notes, *(_CREDITS[name] for name in benchmarks)]
