@@ -3,6 +3,7 @@
 import io
 import re
 import shlex
+import sys
 import zipfile
 
 import datasets
@@ -95,6 +96,8 @@ def test_commands(name, in_a_clone, small_data, tiny_encoder, chat_server, run, 
         if command[:2] == ["score", "ssa"]:  # here the raters have done their part
             for sheet in in_a_clone.glob(f"{command[2]}/*.csv"):
                 sheet.write_text(sheet.read_text("utf-8").replace('"",""\n', "yes,no\n"), "utf-8")
+        if "tokenizer=morpheme" in command and sys.version_info >= (3, 13):  # MeCab-ko has no wheel there
+            continue
         if "--endpoint" in command:
             command[command.index("--endpoint") + 1] = chat_server.url
         outcome = run(*command, *shortened(command, tiny_encoder))

@@ -160,7 +160,7 @@ def test_a_value_kept_after_the_gold_drops_it_is_the_turns_own_error():
 def test_flat_lists_of_turns(form):
     scores, whole = JointGoalScorer().score(GUESSES, list(map(form, GOLD))), JointGoalScorer().score([GUESSES], [GOLD])
     del whole["flexible_goal_accuracy"]
-    assert scores == whole
+    assert scores == whole | {"slot_accuracy": pytest.approx(whole["slot_accuracy"])}  # summed in another order
 
 
 def test_chosen_domains_keep_all_turns_of_their_dialogs_and_only_their_slots():
