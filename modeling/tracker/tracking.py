@@ -29,7 +29,7 @@ from manyturn.modeling.tracker.modeling_tracker import TrackerModel
 from manyturn.modeling.tracker.queries import Queries
 from manyturn.modeling.tracker.turns import TrackedTurn, tracked_turn
 from manyturn.modeling.tracker.updating import Window
-from manyturn.modeling.tracker.words import NO_EDGE, Exchange, ExchangeReader
+from manyturn.modeling.tracker.words import NO_EDGE, USER, Exchange, ExchangeReader
 from manyturn.schema import Schema
 
 _EXCHANGES_AT_ONCE = 8  # of one conversation; matching them is quadratic in their tokens
@@ -170,7 +170,9 @@ class Tracker:
         return advanced
 
     def _services_to_update(self, conversation: Conversation) -> list[int]:
-        """Their places among the conversation's services."""
+        """Their places among the conversation's services. A message with no words changes none."""
+        if not any(word.speaker == USER for word in conversation.window[-1].exchange.words):
+            return []
         relevance, last_concerned = conversation.window[-1].relevance, conversation.belief.last_concerned
         latest, best = max(last_concerned.values(), default=-1), max(relevance)
         return [

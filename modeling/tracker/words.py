@@ -12,6 +12,7 @@ import numpy as np
 from tokenizers import Encoding, Tokenizer
 
 from manyturn.errors import ManyturnError
+from manyturn.writing import describe_surrogate
 
 SYSTEM, USER = 0, 1
 NO_EDGE = -1
@@ -129,6 +130,10 @@ class ExchangeReader:
         for pair in pairs:
             if (size := sum(map(len, pair))) > MAX_CHARACTERS:
                 raise self._too_long(pair, f"{size:,} characters")
+            try:
+                " ".join(pair).encode()
+            except UnicodeEncodeError as error:
+                raise ManyturnError(describe_surrogate(error)) from None
         return list(map(self._exchange, pairs, self.tokenizer.encode_batch(list(pairs))))
 
     def ids(self, text: str, limit: int) -> list[int]:

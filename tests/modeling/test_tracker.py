@@ -132,6 +132,14 @@ def test_tracking_turn_by_turn_equals_tracking_afresh_and_invents_nothing(restle
             assert value in listed or any(value in message["content"] for message in history)
 
 
+@pytest.mark.parametrize("wordless", ["", "🎉", "?!"])
+def test_a_message_with_no_words_changes_nothing(restless, wordless):
+    said = ["book two", "day?", "friday", "which boat?", wordless]
+    first, before, after = restless()([messages_of(one) for one in ([wordless], said[:3], said)])
+    assert (first["state"], first["intents"], first["acts"]) == ({}, {}, [])
+    assert after == before | {"acts": [], "requested": []}
+
+
 def test_a_new_turn_encodes_one_exchange(restless, monkeypatch):
     tracker, said = restless(), ["book two", "day?"] * 30
     first = tracker(messages_of([*said, "friday"]))
@@ -151,6 +159,7 @@ def test_a_new_turn_encodes_one_exchange(restless, monkeypatch):
     [
         (messages_of(["book " * 200]), "has 203 tokens, and the tracker reads 128"),
         (messages_of(["a" * 30_000]), "30,000 characters"),
+        (messages_of(["book \ud83d"]), "half of a character"),
         ([{"role": "tool", "content": "x"}], "must be the user's"),
     ],
 )
