@@ -354,6 +354,36 @@ def test_a_value_that_the_tracker_still_holds_stays_forgotten():
     assert chat.say("book bikes")["state"] == {}
 
 
+GAMES = Schema.from_dict(
+    {
+        "games": {
+            "slots": {"theme": {"values": ["horror", "space"]}, "players": {"type": "count"}, "customer": "name"},
+            "intents": {"book": {"required": ["theme", "players", "customer"], "transactional": True}},
+        }
+    }
+)
+
+
+@pytest.mark.parametrize("party", ["for 4", "for four of us"])
+def test_players_are_people(party):
+    assert Chat(GAMES).say(f"book space {party}")["state"]["games"]["players"] == "4"
+
+
+def test_a_refused_answer_fills_no_other_slot():
+    listener = scripted({"pirates": {"state": {"games": {"theme": "pirates", "customer": "pirates"}}}})
+    reply = Chat(GAMES, listener).say("book a game", "pirates", "space", "for 4 players")
+    assert list(acts(reply, "request")) == ["customer"]
+
+
+def test_ruling_a_value_out_is_not_taken_for_a_value():
+    assert "did not understand" in Chat(GAMES).say("book a game", "I don't want horror")["response"]
+
+
+def test_repeating_a_value_is_no_refusal():
+    negation = {"acts": [{"domain": "bikes", "act": "negate", "slot": ""}]}
+    assert acts(Chat(listener=scripted({"Friday": negation})).say(*BOOKING, "Friday"), "confirm")
+
+
 POOL = Schema.from_dict(
     {
         "pool": {

@@ -63,6 +63,8 @@ class Grounding:
         if answer := self.bare_answer():
             return answer
         proposed = {slot: words for slot, words in self._proposed().items() if self._is_borne_out(slot, words)}
+        if self.asked and proposed.get(self.asked) == self._bare_words():  # a tracker may give it to a second slot too
+            proposed = {self.asked: proposed[self.asked]}
         if whole := self._whole_message(proposed):
             return whole
         spotted: Record = {}
@@ -103,7 +105,8 @@ class Grounding:
             return {self.asked: NO_PREFERENCE}
         words = self._bare_words()
         most_words = _LONGEST_NAME if self.service.slots[self.asked].type == "text" else _LONGEST_MISREADING
-        is_an_answer = is_open(self.service, self.asked) or len(self.text.split()) <= most_words
+        rules_out = any(cues.negates_next(words[: word.start()]) for word in re.finditer(r"\w+", words))
+        is_an_answer = is_open(self.service, self.asked) or (len(self.text.split()) <= most_words and not rules_out)
         return {self.asked: words} if is_an_answer and re.search(r"\w", words) and not _HESITATION.match(words) else {}
 
     def value(self, name: str, words: str) -> str | None:

@@ -183,7 +183,7 @@ class Hearing:
         if named and self.prompt.kind in ("confirm", "ask_change") and not is_on_task:
             return self.updater.reopen(named)
         if self.prompt.kind == "confirm":
-            is_refusal = cues.plain(self.text).startswith("no") or "negate" in self._acts()
+            is_refusal = cues.plain(self.text).startswith("no") or ("negate" in self._acts() and not is_on_task)
             return Turn("refused" if is_refusal else "hedged", questions)
         if is_on_task or questions:
             return Turn("news", questions)

@@ -26,7 +26,10 @@ _ANCHORS = {
     ),
     "money": re.compile(r"(?i)[£$€] ?\d|\b(?:pounds|quid|dollars|euros)\b"),
 }
-_PEOPLE = re.compile(r"(?i)\b(?:people|persons|party|guests|riders|diners|passengers|travell?ers|seats|tickets)\b")
+_PEOPLE = re.compile(
+    r"(?i)\b(?:people|persons|party|group size|guests|riders|diners|passengers|travell?ers|players|visitors|"
+    r"attendees|participants|students|swimmers|climbers|seats|tickets)\b"
+)
 _OWN_NAME = re.compile(r"(?i:\b(?:name is|name's|under the name(?: of)?)) ((?:[A-Z][\w'’-]* )*[A-Z][\w'’-]*|[\w'’-]+$)")
 _FIRST_DAY = re.compile(r"(?i)\b(\d\d?(?:st|nd|rd|th)?) (?:to|until|till|[-–]) $")  # of "3 to 5 April"
 _UNTIL = re.compile(r"(?i)\b(?:until|till|through|(?:leav|depart|return)\w*|back|check(?:ing)?[ -]?out)(?: on| to)? $")
