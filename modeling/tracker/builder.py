@@ -1,7 +1,6 @@
 """Making a tracker, and what it is trained on."""
 
 import random
-from collections import defaultdict
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -50,13 +49,11 @@ class TrackerBuilder(Builder[TrackerRecipe]):
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         recipe, config = self.recipe, checkpoint.model.config
-        by_origin: dict[Any, list[Row]] = defaultdict(list)
-        for row in rows:
-            by_origin[row.get("mixed_in")].append(row)
-        sources = [self._source(own) for own in by_origin.values()]
+        mixed_in = zip(self.corpus.mixed_in.values(), self.corpus.also_trained_on)
+        sources = [_source(self.corpus, rows), *(_source(corpus, split.rows) for corpus, split in mixed_in)]
         rates = Rates(**recipe.model_dump(include={field.name for field in fields(Rates)}))
         maker = VariedBatchMaker(config, TrackerProcessor(config, checkpoint.tokenizer).reader, sources, rates)
-        passes = [recipe.passes * recipe.mix_with.get(origin, 1) for origin in by_origin]
+        passes = [recipe.passes * share for share in (1, *recipe.mix_with.values())]
         order = self._in_batches(_interleaved(sources, passes, recipe.seed), maker.dialogs)
         seeds = random.Random(recipe.seed)
         return TrainingData([(seeds.getrandbits(48), number) for number in order], maker, ordered=True)
@@ -80,11 +77,12 @@ class TrackerBuilder(Builder[TrackerRecipe]):
         batch_size = self.recipe.training_arguments().get("per_device_train_batch_size", 8)
         return in_length_groups(order, lambda number: kinds[number], batch_size, self.recipe.seed, _BATCHES_IN_A_POOL)
 
-    def _source(self, rows: list[Row]) -> Source:
-        schema, *reworded = self.corpus.schemas_of(rows[0])
-        wordings = zip(*(one.services.values() for one in (schema, *reworded)))
-        rewordings = {original.name: others for original, *others in wordings}
-        return Source([annotated_dialog(row, schema) for row in rows], schema.services, rewordings)
+
+def _source(corpus: TrackerCorpus, rows: list[Row]) -> Source:
+    schema, *reworded = corpus.schemas_of(rows[0])
+    wordings = zip(*(one.services.values() for one in (schema, *reworded)))
+    rewordings = {original.name: others for original, *others in wordings}
+    return Source([annotated_dialog(row, schema) for row in rows], schema.services, rewordings)
 
 
 def _interleaved(sources: list[Source], passes: list[float], seed: int) -> list[int]:

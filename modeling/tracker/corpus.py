@@ -5,6 +5,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from manyturn import sources
 from manyturn.loaders import sgd
 from manyturn.loaders.sgd.schemas import VARIANTS
 from manyturn.metrics.sgd_accuracy.scoring import SgdScorer
@@ -27,8 +28,7 @@ _CREDITS = {
 class TrackerCorpus(StateCorpus[TrackerRecipe]):
     """Adds Schema-Guided Dialogue, and the benchmarks of `mix_with`.
 
-    A row of that corpus names its `split`, since each has a schema of its own. A row that is mixed in names its
-    benchmark as `mixed_in`.
+    A row of that corpus names its `split`, since each has a schema of its own.
     """
 
     datasets = datasets_with_validation = ("multiwoz", "sgd")
@@ -50,23 +50,23 @@ class TrackerCorpus(StateCorpus[TrackerRecipe]):
             loaded, rows=[{name: row[name] for name in _SGD_COLUMNS} | {"split": split} for row in loaded.rows]
         )
 
+    @functools.cached_property
+    def also_trained_on(self) -> list[Split]:
+        return [corpus.load_split("train").first(self.recipe.train_limit) for corpus in self.mixed_in.values()]
+
     def load_training(self) -> tuple[Split, Split | None]:
         training, validation = super().load_training()
-        rows, licence = list(training.rows), training.license
-        for name, corpus in self.mixed_in.items():
-            other = corpus.load_split("train").first(self.recipe.train_limit)
-            rows += [{**row, "mixed_in": name} for row in other.rows]
-            if licence and name == "sgd":  # its share-alike terms are the stricter
-                licence = other.license
-        return replace(training, rows=rows, license=licence), validation
+        for name, other in zip(self.mixed_in, self.also_trained_on):
+            if training.license and name == "sgd":  # its share-alike terms are the stricter
+                training = replace(training, license=other.license)
+        return training, validation
 
     def schemas_of(self, row: Row) -> list[Schema]:
         """The schema that `row` follows, then any rewordings of it that training may use."""
-        corpus = self.mixed_in[row["mixed_in"]] if "mixed_in" in row else self
         if "split" not in row:
-            return [corpus.schema]
+            return [self.schema]
         variants = range(1 + VARIANTS if row["split"] == "train" else 1)
-        return [sgd.load_schema(row["split"], variant, corpus.recipe.data_dir) for variant in variants]
+        return [sgd.load_schema(row["split"], variant, self.recipe.data_dir) for variant in variants]
 
     def prediction_options(self) -> dict[str, Any]:
         return {"schema_of": lambda row: self.schemas_of(row)[0]}
@@ -75,13 +75,13 @@ class TrackerCorpus(StateCorpus[TrackerRecipe]):
         return SgdScorer().score(predictions, rows) if "split" in rows[0] else super().score(predictions, rows)
 
     def notes(self, rows: list[Row]) -> list[str]:
-        notes = super().notes([row for row in rows if "mixed_in" not in row])
-        for name, passes in self.recipe.mix_with.items():
-            count = sum(row.get("mixed_in") == name for row in rows)
+        notes = super().notes(rows)
+        for (name, passes), other in zip(self.recipe.mix_with.items(), self.also_trained_on):
+            count = len(other.rows)
             used = math.ceil(count * min(self.recipe.passes * passes, 1))
             note = f"It was also trained on {used:,} dialogues of `{name}`, drawn from {count:,}."
             if name == "multiwoz" and self.recipe.held_out is not None:
                 note += f" Those include its validation split, less the last {self.recipe.held_out}."
-            notes.append(note)
+            notes += [note, *sources.incomplete_notes(other.rows)]
         benchmarks = [*(["sgd"] if self.recipe.dataset == "sgd" else []), *self.mixed_in]
         return [*notes, *(_CREDITS[name] for name in benchmarks)]

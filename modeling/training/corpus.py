@@ -123,6 +123,11 @@ class Corpus(ABC, Generic[R]):
             raise ManyturnError(f"{training.source}: too few {self.row_name}s to hold any out for eval_strategy")
         return replace(training, rows=kept), replace(training, rows=held_out).first(recipe.eval_limit)
 
+    @functools.cached_property
+    def also_trained_on(self) -> list[Split]:
+        """Rows of other benchmarks that the builder mixes into training, which are therefore seen too."""
+        return []
+
     def read_own_files(self) -> tuple[list[Row], list[Row]]:
         """The rows of `train_file`, and those of `eval_file` if there is one."""
         recipe = self.recipe

@@ -83,7 +83,8 @@ def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str
     set_seed(recipe.seed)
     checkpoint = builder.start(training.rows)
     parent, seen = inherit(recipe.init_from) if recipe.init_from else (None, SeenRows())
-    seen |= SeenRows.of(corpus, training)
+    for split in (training, *corpus.also_trained_on):
+        seen |= SeenRows.of(corpus, split)
     held_out = {name: _held_out(corpus, name, seen) for name in recipe.eval_splits}
     if validation:
         validation = _unseen_validation(corpus, validation, seen)

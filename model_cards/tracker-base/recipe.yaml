@@ -1,0 +1,47 @@
+family: tracker
+init_from: null
+dataset: sgd
+config: null
+data_dir: null
+train_file: null
+eval_file: null
+holdout: 0.2
+eval_splits:
+- validation
+- test
+train_limit: null
+eval_limit: null
+eval_strategy: 'no'
+eval_steps: 0.1
+metric_for_best_model: null
+load_best_model_at_end: null
+early_stopping_patience: null
+validation_share: 0.1
+seed: 0
+seeds: []
+bf16: auto
+bf16_eval: false
+schema: null
+db_dir: null
+held_out: 200
+train_sample: null
+leave_out: null
+mix_with:
+  multiwoz: 0.5
+backbone: sentence-transformers/all-MiniLM-L6-v2
+lora_rank: 64
+tuned_layers: null
+width: 256
+dropout: 0.0
+passes: 1.1
+muon: true
+value_swaps: 0.3
+bare_answers: 0.15
+changes_of_mind: 0.15
+state_mistakes: 0.04
+word_scrambles: 0.1
+learning_rate: 0.001
+weight_decay: 0.05
+warmup_steps: 0.02
+per_device_train_batch_size: 8
+save_steps: 0.1
