@@ -15,12 +15,12 @@ from manyturn.modeling.inference.checkpoint import load_checkpoint
 
 SAMPLED_TURNS = 10
 MEMORY_PROBE = """
-import resource, sys
+import re, sys
 sys.path.insert(0, sys.argv[1])
 from tracker_speed import conversation_seconds, made_up_schema, pipeline
 tracker = pipeline("dialog-state", model=sys.argv[2], schema=made_up_schema(int(sys.argv[3]), int(sys.argv[4])))
 print(sum(conversation_seconds(tracker, [("Which one?", "The red one, for two of us on Friday.")] * 20)))
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+print(int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]) / 1024)  # getrusage counts the parent too
 """
 
 
@@ -52,8 +52,11 @@ def made_up_schema(services, slots):
 def whole_split(name, rows):
     tracker, simpletod = load_checkpoint(name).responder(), load_checkpoint("model_cards/simpletod").responder()
     schema = multiwoz.load_schema()
-    ours = seconds(lambda: tracker.predict(rows, lambda _: schema))
-    side_by_side(f"{len(rows)} test dialogues", ours, "SimpleTOD", seconds(lambda: simpletod.predict(rows)))
+    theirs = seconds(lambda: simpletod.predict(rows))
+    for precision in (torch.float32, torch.bfloat16):  # of the encoder, as with bf16_eval
+        tracker.model.backbone.to(precision)
+        ours = seconds(lambda: tracker.predict(rows, lambda _: schema))
+        side_by_side(f"{len(rows)} test dialogues, {precision}", ours, "SimpleTOD in fp32", theirs)
 
 
 def one_turn(name, rows):
