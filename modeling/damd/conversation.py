@@ -12,9 +12,9 @@ from manyturn.modeling.damd.setting import Setting
 from manyturn.modeling.dialogs import consensus
 from manyturn.modeling.dialogs import sequences as text
 from manyturn.modeling.dialogs.grounding import grounded, said_by
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.dialogs.turns import BOOKING_ACTS, PredictedTurn, Reply, act_records, gold_states
 from manyturn.modeling.inference.batching import pad
-from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.inference.sampling import Sampler
 from manyturn.states import State
 
@@ -24,7 +24,7 @@ Span = list[int]
 
 @dataclass
 class _Dialog:
-    row: Row
+    row: DialogRow
     gold_states: list[State]
     state: State = field(default_factory=dict)
     domain: str | None = None
@@ -33,7 +33,7 @@ class _Dialog:
 
 
 def converse(
-    model: DamdModel, processor: DamdProcessor, setting: Setting, rows: list[Row]
+    model: DamdModel, processor: DamdProcessor, setting: Setting, rows: list[DialogRow]
 ) -> list[list[PredictedTurn]]:
     """Predict every turn of a batch of dialogues.
 
@@ -83,8 +83,8 @@ class _Step:
                 prediction["alternatives"] = replies
             dialog.predictions.append(prediction)
             dialog.booked |= {act["domain"] for act in replies[0]["acts"] if act["act"] in BOOKING_ACTS}
-            if self.setting.oracle_belief and dialog.row.get("booked"):
-                dialog.booked = set(dialog.row["booked"][self.index])
+            if self.setting.oracle_belief and (booked := dialog.row.get("booked")):
+                dialog.booked = set(booked[self.index])
 
     def _track_states(self) -> list[bool]:
         """Returns whether each belief was well formed."""

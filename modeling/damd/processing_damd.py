@@ -9,6 +9,7 @@ import torch
 from manyturn.modeling.damd.modeling_damd import IGNORED, PADDING
 from manyturn.modeling.dialogs import sequences as text
 from manyturn.modeling.dialogs.processor import DialogProcessor
+from manyturn.modeling.dialogs.rows import DialogRow, as_dialog
 from manyturn.modeling.dialogs.sequences import MATCH_LEVELS, match_level
 from manyturn.modeling.dialogs.turns import Act, bookings, gold_turns
 from manyturn.modeling.inference.batching import pad
@@ -46,17 +47,17 @@ class DamdProcessor(DialogProcessor):
     """Makes a row of each input for every turn of a batch's dialogues."""
 
     def __call__(self, rows: list[Row]) -> Batch:
-        return collate([self.encode_dialog(row) for row in rows])
+        return collate([self.encode_dialog(as_dialog(row)) for row in rows])
 
     @property
     def writes_actions(self) -> bool:
         return "action" in self.config.decoders
 
-    def user(self, row: Row, turn: int) -> list[int]:
+    def user(self, row: DialogRow, turn: int) -> list[int]:
         """What the user said at a turn."""
         return self._utterance("user", text.USER, row["user"][turn])
 
-    def previous_response(self, row: Row, turn: int) -> list[int]:
+    def previous_response(self, row: DialogRow, turn: int) -> list[int]:
         """What the system said before a turn."""
         return self._utterance("previous_response", text.SYSTEM, row["system"][turn - 1] if turn else "")
 
@@ -73,7 +74,7 @@ class DamdProcessor(DialogProcessor):
         vector[-1] = domain in booked
         return vector
 
-    def encode_dialog(self, row: Row, searched: list[State] | None = None) -> list[EncodedTurn]:
+    def encode_dialog(self, row: DialogRow, searched: list[State] | None = None) -> list[EncodedTurn]:
         """A dialogue's turns for training.
 
         Args:

@@ -8,10 +8,10 @@ from manyturn.modeling.damd.conversation import converse
 from manyturn.modeling.damd.processing_damd import DamdProcessor
 from manyturn.modeling.damd.setting import Setting
 from manyturn.modeling.dialogs.responder import DialogResponder
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.dialogs.setting import SAVED_DEFAULTS
 from manyturn.modeling.dialogs.turns import PredictedTurn
 from manyturn.modeling.inference.batching import map_batches
-from manyturn.modeling.inference.rows import Row
 
 _TURNS_PER_BATCH = 1500
 
@@ -27,7 +27,7 @@ class DamdResponder(DialogResponder[DamdProcessor, Setting]):
         return {name: getattr(self.model.config, name) for name in SAVED_DEFAULTS}
 
     def converse(
-        self, processor: DamdProcessor, setting: Setting, rows: list[Row], last_only: bool
+        self, processor: DamdProcessor, setting: Setting, rows: list[DialogRow], last_only: bool
     ) -> list[list[PredictedTurn]]:
         if "belief" not in self.model.decoders and not setting.oracle_belief:
             raise ManyturnError("this ablation tracks no state, and there is no gold belief without oracle_belief")

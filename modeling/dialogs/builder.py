@@ -14,6 +14,7 @@ from manyturn.modeling.dialogs.corpus import DialogCorpus
 from manyturn.modeling.dialogs.processor import DialogProcessor
 from manyturn.modeling.dialogs.recipe import DialogRecipe
 from manyturn.modeling.dialogs.responder import check_setting
+from manyturn.modeling.dialogs.rows import DialogRow, as_dialog
 from manyturn.modeling.dialogs.sequences import Notation
 from manyturn.modeling.dialogs.setting import SAVED_DEFAULTS
 from manyturn.modeling.dialogs.tokenization import train_tokenizer
@@ -31,7 +32,7 @@ from manyturn.states import State
 R = TypeVar("R", bound=DialogRecipe)
 # A small file is read over and over, as a model needs about this many examples before it copies values.
 _DIALOGS_TO_LEARN_FROM, _MOST_PASSES = 6000, 100
-Encode = Callable[[Row, list[State]], Any]  # from a varied dialogue, and the states to ask the database about
+Encode = Callable[[DialogRow, list[State]], Any]  # from a varied dialogue, and the states to ask the database about
 
 
 class DialogBuilder(Builder[R]):
@@ -58,7 +59,8 @@ class DialogBuilder(Builder[R]):
         """
         database = self.corpus.database
         notation = Notation(database.domains)
-        texts = notation.tokenizer_texts(rows, not self.recipe.writes_responses, database if with_counts else None)
+        dialogs = list(map(as_dialog, rows))
+        texts = notation.tokenizer_texts(dialogs, not self.recipe.writes_responses, database if with_counts else None)
         return train_tokenizer(texts, vocab_size, notation.key_pattern)
 
     def start(self, rows: list[Row]) -> Checkpoint:
@@ -81,14 +83,14 @@ class DialogBuilder(Builder[R]):
             encode: Makes one example.
             group_by_length: Whether to put dialogues of like length into one batch, which saves padding.
         """
-        recipe, database = self.recipe, self.corpus.database
-        variation = _Variation(recipe, database.domains, ValueSwapper(database, rows), encode)
+        recipe, database, dialogs = self.recipe, self.corpus.database, list(map(as_dialog, rows))
+        variation = _Variation(recipe, database.domains, ValueSwapper(database, dialogs), encode)
         if recipe.other_actions:
-            rows = augment_actions(rows, database, recipe.seed)
-        ordered = shuffled_passes(rows, recipe.passes, recipe.seed)
+            dialogs = augment_actions(dialogs, database, recipe.seed)
+        ordered = shuffled_passes(dialogs, recipe.passes, recipe.seed)
         batch_size = recipe.training_arguments().get("per_device_train_batch_size", 8)
         if group_by_length and batch_size > 1:
-            lengths = {id(row): _rough_length(row) for row in rows}
+            lengths = {id(row): _rough_length(row) for row in dialogs}
             ordered = in_length_groups(ordered, lambda row: lengths[id(row)], batch_size, recipe.seed)
         return LazyExamples(ordered, variation)
 
@@ -96,8 +98,8 @@ class DialogBuilder(Builder[R]):
         return MuonWithAdamW(model, arguments.learning_rate, arguments.weight_decay) if self.recipe.muon else None
 
 
-def _rough_length(row: Row) -> int:
-    words = sum(text.count(" ") + 1 for column in ("user", "system", "system_delex") for text in row[column])
+def _rough_length(row: DialogRow) -> int:
+    words = sum(text.count(" ") + 1 for text in (*row["user"], *row["system"], *row["system_delex"]))
     return words + 2 * sum(map(len, row["state"]))
 
 
@@ -108,7 +110,7 @@ class _Variation:
     swapper: ValueSwapper
     encode: Encode
 
-    def __call__(self, row: Row, index: int) -> Any:
+    def __call__(self, row: DialogRow, index: int) -> Any:
         recipe = self.recipe
         rng = random.Random(f"{recipe.seed}/{index}")
         varied = sample_other_acts(self.swapper.swap(row, recipe.value_swaps, rng), recipe.other_actions, rng)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from rapidfuzz import fuzz
 
-from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.nlu.values import clock_time
 from manyturn.schema import Schema, Slot
 from manyturn.states import State
@@ -20,7 +20,7 @@ _HALF_OF_DAY = re.compile(r"(?<![a-z])[ap]\.?m\b|noon|night|morning|evening")
 _CLEARLY_A_TIME = re.compile(rf"\d:\d\d|past|half|quarter|clock|{_HALF_OF_DAY.pattern}")
 
 
-def said_by(row: Row, turn: int) -> list[str]:
+def said_by(row: DialogRow, turn: int) -> list[str]:
     """A dialogue's utterances in order, up to the user's at `turn`."""
     earlier = zip(row["user"][:turn], row["system"])
     return [*itertools.chain.from_iterable(earlier), row["user"][turn]]

@@ -8,12 +8,13 @@ from manyturn.errors import ManyturnError
 from manyturn.modeling.dialogs.kept_schema import has_own_schema, open_database
 from manyturn.modeling.dialogs.processor import DialogProcessor
 from manyturn.modeling.dialogs.replies import chat_history, chat_reply
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.dialogs.setting import DialogSetting
 from manyturn.modeling.dialogs.turns import PredictedTurn
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.messages import Message
 from manyturn.modeling.inference.responder import Responder
-from manyturn.modeling.inference.rows import Answer, Row
+from manyturn.modeling.inference.rows import Answer
 from manyturn.modeling.inference.settings import validated
 from manyturn.schema import Database
 from manyturn.schema.binding import TableSource
@@ -48,11 +49,11 @@ class DialogResponder(Responder, ABC, Generic[P, S]):
         return True
 
     @abstractmethod
-    def converse(self, processor: P, setting: S, rows: list[Row], last_only: bool) -> list[list[PredictedTurn]]:
+    def converse(self, processor: P, setting: S, rows: list[DialogRow], last_only: bool) -> list[list[PredictedTurn]]:
         """Predict each dialogue's turns. With `last_only`, earlier turns may be left out."""
 
     def predict(
-        self, rows: list[Row], setting: S | None = None, database: Database | None = None
+        self, rows: list[DialogRow], setting: S | None = None, database: Database | None = None
     ) -> list[list[PredictedTurn]]:
         """Predict every turn of recorded dialogues, each from the recorded history.
 
@@ -84,7 +85,7 @@ class DialogResponder(Responder, ABC, Generic[P, S]):
             raise ManyturnError("a conversation has no gold belief or action, which an oracle setting needs")
         database = self.database(db_dir, tables) if self.needs_database else None
         histories = list(map(chat_history, inputs))
-        rows = [{"user": history[::2], "system": history[1::2]} for history in histories]
+        rows = [DialogRow(user=history[::2], system=history[1::2]) for history in histories]
         predicted = self.converse(self._checked_processor(setting, database), setting, rows, last_only=True)
         return [chat_reply(turns[-1], history, database) for turns, history in zip(predicted, histories)]
 

@@ -11,8 +11,8 @@ import math
 import re
 from collections.abc import Iterator
 
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.dialogs.turns import GENERAL, NO_SLOT, TELLING_ACTS, Act, gold_turns
-from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.multiwoz.codes import without_codes
 from manyturn.multiwoz import is_multiwoz
 from manyturn.schema import Database, Domains
@@ -117,7 +117,7 @@ class Notation:
             acts.append(Act(domain, match[2], self._slot_names.get((domain, slot), slot)))
         return acts, len(acts) == len(words)
 
-    def tokenizer_texts(self, rows: list[Row], state_only: bool, database: Database | None) -> Iterator[str]:
+    def tokenizer_texts(self, rows: list[DialogRow], state_only: bool, database: Database | None) -> Iterator[str]:
         """Every segment of some dialogues, to train a tokenizer on.
 
         Args:

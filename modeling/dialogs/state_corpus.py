@@ -11,6 +11,7 @@ from manyturn.loaders.provenance import MULTIWOZ_ID
 from manyturn.loaders.samples import touches
 from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
 from manyturn.modeling.dialogs.recipe import StateRecipe
+from manyturn.modeling.dialogs.rows import as_dialog
 from manyturn.modeling.dialogs.turns import row_domains
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.training.corpus import Corpus, Scores, Split
@@ -138,7 +139,7 @@ class StateCorpus(Corpus[R]):
         delexicalizer, domains = self.database.delexicalizer(self.delex), self.database.domains
         own_rows = []
         for row in rows:
-            turns = zip(row["system"], row["state"], row_domains(row, domains))
+            turns = zip(row["system"], row["state"], row_domains(as_dialog(row), domains))
             own_rows.append({**row, "system_delex": [delexicalizer(*turn) for turn in turns], "version": None})
         return own_rows
 

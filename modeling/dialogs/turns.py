@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import NotRequired, TypedDict
 
-from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.dialogs.rows import Act, DialogRow
 from manyturn.schema import Domains
 from manyturn.states import State
 
@@ -13,14 +13,6 @@ NO_SLOT = "none"
 _BOOKING = "booking"  # MultiWOZ's annotators gave acts about a booking this domain, whatever was booked
 TELLING_ACTS = ("inform", "recommend", "offer")  # each gives the user a slot's value
 BOOKING_ACTS = ("book", "offerbooked", "notify_success")
-
-
-class Act(NamedTuple):
-    """One thing that the system does in a turn, without its value."""
-
-    domain: str
-    act: str
-    slot: str
 
 
 class ActRecord(TypedDict):
@@ -66,7 +58,7 @@ class Turn:
     other_acts: list[list[Act]] = field(default_factory=list)
 
 
-def gold_turns(row: Row, domains: Domains) -> list[Turn]:
+def gold_turns(row: DialogRow, domains: Domains) -> list[Turn]:
     """A dialogue's turns.
 
     Args:
@@ -80,18 +72,18 @@ def gold_turns(row: Row, domains: Domains) -> list[Turn]:
     turns = []
     for index, state in enumerate(_in_order_of_mention(states, domains)):
         acts = None
-        if annotated[index] is not None:
-            acts = sorted({_act(act, turn_domains[index], domains) for act in annotated[index]}, key=_act_order)
+        if (written := annotated[index]) is not None:
+            acts = sorted({_act(act, turn_domains[index], domains) for act in written}, key=_act_order)
         turns.append(Turn(state, acts, row["system_delex"][index], other_acts[index]))
     return turns
 
 
-def gold_states(row: Row, domains: Domains) -> list[State]:
+def gold_states(row: DialogRow, domains: Domains) -> list[State]:
     """The states of `gold_turns`, without the work on acts."""
     return _in_order_of_mention([domains.read_state(state) for state in row["state"]], domains)
 
 
-def row_domains(row: Row, domains: Domains) -> list[str | None]:
+def row_domains(row: DialogRow, domains: Domains) -> list[str | None]:
     """The domain that each of a dialogue's turns is about."""
     states = [domains.read_state(state) for state in row["state"]]
     return domains.track(row["user"], states, row.get("acts") or [None] * len(states))

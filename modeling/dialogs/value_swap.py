@@ -5,13 +5,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.dialogs.rows import DialogRow, FilledSlot
 from manyturn.schema import Database, Service, Slot
 from manyturn.text import normalize_text
 
 _DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _TIMES = [f"{hour:02}:{minute:02}" for hour in range(1, 25) for minute in range(0, 60, 15)]
-_TEXT_COLUMNS = ("user", "system", "system_delex")
 # A value with this share of a slot's many uses, such as the home station, is often implied and so must be learnt.
 _USUAL_SHARE, _MANY_USES, _MANY_VALUES = 1 / 3, 100, 10
 
@@ -24,7 +23,7 @@ class ValueSwapper:
         rows: The training dialogues, which add the values that users asked for.
     """
 
-    def __init__(self, database: Database, rows: list[Row]) -> None:
+    def __init__(self, database: Database, rows: list[DialogRow]) -> None:
         uses = _uses(rows)
         usual = {value for counts in uses.values() for value in _usual_values(counts)}
         kinds = [_DAYS, _TIMES]
@@ -42,7 +41,7 @@ class ValueSwapper:
             for value in kind:
                 self.alike.setdefault(value, kind)
 
-    def swap(self, row: Row, rate: float, rng: random.Random) -> Row:
+    def swap(self, row: DialogRow, rate: float, rng: random.Random) -> DialogRow:
         """Replace values that a dialogue spells out, in its text and its states alike.
 
         Args:
@@ -66,11 +65,12 @@ class ValueSwapper:
         def swapped(words: str) -> str:
             return pattern.sub(lambda match: replacements[match[0]], words)
 
-        states = [
+        states: list[list[FilledSlot]] = [
             [{**entry, "values": [replacements.get(entry["values"][0], entry["values"][0])]} for entry in state]
             for state in row["state"]
         ]
-        return {**row, **{column: list(map(swapped, row[column])) for column in _TEXT_COLUMNS}, "state": states}
+        user, system, delex = (list(map(swapped, texts)) for texts in (row["user"], row["system"], row["system_delex"]))
+        return {**row, "user": user, "system": system, "system_delex": delex, "state": states}
 
 
 def _open_slots(database: Database) -> Iterator[tuple[Service, Slot]]:
@@ -79,7 +79,7 @@ def _open_slots(database: Database) -> Iterator[tuple[Service, Slot]]:
         yield from ((service, slot) for slot in slots if slot.type == "text" and not slot.categorical)
 
 
-def _uses(rows: list[Row]) -> dict[str, Counter[str]]:
+def _uses(rows: list[DialogRow]) -> dict[str, Counter[str]]:
     """For each slot, how many dialogues give it each value."""
     uses: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:

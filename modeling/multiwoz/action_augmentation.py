@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.dialogs.sequences import match_level
 from manyturn.modeling.dialogs.turns import Act, bookings, gold_turns, row_domains
-from manyturn.modeling.inference.rows import Row
 from manyturn.schema import Database
 
 _ACTIONS_PER_KIND = 3
@@ -25,7 +25,7 @@ class _Situation(NamedTuple):
     user_acts: frozenset[tuple[str, str]]  # each type, with the slot if it is a request
 
 
-def augment_actions(rows: Iterable[Row], database: Database, seed: int = 0) -> list[Row]:
+def augment_actions(rows: Iterable[DialogRow], database: Database, seed: int = 0) -> list[DialogRow]:
     """Find each turn's other valid actions.
 
     They are up to three actions of every other combination of act types that `rows` have in the turn's situation.
@@ -60,7 +60,7 @@ def augment_actions(rows: Iterable[Row], database: Database, seed: int = 0) -> l
     return [{**row, "other_acts": [other_actions(*turn) for turn in turns]} for row, turns in zip(rows, dialogs)]
 
 
-def sample_other_acts(row: Row, count: int, rng: random.Random) -> Row:
+def sample_other_acts(row: DialogRow, count: int, rng: random.Random) -> DialogRow:
     """A turn can have hundreds of other actions, so each pass trains on `count` of them."""
     sampled = [rng.sample(actions, min(count, len(actions))) for actions in row.get("other_acts") or ()]
     return {**row, "other_acts": sampled}
@@ -70,7 +70,7 @@ def _kind(acts: list[Act]) -> Kind:
     return frozenset(act.act for act in acts)
 
 
-def _situations(row: Row, database: Database) -> Iterator[tuple[_Situation | None, list[Act]]]:
+def _situations(row: DialogRow, database: Database) -> Iterator[tuple[_Situation | None, list[Act]]]:
     """`(situation, action)` for each turn. A turn that lacks acts or spans domains has no situation."""
     domains = database.domains
     turns = gold_turns(row, domains)

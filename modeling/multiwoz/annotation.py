@@ -12,6 +12,7 @@ from filelock import FileLock
 from manyturn import sources
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json
+from manyturn.modeling.dialogs.rows import as_dialog
 from manyturn.modeling.dialogs.turns import GENERAL, bookings, gold_turns, row_domains
 from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.inference.rows import Row
@@ -69,12 +70,12 @@ def label_missing(
         texts = sorted({_tagger_input(text) for row in lacking for text in row[COLUMNS[column]]})
         tags = _tags(_examples(annotated, column), texts, TAGGER | tagger_settings)
         for row in lacking:
-            turns = zip(row[COLUMNS[column]], row_domains(row, domains))
+            turns = zip(row[COLUMNS[column]], row_domains(as_dialog(row), domains))
             row[column] = [[_act(tag, domain) for tag in tags[_tagger_input(text)]] for text, domain in turns]
             row["model_labelled"].append(column)
     for row in labelled:
         if row["booked"] is None and row["acts"] is not None:
-            booked = bookings(gold_turns(row, domains))
+            booked = bookings(gold_turns(as_dialog(row), domains))
             row["booked"] = [[domain for domain in so_far if domain in SEARCHABLE_DOMAINS] for so_far in booked]
             row["model_labelled"].append("booked")
     return labelled

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from manyturn.modeling.dialogs import consensus
 from manyturn.modeling.dialogs import sequences as text
 from manyturn.modeling.dialogs.grounding import grounded, said_by
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.dialogs.turns import Act, PredictedTurn, Turn, act_records, gold_turns
-from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.inference.sampling import Sampler
 from manyturn.modeling.inference.streams import Conversation, Request, Sampling
 from manyturn.modeling.simpletod.processing_simpletod import SimpleTodProcessor
@@ -19,7 +19,7 @@ _FIFTHS_KEPT_FREE = {"belief": 2, "action": 1, "response": 0}  # of a turn's roo
 
 
 def converse(
-    processor: SimpleTodProcessor, row: Row, setting: Setting, last_only: bool = False
+    processor: SimpleTodProcessor, row: DialogRow, setting: Setting, last_only: bool = False
 ) -> Conversation[list[PredictedTurn]]:
     """Predict a dialogue's turns, each from its recorded history.
 

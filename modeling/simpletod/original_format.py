@@ -3,15 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.dialogs.sequences import Notation, match_counts
 from manyturn.modeling.dialogs.turns import gold_turns
-from manyturn.modeling.inference.rows import Row
 from manyturn.multiwoz import domains_for, load_schema
 from manyturn.schema import Database
 
 
 def original_sequences(
-    rows: Iterable[Row], mode: str = "end_to_end", database: Database | None = None
+    rows: Iterable[DialogRow], mode: str = "end_to_end", database: Database | None = None
 ) -> Iterator[str]:
     """One line per turn, with an action where acts are annotated.
 

@@ -8,6 +8,7 @@ from transformers import PreTrainedConfig, PreTrainedTokenizerBase
 
 from manyturn.modeling.dialogs import sequences as text
 from manyturn.modeling.dialogs.processor import DialogProcessor
+from manyturn.modeling.dialogs.rows import DialogRow, as_dialog
 from manyturn.modeling.dialogs.turns import Act, Turn, gold_turns
 from manyturn.modeling.inference.rows import Batch, Row
 from manyturn.modeling.simpletod.packing import Branch, Packed, collate_by_dialog
@@ -59,7 +60,7 @@ class SimpleTodProcessor(DialogProcessor):
         self.room = int(_GENERATED_SHARE * self.format.max_tokens)
 
     def __call__(self, rows: list[Row]) -> Batch:
-        return collate_by_dialog([self.pack(row) for row in rows])
+        return collate_by_dialog([self.pack(as_dialog(row)) for row in rows])
 
     @property
     def writes_actions(self) -> bool:
@@ -91,7 +92,7 @@ class SimpleTodProcessor(DialogProcessor):
         """The action segment, without its tags."""
         return self.encode(self.notation.action_text(acts))
 
-    def pack(self, row: Row, searched: list[State] | None = None) -> list[Packed]:
+    def pack(self, row: DialogRow, searched: list[State] | None = None) -> list[Packed]:
         """A dialogue as training sequences: usually one, but a turn whose history had to be cut starts another.
 
         Args:

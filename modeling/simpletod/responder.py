@@ -6,9 +6,9 @@ from tqdm.auto import tqdm
 
 from manyturn.errors import ManyturnError
 from manyturn.modeling.dialogs.responder import DialogResponder
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.dialogs.setting import SAVED_DEFAULTS
 from manyturn.modeling.dialogs.turns import PredictedTurn
-from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.inference.stream_decoding import decode
 from manyturn.modeling.simpletod.conversation import converse
 from manyturn.modeling.simpletod.processing_simpletod import Format, SimpleTodProcessor
@@ -32,7 +32,7 @@ class SimpleTodResponder(DialogResponder[SimpleTodProcessor, Setting]):
         return self.model.config.simpletod["mode"] == "end_to_end"
 
     def converse(
-        self, processor: SimpleTodProcessor, setting: Setting, rows: list[Row], last_only: bool
+        self, processor: SimpleTodProcessor, setting: Setting, rows: list[DialogRow], last_only: bool
     ) -> list[list[PredictedTurn]]:
         if setting.database != "absent" and not processor.format.database:
             raise ManyturnError("this model was trained without the database segment; set database=absent")
