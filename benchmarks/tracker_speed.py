@@ -98,7 +98,7 @@ def many_slots(name):
 
 
 if __name__ == "__main__":
-    checkpoint = sys.argv[1] if sys.argv[1:] else "model_cards/tracker-multiwoz"
+    checkpoint = sys.argv[1] if sys.argv[1:] else "model_cards/tracker-base"
     test = load_dataset("multiwoz", split="test").to_list()
     whole_split(checkpoint, test[: int(sys.argv[2]) if sys.argv[2:] else None])
     one_turn(checkpoint, test)
