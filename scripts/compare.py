@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
         raise ManyturnError(f"{len(names)} names for {len(paths)} files")
     if args.json and args.format:
         raise ManyturnError("choose either --json or --format")
-    scorer, _, tallies = scoring.tally_files(args, paths)
+    scorer, _, tallies, _ = scoring.tally_files(args, paths)
     comparison = bootstrap.compare_all(tallies, args.resamples)
     if args.figures:
         comparison = _chosen(comparison, _listed(args.figures))

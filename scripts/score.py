@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Print the scores, with their intervals, of the file that `args` name."""
-    scorer, _, (tally,) = scoring.tally_files(args, [args.file])
+    scorer, _, (tally,), _ = scoring.tally_files(args, [args.file])
     scores = {**scorer.report(tally), "intervals": bootstrap.intervals(tally, args.resamples)}
     if args.json:
         output.print_json(scores)

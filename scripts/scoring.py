@@ -19,11 +19,12 @@ FILE_HELP = (
 
 
 class Tallied(NamedTuple):
-    """The scorer, the references as a dataset or a list of rows, and each file's tally."""
+    """The scorer, the references as a dataset or a list of rows, and each file's tally and predictions by id."""
 
     scorer: Scorer
     references: Any
     tallies: list[Tally]
+    predictions: list[dict[str, Any]]
 
 
 def add_metric(parser: argparse.ArgumentParser) -> None:
@@ -70,7 +71,7 @@ def tally_files(args: argparse.Namespace, paths: Sequence[str]) -> Tallied:
             tallies.append(scorer.tally(file.by_id, references))
     if any(tally.turns != tallies[0].turns for tally in tallies):
         tallies = _on_shared_turns(scorer, files, references, [tally.turns or [] for tally in tallies])
-    return Tallied(scorer, references, tallies)
+    return Tallied(scorer, references, tallies, [file.by_id for file in files])
 
 
 def _on_shared_turns(

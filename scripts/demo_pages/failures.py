@@ -11,7 +11,6 @@ from manyturn.metrics.pairing import pair
 from manyturn.scripts import scoring
 from manyturn.scripts.demo_pages.markup import table
 from manyturn.scripts.output import format_value
-from manyturn.scripts.predictions import read_predictions
 
 # The figure that tells a failed dialogue, its perfect value, and the column to show beside the prediction.
 _VERDICTS = {
@@ -25,8 +24,8 @@ def add(args: argparse.Namespace) -> None:
     """Add the page for the command's `--predictions` to the current tab."""
     figure, perfect, column = _VERDICTS[args.metric]
     args.explain = figure == "success" or None
-    scorer, references, (tally,) = scoring.tally_files(args, [args.predictions])
-    scores, pairs = scorer.report(tally), pair(read_predictions(args.predictions), references, (column, "user"))
+    scorer, references, (tally,), (by_id,) = scoring.tally_files(args, [args.predictions])
+    scores, pairs = scorer.report(tally), pair(by_id, references, (column, "user"))
     failed = {
         str(pairs.columns[ID][row]): row
         for row in tally.scored_rows()

@@ -1,5 +1,7 @@
 """The demo in a real browser."""
 
+import argparse
+import json
 import os
 import shutil
 import socket
@@ -10,6 +12,8 @@ import time
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import ROOT, write_json
+
+from manyturn.scripts import demo
 
 ATTACK = '<img src=x onerror="window.hacked=1"> **bold** $$x$$'
 QUIET = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
@@ -27,15 +31,15 @@ def address(data_root, town, tmp_path_factory):
     models = [ROOT / "model_cards" / name for name in ("damd", "nlupp-hotels")]
     command = ["demo", *models, "--predictions", path, "--data-dir", town, "--port", str(port)]
     environment = os.environ | {"MANYTURN_DATA": str(data_root)}
-    with subprocess.Popen([sys.executable, "-m", "manyturn.scripts", *command], env=environment) as demo:
-        while demo.poll() is None:
+    with subprocess.Popen([sys.executable, "-m", "manyturn.scripts", *command], env=environment) as process:
+        while process.poll() is None:
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", port)) == 0:
                     break
             time.sleep(0.3)
-        assert demo.poll() is None
+        assert process.poll() is None
         yield f"http://127.0.0.1:{port}"
-        demo.terminate()
+        process.terminate()
 
 
 @pytest.fixture(scope="module")
@@ -97,3 +101,14 @@ def test_failed_dialogues(visit):
     page.get_by_role("option", name="test2").click()
     expect(page.locator(".block.failure")).to_contain_text("which train to ely")
     assert_shown_as_text(page, ".block.failure")
+
+
+def test_the_failures_page_opens_any_file_that_can_be_scored(town, tmp_path):
+    state = {"restaurant": {"food": "greek"}}
+    records = [{"id": name, "state": [state] * turns} for name, turns in (("test0", 2), ("test1", 2), ("test2", 1))]
+    path = tmp_path / "states.jsonl"
+    path.write_text("\n".join(map(json.dumps, records)))
+    parser = argparse.ArgumentParser()
+    demo.add_arguments(parser)
+    args = parser.parse_args(["--predictions", str(path), "--metric", "joint_goal_accuracy", "--data-dir", str(town)])
+    assert "3 of 3 dialogues failed" in str(demo.build(args).get_config_file())
