@@ -33,7 +33,7 @@ delexicalizer = Delexicalizer()
 right, found, gold = Counter(), Counter(), Counter()
 for name, content in read_content(Path(sys.argv[1])).items():
     dialog = log_format.read_dialog(name, content)
-    references = dialog.to_row(delexicalizer)["reference"]
+    references = [delexicalizer.replace(turn.text, turn.spans or ()) for turn in dialog.system]
     for utterance in (*dialog.user, *dialog.system):
         utterance.spans = utterance.acts = None
     for pair in zip(dialog.to_row(delexicalizer)["system_delex"], references):
@@ -50,5 +50,5 @@ for name, replies, options in [
     ("gold responses as ordinary text", test["system"][:], {"delexicalize": True}),
     ("placeholders only", [[EVERYTHING] * len(turns) for turns in test["user"]], {}),
 ]:
-    scores = InformSuccessBleuScorer(gold_states=True, **options).corpus.score(replies, test)
+    scores = InformSuccessBleuScorer(gold_states=True, **options).score(replies, test)
     print(name, {key: round(scores[key], 1) for key in ("inform", "success", "bleu", "combined")})
