@@ -20,7 +20,8 @@ class QaBuilder(UtteranceBuilder[QaRecipe]):
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         """Few questions have an answer, so those are drawn more often than their share."""
-        pairs = [(question, row) for row in as_utterances(rows) for question in questions_of(checkpoint.model.config)]
+        questions = questions_of(checkpoint.model.config)
+        pairs = [(question, row) for row in as_utterances(rows) for question in questions]
         answered = [(question, row) for question, row in pairs if answer_span(question, row) not in (None, NO)]
         rng, (steps, size) = random.Random(self.recipe.seed), self.batch_plan(len(rows))
         drawn = [

@@ -17,9 +17,9 @@ from manyturn.modeling.tracker.annotation import Dialog, annotated_dialog
 from manyturn.modeling.tracker.configuration_tracker import TrackerConfig
 from manyturn.modeling.tracker.corpus import TrackerCorpus
 from manyturn.modeling.tracker.modeling_tracker import TrackerModel
-from manyturn.modeling.tracker.processing_tracker import TrackerProcessor
 from manyturn.modeling.tracker.recipe import TrackerRecipe
 from manyturn.modeling.tracker.variation import Rates, Source, VariedBatchMaker
+from manyturn.modeling.tracker.words import ExchangeReader
 from manyturn.modeling.training.builder import Builder, TrainingData
 from manyturn.modeling.training.muon import MuonWithAdamW
 
@@ -52,7 +52,8 @@ class TrackerBuilder(Builder[TrackerRecipe]):
         mixed_in = zip(self.corpus.mixed_in.values(), self.corpus.also_trained_on)
         sources = [_source(self.corpus, rows), *(_source(corpus, split.rows) for corpus, split in mixed_in)]
         rates = Rates(**recipe.model_dump(include={field.name for field in fields(Rates)}))
-        maker = VariedBatchMaker(config, TrackerProcessor(config, checkpoint.tokenizer).reader, sources, rates)
+        reader = ExchangeReader(checkpoint.tokenizer.backend_tokenizer, config.max_tokens)
+        maker = VariedBatchMaker(config, reader, sources, rates)
         passes = [recipe.passes * share for share in (1, *recipe.mix_with.values())]
         order = self._in_batches(_interleaved(sources, passes, recipe.seed), maker.dialogs)
         seeds = random.Random(recipe.seed)

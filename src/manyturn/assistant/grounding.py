@@ -65,10 +65,11 @@ class Grounding:
         proposed = {slot: words for slot, words in self._proposed().items() if self._is_borne_out(slot, words)}
         if self.asked and proposed.get(self.asked) == self._bare_words():  # a tracker may give it to a second slot too
             proposed = {self.asked: proposed[self.asked]}
-        if whole := self._whole_message(proposed):
+        spans = self.spotter.values(self.text, self.asked, self.now)
+        if not spans and (whole := self._whole_message(proposed)):
             return whole
         spotted: Record = {}
-        for span in self.spotter.values(self.text, self.asked, self.now):
+        for span in spans:
             words = self.text[span.start : span.end]
             # The tracker may know better: "road" is no kind of bicycle in the address "Mill Road".
             if not any(is_said(words, other) and len(other) > len(words) for other in self._as_said(proposed)):
@@ -150,7 +151,7 @@ class Grounding:
     def _whole_message(self, proposed: Record) -> Record:
         """The open slot that the whole message is a value of, where the tracker cut it short or misplaced it."""
         bare = self._bare_words()
-        if cues.is_question(self.text) or self.spotter.values(self.text, self.asked, self.now):
+        if cues.is_question(self.text):
             return {}
         if self.asked and is_open(self.service, self.asked):
             pieces = [words for slot, words in proposed.items() if is_open(self.service, slot) and words in bare]
