@@ -13,7 +13,7 @@ from manyturn.nlu import rasa
 from manyturn.nlu.slots import unmark
 from manyturn.nlu.utterances import UnreadableTextError, field_named, table_records
 from manyturn.scripts.model import add_model_options, open_pipeline
-from manyturn.tables import heading_key
+from manyturn.states import name_key
 from manyturn.writing import OutputKind, check_output, write_json_lines
 
 Record = dict[str, Any]
@@ -100,11 +100,11 @@ def _is_header(line: str) -> bool:
 def _with_usual_keys(record: Record, is_labelled: bool) -> Record:
     usual: Record = {}
     for key, value in record.items():
-        if heading_key(key) in ("dialogid", "dialogueid"):
+        if name_key(key) in ("dialogid", "dialogueid"):
             key = "dialog_id"
         elif field_named(key) in ("id", "text") and not isinstance(value, list):
             key = str(field_named(key))
-        elif heading_key(key) == "messages":
+        elif name_key(key) == "messages":
             key = "messages"
         if usual.setdefault(key, value) != value and key in _KEPT_KEYS:
             raise ManyturnError(f"two keys could hold the {key}")

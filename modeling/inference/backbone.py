@@ -9,9 +9,9 @@ from transformers import AutoModel, AutoModelForTextEncoding, PreTrainedConfig, 
 
 from manyturn.errors import ManyturnError
 from manyturn.modeling.inference import backbone_files
-from manyturn.modeling.inference.checkpoint import HUB_OPTIONS
+from manyturn.modeling.inference.checkpoint import hub_options
 from manyturn.modeling.inference.configuration_backbone import BackboneConfig
-from manyturn.modeling.inference.hardware import best_device
+from manyturn.modeling.inference.hardware import best_device, one_device
 
 _LAYER_NUMBER = re.compile(r"\.(\d+)\.")
 # The others, `revision` and `subfolder`, are true of the adapter's repository alone.
@@ -60,12 +60,12 @@ class BackboneModel(PreTrainedModel):
         """Heads keep the values that they were made with."""
 
     @classmethod
-    def from_backbone(cls, config: BackboneConfig, **hub_options: Any) -> Self:
+    def from_backbone(cls, config: BackboneConfig, **hub: Any) -> Self:
         """A model with the pretrained encoder's weights, in fp32, and new heads.
 
         Args:
             config: Usually from `BackboneConfig.for_backbone`.
-            **hub_options: `token`, `cache_dir` or `local_files_only`, for the encoder's download.
+            **hub: `token`, `cache_dir` or `local_files_only`, for the encoder's download.
         """
         encoder = config.encoder_config()
         try:
@@ -75,7 +75,7 @@ class BackboneModel(PreTrainedModel):
                 attn_implementation=cls._attention(),
                 dtype=torch.float32,
                 use_safetensors=True,
-                **hub_options,
+                **hub,
             )
         except OSError as error:
             raise _missing_backbone(config.backbone) from error
@@ -90,7 +90,7 @@ class BackboneModel(PreTrainedModel):
             *args: Passed to `PreTrainedModel.from_pretrained`.
             **options: As for `PreTrainedModel.from_pretrained`. An adapter is placed on one device.
         """
-        hub = {key: options[key] for key in HUB_OPTIONS if options.get(key) is not None}
+        hub = hub_options(options)
         attention = options.pop("attn_implementation", None)
         config = options.get("config") or cls.config_class.from_pretrained(name, **hub)
         if config.is_adapter:
@@ -98,7 +98,7 @@ class BackboneModel(PreTrainedModel):
             if options.get("dtype") not in (None, "auto"):
                 model.backbone.to(getattr(torch, str(options["dtype"]).removeprefix("torch.")))
             if options.get("device_map") is not None:
-                model.to(_one_device(options["device_map"]))
+                model.to(one_device(options["device_map"]))
         else:
             model = super().from_pretrained(name, *args, **options)
             model._choose_what_learns()  # loading makes every parameter trainable
@@ -267,16 +267,6 @@ def _before_loading(model: BackboneModel, weights: backbone_files.Weights, prefi
     """Let `load_state_dict`, and so the `Trainer`, take peft's names, and replace an adapter that was merged."""
     backbone_files.rename_lora(weights, prefix + model._encoder_path())
     model._unmerge()
-
-
-def _one_device(device_map: str | int | torch.device | dict[str, Any]) -> torch.device:
-    if isinstance(device_map, dict):
-        if len(set(device_map.values())) != 1:
-            raise ManyturnError("an adapter runs on one device, and device_map names several")
-        device_map = next(iter(device_map.values()))
-    if device_map in ("auto", "balanced", "balanced_low_0", "sequential"):
-        return best_device()
-    return torch.device(device_map)
 
 
 def _missing_backbone(name: str) -> ManyturnError:

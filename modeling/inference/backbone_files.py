@@ -13,7 +13,6 @@ top for the bare encoder. The index lets the stock `Trainer` resume from a check
 A frozen model has one `model.safetensors`, and so has a LoRA model of release 0.1.0.
 """
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +23,7 @@ from transformers.utils import ADAPTER_SAFE_WEIGHTS_NAME, SAFE_WEIGHTS_INDEX_NAM
 
 from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.checkpoint import checkpoint_file
+from manyturn.writing import write_json
 
 if TYPE_CHECKING:
     from peft import LoraConfig
@@ -64,7 +64,7 @@ def write_lora(folder: Path, trained: Weights, lora: "LoraConfig", encoder_path:
         "metadata": {"total_size": sum(tensor.nbytes for tensor in trained.values())},
         "weight_map": {name: _ADAPTER if is_lora(name) else _HEADS for name in sorted(trained)},
     }
-    (folder / SAFE_WEIGHTS_INDEX_NAME).write_text(json.dumps(index, indent=2) + "\n", encoding="utf-8")
+    write_json(folder / SAFE_WEIGHTS_INDEX_NAME, index)
     # The `Trainer` would prefer the weights of an earlier save to the index.
     (folder / SAFE_WEIGHTS_NAME).unlink(missing_ok=True)
 

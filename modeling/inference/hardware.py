@@ -1,14 +1,31 @@
 """What the machine offers."""
 
 import platform
+from collections.abc import Mapping
 from typing import Any
 
 import torch
+
+from manyturn.errors import wrong_type
+
+_AUTOMATIC_DEVICE_MAPS = ("auto", "balanced", "balanced_low_0", "sequential")
 
 
 def best_device() -> torch.device:
     """The accelerator if there is one, or else the CPU."""
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+
+
+def one_device(device_map: str | int | torch.device | Mapping[str, Any]) -> torch.device:
+    """The device that `device_map` names. Responders and adapters run the whole model on one."""
+    if device_map in _AUTOMATIC_DEVICE_MAPS:
+        return best_device()
+    devices = set(device_map.values()) if isinstance(device_map, Mapping) else {device_map}
+    try:
+        (device,) = devices
+        return torch.device(device)
+    except (RuntimeError, TypeError, ValueError):
+        raise wrong_type("device_map to be 'auto' or a single device", device_map) from None
 
 
 def use_bf16(setting: bool | str, device: torch.device) -> bool:

@@ -7,7 +7,6 @@ import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-import torch
 from torch.utils.data import Dataset
 from transformers import AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
@@ -15,12 +14,11 @@ from transformers.pipelines import PIPELINE_REGISTRY, Pipeline
 from manyturn import internals, registry
 from manyturn.bundled import BASE_TRACKER
 from manyturn.errors import located, unknown, wrong_type
-from manyturn.modeling.inference.hardware import best_device
+from manyturn.modeling.inference.hardware import one_device
 from manyturn.modeling.inference.messages import Message, check_messages
 from manyturn.modeling.inference.rows import Answer
 
 _STREAMED_BATCH = 256
-_AUTOMATIC_DEVICE_MAPS = ("auto", "balanced", "balanced_low_0", "sequential")
 # By model, since two pipelines may share one.
 _LOCKS: "weakref.WeakKeyDictionary[Any, threading.RLock]" = weakref.WeakKeyDictionary()
 
@@ -156,21 +154,9 @@ class _ModelOfAnyFamily:
         model = registry.family(family_of(name, **hub)).load_model(name, **hub, **dtype)
         model.name_or_path, model.hub_options = name, hub
         if options.get("device_map") is not None:
-            device = _one_device(options["device_map"])
+            device = one_device(options["device_map"])
             model.to(device).hf_device_map = {"": device}
         return model
-
-
-def _one_device(device_map: Any) -> torch.device:
-    """A responder runs its whole model on one device."""
-    if device_map in _AUTOMATIC_DEVICE_MAPS:
-        return best_device()
-    devices = set(device_map.values()) if isinstance(device_map, Mapping) else {device_map}
-    try:
-        (device,) = devices
-        return torch.device(device)
-    except (RuntimeError, TypeError, ValueError):
-        raise wrong_type("device_map to be 'auto' or a single device", device_map) from None
 
 
 for _pipeline in (DialogResponsePipeline, DialogStatePipeline):

@@ -108,8 +108,8 @@ def _simplest_intent(service: Service, filled: set[str]) -> str | None:
     """The intent that takes most of the filled slots; a search rather than a transaction where both do."""
     ranked = sorted(
         service.intents.values(),
-        key=lambda intent: (len(filled - {*intent.required, *intent.optional}), intent.transactional),
+        key=lambda intent: (len(filled.difference(intent.arguments)), intent.transactional),
     )
-    searchable = {slot for one in ranked if not one.transactional for slot in (*one.required, *one.optional)}
+    searchable = {slot for one in ranked if not one.transactional for slot in one.arguments}
     fitting = [intent for intent in ranked if intent.transactional == bool(filled - searchable)] or ranked
     return fitting[0].name if fitting else None

@@ -1,7 +1,6 @@
 """Reading a table as a spreadsheet saves it."""
 
 import csv
-import functools
 import io
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -11,12 +10,12 @@ from typing import NamedTuple
 
 from manyturn.errors import ManyturnError
 from manyturn.files import read_text, without_code_fence
+from manyturn.states import name_key
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20
 _LONGEST_HEADER = 100_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-_NOT_IN_A_KEY = re.compile(r"[\W_]+")
 _OTHER_SEPARATOR = re.compile(r"\t|[,;|](?=[^\W\d])")  # in prose, a space follows
 _MARKDOWN_RULE = re.compile(r"[-:\s]*---[-:\s]*")
 
@@ -45,8 +44,8 @@ class Sheet:
 
     def column(self, name: str, headings: Collection[str]) -> int | None:
         """The index of the one column that has any of `headings`, or None. Errors call the column `name`."""
-        keys = set(map(heading_key, headings))
-        found = [index for index, heading in enumerate(self.headings) if heading_key(heading) in keys]
+        keys = set(map(name_key, headings))
+        found = [index for index, heading in enumerate(self.headings) if name_key(heading) in keys]
         if len(found) > 1:
             first, second = (self.headings[index] for index in found[:2])
             raise ManyturnError(
@@ -59,16 +58,6 @@ class _Header(NamedTuple):
     line: int
     separator: str
     cells: list[str]
-
-
-@functools.lru_cache(maxsize=1024)
-def heading_key(heading: str) -> str:
-    """What two spellings of one heading have in common.
-
-    >>> heading_key(" Price range"), heading_key("price_range")
-    ('pricerange', 'pricerange')
-    """
-    return _NOT_IN_A_KEY.sub("", heading.casefold())
 
 
 def read_sheet(path: str | Path, *expected: Collection[str]) -> Sheet:
@@ -128,13 +117,13 @@ def read_table(path: str | Path, columns: Mapping[str, tuple[str, ...]]) -> list
 
 
 def _find_header(path: str | Path, text: str, expected: tuple[Collection[str], ...]) -> _Header:
-    groups = [set(map(heading_key, group)) - {""} for group in expected]
+    groups = [set(map(name_key, group)) - {""} for group in expected]
     best, most = None, 0
     for number, line in enumerate(text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS], 1):
         # A header of one column has no separator, and then commas in the rows are part of the text.
         for separator in [one for one in _SEPARATORS if one in line] or ["\t"]:
             cells = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True), [])
-            keys = set(map(heading_key, cells))
+            keys = set(map(name_key, cells))
             matches = [len(group & keys) for group in groups]
             if all(matches) and sum(matches) > most:
                 best, most = _Header(number, separator, cells), sum(matches)

@@ -148,7 +148,7 @@ def test_a_pipeline_follows_its_device_map(monkeypatch):
     def device(device_map):
         return pipeline("dialog-response", model=str(POINTER), device_map=device_map).model.device.type
 
-    monkeypatch.setattr("manyturn.modeling.inference.pipelines.best_device", lambda: torch.device("meta"))
+    monkeypatch.setattr("manyturn.modeling.inference.hardware.best_device", lambda: torch.device("meta"))
     assert [device("auto"), device("cpu"), device({"": "cpu"})] == ["meta", "cpu", "cpu"]
     with pytest.raises(ValueError, match="a single device"):
         device({"words": "cpu", "history": "disk"})

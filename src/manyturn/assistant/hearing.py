@@ -10,7 +10,7 @@ from manyturn.assistant.memory import Memory, Prompt, Tracked, Turn
 from manyturn.assistant.rows import key_slot
 from manyturn.assistant.spotting import Spotter, stems
 from manyturn.assistant.updating import Updater
-from manyturn.assistant.values import DATE_TYPES
+from manyturn.nlu.values import DATE_TYPES
 from manyturn.schema import Database
 from manyturn.schema.database import Record
 

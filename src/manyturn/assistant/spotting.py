@@ -9,8 +9,8 @@ from rapidfuzz.distance import OSA
 
 from manyturn.assistant import cues
 from manyturn.assistant.rows import key_slot
-from manyturn.assistant.values import DATE_TYPES, MONTHS, WEEKDAYS, yes_and_no
-from manyturn.nlu.values import canonical_value
+from manyturn.assistant.values import MONTHS, WEEKDAYS, yes_and_no
+from manyturn.nlu.values import DATE_TYPES, canonical_value
 from manyturn.schema import Service, Slot
 from manyturn.schema.service import in_words
 from manyturn.spans import Phrases, Span, without_overlaps

@@ -4,13 +4,12 @@ import re
 from datetime import date, datetime
 
 from manyturn.assistant.memory import NO_PREFERENCE
-from manyturn.nlu.values import Value, canonical_value, whole_number
+from manyturn.nlu.values import DATE_TYPES, Value, canonical_value, whole_number
 from manyturn.schema import Database, Service, Slot
 from manyturn.schema.database import rules_out
 from manyturn.schema.matching import magnitude
 from manyturn.text import match_key, tidy
 
-DATE_TYPES = ("date", "end_date")
 # Spelt out, since `strftime` follows the process's locale and the grammar reads only English.
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTHS = (

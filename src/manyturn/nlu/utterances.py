@@ -12,7 +12,8 @@ from manyturn.files import JSON_SUFFIXES, read_records
 from manyturn.nlu import rasa
 from manyturn.nlu.labels import label_key, read_labels
 from manyturn.nlu.slots import Slot, near_marks, read_listed_slots, unmark
-from manyturn.tables import heading_key, read_sheet
+from manyturn.states import name_key
+from manyturn.tables import read_sheet
 
 MAX_CHARACTERS = 100_000
 TEXT_HEADINGS = ("text", "utterance", "utterances", "sentence")
@@ -139,7 +140,7 @@ def table_records(path: str | Path, *expected: tuple[str, ...]) -> list[tuple[st
 
 def field_named(key: str) -> str | None:
     """Which of `text`, `intents`, `slots` and `id` a key or a heading stands for, if any."""
-    key = heading_key(key)
+    key = name_key(key)
     return "intents" if _FURTHER_INTENT.fullmatch(key) else _FIELD_OF.get(key)
 
 
@@ -171,7 +172,7 @@ def _utterance(record: Record, field_of: Mapping[str, str | None]) -> Utterance:
     further_intents = []
     for key, value in record.items():
         field = field_of[key]
-        if field == "intents" and _FURTHER_INTENT.fullmatch(heading_key(key)):
+        if field == "intents" and _FURTHER_INTENT.fullmatch(name_key(key)):
             further_intents += read_labels(value)
         elif field and keys.setdefault(field, key) != key and record[keys[field]] != value:
             raise ManyturnError(f"both {keys[field]!r} and {key!r} could hold the {field}")
@@ -215,7 +216,7 @@ def _refuse_misspelt_keys(records: Iterable[tuple[str, Record]], field_of: Mappi
 
 
 def _resembled_field(key: str) -> str | None:
-    close = difflib.get_close_matches(heading_key(key), _FIELD_OF.keys() - {"id"}, n=1, cutoff=0.8)
+    close = difflib.get_close_matches(name_key(key), _FIELD_OF.keys() - {"id"}, n=1, cutoff=0.8)
     return _FIELD_OF[close[0]] if close else None
 
 

@@ -18,6 +18,7 @@ from manyturn.nlu.grammar.periods import Unbounded
 from manyturn.nlu.grammar.time_ranges import Hours
 
 __all__ = [
+    "DATE_TYPES",
     "SLOT_TYPES",
     "SlotSpan",
     "Value",
@@ -32,7 +33,7 @@ NLUPP_REFERENCE_TIME = datetime(2022, 3, 15, 9, 0)
 SLOT_TYPES = ("text", "date", "end_date", "date_period", "time", "time_period", "money", "count")
 MAX_CHARACTERS = 200
 
-_DATE_TYPES = ("date", "end_date")
+DATE_TYPES = ("date", "end_date")
 # "The" and commas change no date or time, but "the room" and "me, my wife" are counts.
 _IGNORED_IN_DATES = frozenset({"the", ","})
 # What the calendar raises for a day that it cannot hold, such as 9999 years ago.
@@ -125,7 +126,7 @@ def resolve_slots(text: str, spans: Sequence[SlotSpan], reference_time: datetime
     dates: dict[SlotSpan, Dates] = {}
     times: dict[SlotSpan, Clock] = {}
     for span, value in values.items():
-        if value is not None and span.type in _DATE_TYPES:
+        if value is not None and span.type in DATE_TYPES:
             dates[span] = _meanings(text[span.start : span.end], span.type)[0]
         elif span.type == "time" and is_comparative(text, span):
             values[span] = None
@@ -197,7 +198,7 @@ def _agreed(values: Sequence[Any]) -> Any:
 
 def _value(meaning: Any, slot_type: str, now: datetime) -> Value | None:
     match meaning:
-        case Dates() if slot_type in _DATE_TYPES:
+        case Dates() if slot_type in DATE_TYPES:
             return _end_of(meaning.span(now), slot_type)
         case Dates():
             span = meaning.span(now)

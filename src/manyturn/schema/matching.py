@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 
 import numpy as np
 
-from manyturn.nlu.values import canonical_value
+from manyturn.nlu.values import DATE_TYPES, canonical_value
 from manyturn.schema.service import Slot
 from manyturn.schema.table import ColumnIndex
 from manyturn.text import match_key, tidy
@@ -19,7 +19,6 @@ _BOUND_WORDS = {
     "lower": re.compile(r"^(?:after|from|over|above|at least|more than|no earlier than) ", re.IGNORECASE),
     "upper": re.compile(r"^(?:before|by|under|below|up to|at most|less than|no (?:more|later) than) ", re.IGNORECASE),
 }
-_DATE_TYPES = ("date", "end_date")
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -29,7 +28,7 @@ def magnitude(slot: Slot, text: str, today: date) -> float | None:
     >>> magnitude(Slot("opens", type="time"), "7pm", date(2027, 3, 10))
     1140
     """
-    if slot.type not in ("time", *_DATE_TYPES) and _PLAIN_NUMBER.fullmatch(text):
+    if slot.type not in ("time", *DATE_TYPES) and _PLAIN_NUMBER.fullmatch(text):
         return float(text)
     match canonical_value(text, slot.type, datetime.combine(today, time())):
         case {"hour": int(hour), "minute": int(minute)}:
@@ -84,7 +83,7 @@ class ColumnMatcher:
         if slot.bound == "upper":
             return self._magnitudes <= wanted
         cells = self._magnitudes == wanted
-        if slot.type in _DATE_TYPES:  # a timetable's "Friday" is every Friday
+        if slot.type in DATE_TYPES:  # a timetable's "Friday" is every Friday
             weekday = _WEEKDAYS[date.fromordinal(int(wanted)).weekday()]
             for spelling in (weekday, weekday[:3], weekday[:4], weekday[:5]):
                 cells |= self._having(self._by_spelling, spelling)

@@ -63,12 +63,3 @@ class Table:
     def distinct(self, column: str) -> tuple[str, ...]:
         """The values in `column`, in order of first appearance and without the empty cell."""
         return tuple(filter(None, self.index(column).cells))
-
-    def rows_where(self, column: str, accepts: Callable[[str], bool]) -> np.ndarray:
-        """A mask over the rows.
-
-        Args:
-            column: The column to test.
-            accepts: Says whether a cell passes. It is asked once per distinct cell.
-        """
-        return self.index(column).rows_where(accepts)
