@@ -113,6 +113,7 @@ class BackboneModel(PreTrainedModel):
         state_dict: backbone_files.Weights | None = None,
         push_to_hub: bool = False,
         half: bool = False,
+        eight_bits: bool = False,
         **options: Any,
     ) -> None:
         """Save the model. `backbone_files` describes what an adapter's folder holds.
@@ -123,13 +124,16 @@ class BackboneModel(PreTrainedModel):
             state_dict: The tensors to save, in place of the model's own.
             push_to_hub: Whether to upload the model as well, to `repo_id`.
             half: Whether to store the weights in fp16, at half the size. They are loaded back as fp32.
+            eight_bits: Whether an adapter stores its large matrices in eight bits, in one file that peft cannot read.
             **options: As for `PreTrainedModel.save_pretrained`.
         """
         pretrained = self._keys_to_ignore_on_save or ()
         weights = {name: one for name, one in (state_dict or self.state_dict()).items() if name not in pretrained}
         if half:
             weights = backbone_files.in_half_precision(weights)
-        if not self.config.lora_rank:
+        if eight_bits and self.config.is_adapter:
+            weights = backbone_files.in_eight_bits(weights)
+        if eight_bits or not self.config.lora_rank:
             super().save_pretrained(save_directory, is_main_process, weights, push_to_hub, **options)
             return
         folder = Path(save_directory)

@@ -10,7 +10,7 @@ A model tuned through LoRA is saved as two shards and their index:
 peft's files stand in a subfolder because the Auto classes take a Hub repository with an `adapter_config.json` at its
 top for the bare encoder. The index lets the stock `Trainer` resume from a checkpoint and load the best one.
 
-A frozen model has one `model.safetensors`, and so has a LoRA model of release 0.1.0.
+A frozen model has one `model.safetensors`, and so has a LoRA model of release 0.1.0, or one stored in eight bits.
 """
 
 from pathlib import Path
@@ -37,6 +37,8 @@ _ADAPTER = f"{_ADAPTER_FOLDER}/{ADAPTER_SAFE_WEIGHTS_NAME}"
 # peft names a matrix by its place in the encoder, after this prefix and without the adapter's own name.
 _PEFT_PREFIX = "base_model.model."
 _IN_FILE, _IN_MODEL = ".weight", ".default.weight"
+_STEP = ".step"  # after the name of a matrix in eight bits: what one unit is worth in each of its rows
+_SMALLEST_IN_EIGHT_BITS = 16_384  # numbers; smaller tensors are few, and more sensitive
 
 
 def is_lora(name: str) -> bool:
@@ -98,7 +100,20 @@ def read_trained(checkpoint: str | Path, has_lora: bool, **hub_options: Any) -> 
             weights |= load_file(path)
         except SafetensorError as error:
             raise ManyturnError(f"{checkpoint}: {file} is damaged ({error})") from None
+    for name in [name for name, tensor in weights.items() if tensor.dtype == torch.int8]:
+        weights[name] = weights[name] * weights.pop(name + _STEP)
     return weights
+
+
+def in_eight_bits(weights: Weights) -> Weights:
+    """The same tensors, with each large matrix as whole numbers and a step. `read_trained` multiplies them again."""
+    result = dict(weights)
+    for name, tensor in weights.items():
+        if tensor.ndim == 2 and tensor.numel() >= _SMALLEST_IN_EIGHT_BITS:
+            largest = tensor.float().abs().amax(dim=1, keepdim=True).clamp(min=torch.finfo(torch.float16).tiny)
+            step = largest / torch.iinfo(torch.int8).max
+            result |= {name: (tensor / step).round().to(torch.int8), name + _STEP: step}
+    return result
 
 
 def in_half_precision(weights: Weights) -> Weights:

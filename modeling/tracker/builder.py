@@ -65,7 +65,7 @@ class TrackerBuilder(Builder[TrackerRecipe]):
         return MuonWithAdamW(model, arguments.learning_rate, arguments.weight_decay) if self.recipe.muon else None
 
     def save(self, checkpoint: Checkpoint, folder: Path) -> None:
-        checkpoint.model.save_pretrained(folder, half=True)
+        checkpoint.model.save_pretrained(folder, half=True, eight_bits=self.recipe.eight_bits)
         checkpoint.tokenizer.save_pretrained(folder)
         if self.recipe.keeps_schema and has_own_schema(checkpoint.model.config):
             save_tables(self.corpus.schema, folder)

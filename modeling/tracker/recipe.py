@@ -28,6 +28,8 @@ class TrackerRecipe(StateRecipe):
     """How many times each dialogue is trained on."""
     muon: bool = False
     """Optimise the matrices with Muon."""
+    eight_bits: bool = False
+    """Store an adapter's matrices in eight bits, not sixteen, which halves the checkpoint."""
     value_swaps: Share = 0.3
     """The chance that a name or count is replaced throughout a dialogue, or a clock time put as people say it."""
     bare_answers: Share = 0.15
