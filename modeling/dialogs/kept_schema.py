@@ -16,6 +16,7 @@ from manyturn.schema.binding import TableSource
 from manyturn.writing import write_json
 
 MULTIWOZ = "multiwoz"  # stands for MultiWOZ's schema, whose tables are the benchmark's and are not copied
+CAMBRIDGE = "cambridge"  # the same for `multiwoz.assistant_schema`
 TABLES_FILE = "tables.json"
 
 
@@ -28,11 +29,13 @@ def schema_text(database: Database) -> str:
 
 def has_own_schema(config: PreTrainedConfig) -> bool:
     """Whether a checkpoint's schema is a user's. One that names none has MultiWOZ's."""
-    return getattr(config, "schema", MULTIWOZ) != MULTIWOZ
+    return getattr(config, "schema", MULTIWOZ) not in (MULTIWOZ, CAMBRIDGE)
 
 
 def kept_schema(config: PreTrainedConfig) -> Schema:
     """A checkpoint's schema, without tables."""
+    if _is_cambridge(config):
+        return multiwoz.assistant_schema(tables=False)
     return Schema.from_dict(json.loads(config.schema)) if has_own_schema(config) else multiwoz.load_schema(tables=False)
 
 
@@ -60,7 +63,7 @@ def open_database(
     if not has_own_schema(config):
         if tables:
             raise ManyturnError("this model replies from MultiWOZ's tables; give their folder as db_dir")
-        return multiwoz.Database.load(db_dir)
+        return Database(multiwoz.assistant_schema(db_dir)) if _is_cambridge(config) else multiwoz.Database.load(db_dir)
     if db_dir:
         raise ManyturnError("db_dir is for MultiWOZ's database; give this model other rows as tables={SERVICE: FILE}")
     schema, sources = kept_schema(config), dict(tables or {})
@@ -70,3 +73,7 @@ def open_database(
             raise ManyturnError(f"this model has no {TABLES_FILE}; give its rows as tables={{{missing[0]!r}: FILE}}")
         sources = read_json(saved) | sources
     return Database(schema.with_tables(sources))
+
+
+def _is_cambridge(config: PreTrainedConfig) -> bool:
+    return getattr(config, "schema", None) == CAMBRIDGE
