@@ -55,6 +55,14 @@ class Dialog:
             for state in self.states
         ]
 
+    def outline(self) -> dict[str, Any]:
+        """The columns that a sample is drawn by, which cost next to nothing."""
+        return {
+            "dialog_id": self.dialog_id,
+            "domains": list(self.goal or dict.fromkeys(domain for state in self.states for domain in state)),
+            "state": [stored_state(state) for state in self.states],
+        }
+
     def to_row(self, delexicalizer: Delexicalizer) -> dict[str, Any]:
         """The columns of the `multiwoz` dataset, bar its version, with placeholders from `delexicalizer`."""
         domains = self.turn_domains(delexicalizer.database.domains)
@@ -66,15 +74,13 @@ class Dialog:
             ]
 
         return {
-            "dialog_id": self.dialog_id,
-            "domains": list(self.goal or dict.fromkeys(domain for state in self.states for domain in state)),
+            **self.outline(),
             "goal": self.goal and json.dumps(self.goal),
             "user": [normalize_text(turn.text) for turn in self.user],
             "system": [normalize_text(turn.text) for turn in self.system],
             "user_delex": delexicalized(self.user),
             "system_delex": delexicalized(self.system),
             "reference": None,
-            "state": [stored_state(state) for state in self.states],
             "user_acts": _acts(self.user),
             "acts": _acts(self.system),
             "booked": self.booked,

@@ -38,6 +38,10 @@ class Sampling:
         if not isinstance(self.leave_out, str | None):
             raise wrong_type("leave_out to be the name of one domain", self.leave_out)
 
+    def is_selective(self, split: str) -> bool:
+        """Whether `choose` may leave out any row of a `split`."""
+        return self.leave_out is not None or (self.train_sample is not None and split == "train")
+
     def choose(self, split: str, rows: Iterable[Row]) -> Iterable[Row]:
         """Those of the `rows` of a `split` that are kept, in their order."""
         if self.leave_out is not None:

@@ -84,16 +84,21 @@ class Multiwoz(BenchmarkBuilder):
     HOMEPAGE = "https://github.com/budzianowski/multiwoz"
 
     def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
-        yield from self.config.choose(split, self._all_rows(split, files))
-
-    def _all_rows(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
         database = Database.load(self.config.db_dir, self.config.data_dir)
         delexicalizer, adaptive = database.delexicalizer(self.config.delex), database.delexicalizer("adaptive")
-        for dialog in _schema_dialogs(split, files) if self.config.name == "2.2" else _log_dialogs(split, files):
+        for dialog in self._chosen_dialogs(split, files):
             row = {**dialog.to_row(delexicalizer), "version": self.config.name}
             if any(turn.spans is not None for turn in dialog.system):
                 row["reference"] = [adaptive.replace(turn.text, turn.spans or ()) for turn in dialog.system]
             yield row
+
+    def _chosen_dialogs(self, split: str, files: tuple[Path, ...]) -> Iterator[Dialog]:
+        """A sample is drawn before any text is delexicalised, which is most of the work."""
+        dialogs = _schema_dialogs(split, files) if self.config.name == "2.2" else _log_dialogs(split, files)
+        if not self.config.is_selective(split):
+            return dialogs
+        outlines = ({**dialog.outline(), "dialog": dialog} for dialog in dialogs)
+        return (outline["dialog"] for outline in self.config.choose(split, outlines))
 
 
 def _log_dialogs(split: str, files: tuple[Path, ...]) -> Iterator[Dialog]:

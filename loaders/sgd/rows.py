@@ -7,6 +7,7 @@ from typing import Any
 from manyturn.errors import ManyturnError, unknown
 from manyturn.loaders.base import Row
 from manyturn.schema import Schema
+from manyturn.spans import Span, replace_spans
 
 Turn = dict[str, Any]  # as in the files
 Frame = dict[str, Any]
@@ -101,28 +102,22 @@ def _call(frame: Frame) -> dict[str, str]:
 def _delexicalized(turn: Turn, schema: Schema) -> str:
     """Counts and categorical values have no spans, so they are replaced where the text has an act's value as it is."""
     text = turn["utterance"]
-    spans = [(span["start"], span["exclusive_end"], span["slot"]) for one in turn["frames"] for span in one["slots"]]
+    spans = [Span(own["start"], own["exclusive_end"], own["slot"]) for one in turn["frames"] for own in one["slots"]]
     for frame in turn["frames"]:
         slots = schema.service(frame["service"]).slots
         for action in frame["actions"]:
             slot = action["slot"]
             if action["values"] and (slot == "count" or (slot in slots and slots[slot].values)):
                 for value in action["values"]:
-                    if place := _only_place(text, value, spans):
-                        spans.append((*place, slot))
-    pieces, position = [], 0
-    for start, end, slot in sorted(spans):
-        if start >= position:
-            pieces += [text[position:start], f"[value_{slot}]"]
-            position = end
-    return "".join(pieces) + text[position:]
+                    if place := _only_place(text, value, slot, spans):
+                        spans.append(place)
+    # Sorted, so that words which two slots share get the same placeholder in whichever order the file lists them.
+    return replace_spans(text, sorted(spans), lambda span: f"value_{span.slot}")
 
 
-def _only_place(text: str, value: str, taken: list[tuple[int, int, str]]) -> tuple[int, int] | None:
+def _only_place(text: str, value: str, slot: str, taken: list[Span]) -> Span | None:
     """Where `value` stands outside the `taken` spans. With two such places, nothing says which is meant."""
-    places = [
-        match.span()
-        for match in re.finditer(rf"(?<!\w){re.escape(value)}(?!\w|[.,:]\d)", text, re.IGNORECASE)
-        if all(match.end() <= start or end <= match.start() for start, end, _ in taken)
-    ]
-    return places[0] if len(places) == 1 else None
+    found = re.finditer(rf"(?<!\w){re.escape(value)}(?!\w|[.,:]\d)", text, re.IGNORECASE)
+    places = [Span(*match.span(), slot) for match in found]
+    free = [place for place in places if not any(map(place.overlaps, taken))]
+    return free[0] if len(free) == 1 else None

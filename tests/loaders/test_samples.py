@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from manyturn import ManyturnError
+from manyturn.loaders.dialog import Dialog
 from manyturn.loaders.samples import Sampling
 from manyturn.modeling.training.corpus import make_corpus
 from manyturn.modeling.training.recipe import make_recipe
@@ -41,6 +42,13 @@ def test_a_domain_is_left_out_even_where_only_a_state_has_it():
     assert ids(Sampling(leave_out="hotels").choose("train", rows)) == ["c"]
     assert ids(Sampling(leave_out="hotels").choose("test", rows)) == ["a"]
     assert ids(Sampling(leave_out="Hotels_1").choose("validation", rows)) == ["b", "c"]
+
+
+def test_only_the_sampled_dialogues_are_delexicalised(in_town, monkeypatch, tmp_path):
+    converted, to_row = [], Dialog.to_row
+    monkeypatch.setattr(Dialog, "to_row", lambda self, *rest: converted.append(self.dialog_id) or to_row(self, *rest))
+    rows = datasets.load_dataset("multiwoz", split="train", train_sample=1, cache_dir=str(tmp_path))
+    assert [name for name in converted if name.startswith("train")] == ids(rows)
 
 
 def test_load_dataset(in_town):
