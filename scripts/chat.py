@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from manyturn.errors import ManyturnError
@@ -55,9 +55,21 @@ def run(args: argparse.Namespace) -> None:
             if "response" not in reply:
                 output.print_json(reply)
                 continue
+            for call in reply.get("calls", ()):
+                print(f"call: {call_text(call)}")
             print(f"bot: {reply['response']}", flush=True)
             if args.show_state:
                 output.print_json(reply.get("state", {}))
+
+
+def call_text(call: Mapping[str, Any]) -> str:
+    """One of a reply's `calls` on one line. An action's result may be any object.
+
+    >>> call_text({"name": "book", "arguments": {"shop": "Spokes", "riders": 2}, "result": {"reference": "B17"}})
+    "book(shop='Spokes', riders=2) -> {'reference': 'B17'}"
+    """
+    arguments = ", ".join(f"{name}={value!r}" for name, value in call["arguments"].items())
+    return f"{call['name']}({arguments}) -> {call['result']!r}"
 
 
 def _lines() -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""A conversation, with the belief and the database's matches beside it."""
+"""A conversation and its calls, with the belief and the database's matches beside it."""
 
 import html
 from typing import Any
@@ -7,6 +7,7 @@ import gradio
 
 from manyturn.errors import ManyturnError
 from manyturn.schema import Database
+from manyturn.scripts.chat import call_text
 from manyturn.scripts.demo_pages.markup import table
 from manyturn.states import State
 
@@ -14,7 +15,12 @@ _MATCHES_SHOWN = 3
 _BUBBLE = (
     "white-space:pre-wrap;overflow-wrap:anywhere;padding:8px 12px;margin:6px 0;border-radius:10px;width:fit-content;"
 )
-_STYLES = {"user": "margin-left:auto;background:#f9731626", "assistant": "background:#8882", "tool": "opacity:.7"}
+_STYLES = {
+    "user": "margin-left:auto;background:#f9731626",
+    "assistant": "background:#8882",
+    "tool": "opacity:.7",
+    "call": "opacity:.7;font-family:monospace",
+}
 
 
 def add(model: Any, db_dir: str | None) -> None:
@@ -34,7 +40,7 @@ def add(model: Any, db_dir: str | None) -> None:
         with gradio.Column(scale=2):
             belief = gradio.HTML(elem_classes="belief")
 
-    def respond(text: str, messages: list[dict[str, str]]) -> tuple[Any, ...]:
+    def respond(text: str, messages: list[dict[str, Any]]) -> tuple[Any, ...]:
         if text.startswith("/tool "):
             messages = [*messages, {"role": "tool", "content": text.removeprefix("/tool ")}]
             return "", messages, _transcript(messages), gradio.skip()
@@ -43,7 +49,8 @@ def add(model: Any, db_dir: str | None) -> None:
             reply = model(asked)
         except ManyturnError as error:
             raise gradio.Error(html.escape(str(error)), print_exception=False) from None
-        messages = [*asked, {"role": "assistant", "content": reply.get("response", "")}]
+        calls = list(map(call_text, reply.get("calls", ())))
+        messages = [*asked, {"role": "assistant", "content": reply.get("response", ""), "shown_calls": calls}]
         return "", messages, _transcript(messages), _belief(reply["state"], database) if "state" in reply else ""
 
     outputs = [line, history, transcript, belief]
@@ -51,11 +58,16 @@ def add(model: Any, db_dir: str | None) -> None:
     reset.click(lambda: ("", [], "", ""), None, outputs)
 
 
-def _transcript(messages: list[dict[str, str]]) -> str:
-    return "".join(
-        f'<div class="{one["role"]}" style="{_BUBBLE}{_STYLES[one["role"]]}">{html.escape(one["content"] or "…")}</div>'
-        for one in messages
-    )
+def _transcript(messages: list[dict[str, Any]]) -> str:
+    bubbles = []
+    for message in messages:
+        bubbles += [_bubble("call", call) for call in message.get("shown_calls", ())]
+        bubbles.append(_bubble(message["role"], message["content"] or "…"))
+    return "".join(bubbles)
+
+
+def _bubble(kind: str, text: str) -> str:
+    return f'<div class="{kind}" style="{_BUBBLE}{_STYLES[kind]}">{html.escape(text)}</div>'
 
 
 def _belief(state: State, database: Database | None) -> str:
