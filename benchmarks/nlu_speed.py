@@ -30,7 +30,7 @@ def train_ours() -> None:
 
 
 def train_setfit() -> None:
-    labels = multi_hot(rows, sorted({intent for row in rows for intent in row["intents"]})).int().tolist()
+    labels = multi_hot(rows, sorted({intent for row in rows for intent in row["intents"]})).astype(int).tolist()
     examples = datasets.Dataset.from_dict({"text": [row["text"] for row in rows], "label": labels})
     model = setfit.SetFitModel.from_pretrained(BACKBONE, multi_target_strategy="one-vs-rest")
     arguments = setfit.TrainingArguments(folder.name, num_iterations=20, save_strategy="no", report_to="none")

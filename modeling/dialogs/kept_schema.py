@@ -3,9 +3,7 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-from transformers import PreTrainedConfig
+from typing import TYPE_CHECKING, Any
 
 from manyturn import multiwoz
 from manyturn.errors import ManyturnError
@@ -14,6 +12,9 @@ from manyturn.modeling.inference.checkpoint import checkpoint_file
 from manyturn.schema import Database, Schema
 from manyturn.schema.binding import TableSource
 from manyturn.writing import write_json
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedConfig
 
 MULTIWOZ = "multiwoz"  # stands for MultiWOZ's schema, whose tables are the benchmark's and are not copied
 CAMBRIDGE = "cambridge"  # the same for `multiwoz.assistant_schema`
@@ -27,12 +28,12 @@ def schema_text(database: Database) -> str:
     return json.dumps(database.schema.to_dict(), ensure_ascii=False)
 
 
-def has_own_schema(config: PreTrainedConfig) -> bool:
+def has_own_schema(config: "PreTrainedConfig") -> bool:
     """Whether a checkpoint's schema is a user's. One that names none has MultiWOZ's."""
     return getattr(config, "schema", MULTIWOZ) not in (MULTIWOZ, CAMBRIDGE)
 
 
-def kept_schema(config: PreTrainedConfig) -> Schema:
+def kept_schema(config: "PreTrainedConfig") -> Schema:
     """A checkpoint's schema, without tables."""
     if _is_cambridge(config):
         return multiwoz.assistant_schema(tables=False)
@@ -47,7 +48,7 @@ def save_tables(schema: Schema, folder: str | Path) -> None:
 
 
 def open_database(
-    config: PreTrainedConfig,
+    config: "PreTrainedConfig",
     db_dir: str | None = None,
     tables: Mapping[str, TableSource] | None = None,
     **hub_options: Any,

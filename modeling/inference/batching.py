@@ -1,4 +1,4 @@
-"""Padding and batching."""
+"""Padding and batching for torch."""
 
 import math
 import random
@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
-from tqdm.auto import tqdm
+
+from manyturn.modeling.inference.arrays import Arrays, in_batches, padded
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -29,20 +29,13 @@ class LazyExamples:
 
 
 def pad(arrays: Sequence[Any], value: int = 0, multiple: int = 1) -> torch.Tensor:
-    """Stack arrays of one rank, padding every axis at its end.
+    """As `arrays.padded`, as a tensor."""
+    return torch.from_numpy(padded(arrays, value, multiple))
 
-    Args:
-        arrays: Arrays or nested lists.
-        value: What to pad with.
-        multiple: The arrays' first axis is padded to a multiple of this.
-    """
-    arrays = [np.asarray(array) for array in arrays]
-    shape = np.max([array.shape for array in arrays], axis=0)
-    shape[0] = multiple * math.ceil(shape[0] / multiple)
-    stacked = np.full((len(arrays), *shape), value, dtype=arrays[0].dtype)
-    for target, array in zip(stacked, arrays):
-        target[tuple(map(slice, array.shape))] = array
-    return torch.from_numpy(stacked)
+
+def as_tensors(arrays: Arrays) -> dict[str, torch.Tensor]:
+    """Tensors that share the memory of `arrays`."""
+    return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 
 def to_device(batch: dict[str, torch.Tensor], device: torch.device) -> dict[str, torch.Tensor]:
@@ -76,26 +69,6 @@ def in_length_groups(items: list[T], size: Callable[[T], int], batch_size: int, 
 
 
 def map_batches(run: Callable[[list[T]], list[U]], items: list[T], size: Callable[[T], int], budget: int) -> list[U]:
-    """Run items of like size together, without gradients.
-
-    Args:
-        run: Gives one result for each item of a batch.
-        items: All the items.
-        size: An item's length.
-        budget: The most that a batch may hold, counting its padding. A larger item is a batch of its own.
-
-    Returns:
-        The results, in the order of `items`.
-    """
-    batches: list[list[int]] = []
-    for index in sorted(range(len(items)), key=lambda index: size(items[index])):
-        if not batches or (len(batches[-1]) + 1) * size(items[index]) > budget:
-            batches.append([])
-        batches[-1].append(index)
-    results: dict[int, U] = {}
+    """As `arrays.in_batches`, without gradients."""
     with torch.inference_mode():
-        # Making a bar takes longer than a short reply, so a single batch has none.
-        shown = tqdm(batches, "Predicting", leave=False, delay=2, disable=None) if len(batches) > 1 else batches
-        for batch in shown:
-            results.update(zip(batch, run([items[index] for index in batch]), strict=True))
-    return [results[index] for index in range(len(items))]
+        return in_batches(run, items, size, budget)

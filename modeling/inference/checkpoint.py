@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from transformers import AutoTokenizer
-
 from manyturn import internals, registry
 from manyturn.bundled import checkpoint_location
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json
+from manyturn.modeling.inference.network import Network
 from manyturn.modeling.inference.responder import Responder
 
 HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "subfolder")
@@ -17,10 +16,18 @@ HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "subfolder"
 
 @dataclass
 class Checkpoint:
-    """A model and its tokenizer."""
+    """A model and its tokenizer. The model of a bundle is a `Network`."""
 
     model: Any
     tokenizer: Any
+
+    def network(self) -> Network:
+        """The model's graphs, for a responder that also serves bundles."""
+        if isinstance(self.model, Network):
+            return self.model
+        from manyturn.modeling.inference.torch_network import TorchNetwork
+
+        return TorchNetwork(self.model)
 
     def responder(self, pipeline: str | None = None) -> Responder:
         """What runs this model for `pipeline`, by default its family's first."""
@@ -39,6 +46,9 @@ def checkpoint_file(name: str | Path, file: str, **options: Any) -> str | None:
     path = Path(name)
     if not path.is_dir() and (len(path.parts) != 2 or path.parent.exists()):
         raise ManyturnError(f"{name} is neither a folder nor a Hub id like owner/model")
+    if path.is_dir():  # this needs no transformers, which a bundle does without
+        local = Path(path, options.get("subfolder") or "", file)
+        return str(local) if local.is_file() else None
     return internals.optional_file(str(name), file, **hub_options(options))
 
 
@@ -65,6 +75,8 @@ def load_checkpoint(name: str | Path, **options: Any) -> Checkpoint:
         name: A run folder, a Hub id, or `tracker-base`.
         **options: Those of `from_pretrained`, such as `dtype` or `revision`.
     """
+    from transformers import AutoTokenizer
+
     name, hub = checkpoint_location(name), hub_options(options)
     model = registry.family(family_of(name, **hub)).load_model(str(name), **options)
     model.hub_options = hub  # for a responder that reads further files of the checkpoint

@@ -17,7 +17,7 @@ from manyturn.modeling.training.builder import TrainingData
 from manyturn.modeling.utterances.builder import Origins, UtteranceBuilder, carried_over
 from manyturn.modeling.utterances.label_phrases import label_phrases
 from manyturn.modeling.utterances.labels import as_utterances
-from manyturn.modeling.utterances.responder import sentence_vectors
+from manyturn.modeling.utterances.sentence_vectors import sentence_vectors
 from manyturn.nlu.ontology import Entry, Ontology
 from manyturn.nlu.slots import is_at_digits, is_inside_word
 from manyturn.nlu.utterances import Utterance

@@ -9,8 +9,10 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from manyturn.modeling.inference.backbone import BackboneModel
+from manyturn.modeling.inference.network import Graph
 from manyturn.modeling.nlu.configuration_nlu import NluConfig
 from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, by_span, log_partition
+from manyturn.modeling.utterances.tokens import graph_inputs
 
 SPAN_PARTS = 3  # its first token, its last token and its inside
 _SPAN_PRIOR = -4.0  # most spans are no slot
@@ -42,6 +44,10 @@ class NluModel(BackboneModel):
         nn.init.zeros_(self.span_head.bias)
         self.embedding_noise = 0.0
         self.post_init()
+
+    def graphs(self) -> dict[str, Graph]:
+        """What the responder runs, and a bundle holds."""
+        return {"scores": Graph(self, graph_inputs("word_starts", "word_ends"))}
 
     def forward(
         self,

@@ -1,24 +1,27 @@
 """Turning utterances into the one-pass model's inputs, and its outputs into intents and spans."""
 
-import torch
+from typing import TYPE_CHECKING
 
-from manyturn.modeling.inference.batching import pad
-from manyturn.modeling.inference.rows import Batch, Row
-from manyturn.modeling.nlu.configuration_nlu import NluConfig
-from manyturn.modeling.nlu.modeling_nlu import NluOutput
-from manyturn.modeling.nlu.span_crf import best_spans
+import numpy as np
+
+from manyturn.modeling.inference.arrays import Arrays, padded, sigmoid
+from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.nlu.best_spans import best_spans
 from manyturn.modeling.utterances.labels import Found, Span, as_utterances, multi_hot
 from manyturn.modeling.utterances.processing_utterances import UtteranceProcessor
 from manyturn.modeling.utterances.tokens import PAD_MULTIPLE, Tokens, encoder_inputs
 from manyturn.nlu.slots import Slot
 
+if TYPE_CHECKING:
+    from manyturn.modeling.nlu.configuration_nlu import NluConfig
+
 
 class NluProcessor(UtteranceProcessor):
     """Collates rows with the columns of `nlupp`, and reads the model's outputs."""
 
-    config: NluConfig
+    config: "NluConfig"
 
-    def __call__(self, rows: list[Row]) -> Batch:
+    def labelled(self, rows: list[Row]) -> Arrays:
         """One batch, with labels, from `rows`. A span that overlaps an earlier one, or is too long, is left out."""
         batch = self.tokenize([row["text"] for row in rows])
         inputs, slot_names, spans = self.inputs(batch), self.config.slot_names, []
@@ -36,22 +39,22 @@ class NluProcessor(UtteranceProcessor):
         return {
             **inputs,
             "labels": multi_hot(as_utterances(rows), self.config.intent_names),
-            "span_labels": torch.tensor(spans, dtype=torch.long).view(-1, 4),
+            "span_labels": np.array(spans, dtype=np.int64).reshape(-1, 4),
         }
 
-    def inputs(self, batch: list[Tokens]) -> dict[str, torch.Tensor]:
+    def inputs(self, batch: list[Tokens]) -> Arrays:
         """The model's inputs for `batch`, without labels."""
         at_digits = self.config.splits_at_digits
         return {
             **encoder_inputs(batch, self.tokenizer.pad_token_id),
-            "word_starts": pad([tokens.word_starts(at_digits) for tokens in batch], False, PAD_MULTIPLE),
-            "word_ends": pad([tokens.word_ends(at_digits) for tokens in batch], False, PAD_MULTIPLE),
+            "word_starts": padded([tokens.word_starts(at_digits) for tokens in batch], False, PAD_MULTIPLE),
+            "word_ends": padded([tokens.word_ends(at_digits) for tokens in batch], False, PAD_MULTIPLE),
         }
 
-    def decode(self, batch: list[Tokens], output: NluOutput) -> list[Found]:
+    def decode(self, batch: list[Tokens], output: Arrays) -> list[Found]:
         """What the model's `output` says of each utterance of `batch`."""
         slot_names, found = self.config.slot_names, []
-        probabilities, span_scores = output["intent_logits"].sigmoid().tolist(), output["span_scores"].cpu().numpy()
+        probabilities, span_scores = sigmoid(output["intent_logits"]).tolist(), output["span_scores"]
         for tokens, intents, scores in zip(batch, probabilities, span_scores):
             best = best_spans(scores) if slot_names else []
             spans = [Span(slot_names[slot], *tokens.characters(first, last)) for first, last, slot in best]

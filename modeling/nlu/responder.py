@@ -1,6 +1,6 @@
 """Running the one-pass NLU model."""
 
-from manyturn.modeling.inference.batching import map_batches, to_device
+from manyturn.modeling.inference.arrays import in_batches
 from manyturn.modeling.nlu.processing_nlu import NluProcessor
 from manyturn.modeling.utterances.labels import Found
 from manyturn.modeling.utterances.responder import TOKENS_PER_BATCH, UtteranceResponder
@@ -11,9 +11,9 @@ class NluResponder(UtteranceResponder):
     """Answers with one pass of the encoder over each utterance."""
 
     def find(self, texts: list[str]) -> list[Found]:
-        model, processor = self.model, NluProcessor(self.model.config, self.tokenizer)
+        processor = NluProcessor(self.model.config, self.tokenizer)
 
         def run(batch: list[Tokens]) -> list[Found]:
-            return processor.decode(batch, model(**to_device(processor.inputs(batch), model.device)))
+            return processor.decode(batch, self.network.run("scores", **processor.inputs(batch)))
 
-        return map_batches(run, processor.tokenize(texts), len, TOKENS_PER_BATCH)
+        return in_batches(run, processor.tokenize(texts), len, TOKENS_PER_BATCH)

@@ -6,7 +6,9 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.modeling_outputs import SequenceClassifierOutput
 
 from manyturn.modeling.inference.backbone import BackboneModel
+from manyturn.modeling.inference.network import Graph
 from manyturn.modeling.nlu_mlp.configuration_nlu_mlp import MlpConfig
+from manyturn.modeling.utterances.tokens import graph_inputs
 
 
 class MlpModel(BackboneModel):
@@ -23,6 +25,10 @@ class MlpModel(BackboneModel):
             nn.Linear(config.mlp_size, len(config.intent_names)),
         )
         self.post_init()
+
+    def graphs(self) -> dict[str, Graph]:
+        """What the responder runs, and a bundle holds."""
+        return {"scores": Graph(self, graph_inputs())}
 
     def forward(
         self,

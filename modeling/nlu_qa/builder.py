@@ -1,16 +1,18 @@
 """Making the question-answering baseline and its training examples."""
 
+import functools
 import random
 
-from manyturn.modeling.inference.batching import in_length_groups
+from manyturn.modeling.inference.batching import as_tensors, in_length_groups
 from manyturn.modeling.inference.checkpoint import Checkpoint
-from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.inference.rows import Batch, Row
 from manyturn.modeling.nlu_qa.modeling_nlu_qa import QaModel
-from manyturn.modeling.nlu_qa.processing_nlu_qa import NO, QaProcessor, answer_span, questions_of
+from manyturn.modeling.nlu_qa.processing_nlu_qa import NO, QaProcessor, Question, answer_span, questions_of
 from manyturn.modeling.nlu_qa.recipe import QaRecipe
 from manyturn.modeling.training.builder import TrainingData
 from manyturn.modeling.utterances.builder import UtteranceBuilder
 from manyturn.modeling.utterances.labels import as_utterances
+from manyturn.nlu.utterances import Utterance
 
 
 class QaBuilder(UtteranceBuilder[QaRecipe]):
@@ -28,4 +30,9 @@ class QaBuilder(UtteranceBuilder[QaRecipe]):
             rng.choice(answered if rng.random() < self.recipe.positive_share else pairs) for _ in range(steps * size)
         ]
         grouped = in_length_groups(drawn, lambda pair: len(pair[0].text) + len(pair[1]["text"]), size, self.recipe.seed)
-        return TrainingData(grouped, QaProcessor(checkpoint.model.config, checkpoint.tokenizer).collate, ordered=True)
+        processor = QaProcessor(checkpoint.model.config, checkpoint.tokenizer)
+        return TrainingData(grouped, functools.partial(_collate, processor), ordered=True)
+
+
+def _collate(processor: QaProcessor, pairs: list[tuple[Question, Utterance]]) -> Batch:
+    return as_tensors(processor.collate(pairs))

@@ -5,7 +5,9 @@ from transformers import AutoModel, AutoModelForQuestionAnswering, PreTrainedMod
 from transformers.modeling_outputs import QuestionAnsweringModelOutput
 
 from manyturn.modeling.inference.backbone import BackboneModel
+from manyturn.modeling.inference.network import Graph
 from manyturn.modeling.nlu_qa.configuration_nlu_qa import QaConfig
+from manyturn.modeling.utterances.tokens import graph_inputs
 
 
 class QaModel(BackboneModel):
@@ -17,6 +19,10 @@ class QaModel(BackboneModel):
     def __init__(self, config: QaConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config, backbone)
         self.post_init()
+
+    def graphs(self) -> dict[str, Graph]:
+        """What the responder runs, and a bundle holds."""
+        return {"scores": Graph(self, graph_inputs())}
 
     def forward(
         self, input_ids: torch.Tensor, attention_mask: torch.Tensor, labels: torch.Tensor | None = None

@@ -1,19 +1,20 @@
 """Utterances as questions and contexts, and the model's answers as intents and spans."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import torch
-from scipy.special import expit
 
-from manyturn.modeling.inference.rows import Batch, Row
-from manyturn.modeling.nlu_qa.configuration_nlu_qa import QaConfig
+from manyturn.modeling.inference.arrays import Arrays, sigmoid
+from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.utterances.label_phrases import name_forms
 from manyturn.modeling.utterances.labels import Span, as_utterances
 from manyturn.modeling.utterances.processing_utterances import UtteranceProcessor
-from manyturn.modeling.utterances.tokens import Tokens, encoder_inputs, too_long
+from manyturn.modeling.utterances.tokens import Tokens, encoder_inputs, encodings, too_long
 from manyturn.nlu.slots import Slot
 from manyturn.nlu.utterances import Utterance
+
+if TYPE_CHECKING:
+    from manyturn.modeling.nlu_qa.configuration_nlu_qa import QaConfig
 
 _CHOICES = "yes. no. "  # put before each utterance
 YES, NO = (0, 3), (5, 7)  # their characters
@@ -32,15 +33,15 @@ class Question(NamedTuple):
 class QaProcessor(UtteranceProcessor):
     """Pairs each utterance with a question for each label."""
 
-    config: QaConfig
+    config: "QaConfig"
 
-    def __call__(self, rows: list[Row]) -> Batch:
+    def labelled(self, rows: list[Row]) -> Arrays:
         """One batch, with labels, of every question about each of `rows`: [rows, questions, ...]."""
         questions = questions_of(self.config)
         batch = self.collate([(question, row) for row in as_utterances(rows) for question in questions])
-        return {name: tensor.unflatten(0, (len(rows), len(questions))) for name, tensor in batch.items()}
+        return {name: array.reshape(len(rows), len(questions), -1) for name, array in batch.items()}
 
-    def collate(self, pairs: list[tuple[Question, Utterance]]) -> Batch:
+    def collate(self, pairs: list[tuple[Question, Utterance]]) -> Arrays:
         """One batch, with labels, from `(question, row)` pairs."""
         batch = self.with_questions([(question, row["text"]) for question, row in pairs])
         labels = []
@@ -48,13 +49,15 @@ class QaProcessor(UtteranceProcessor):
             characters = answer_span(question, row)
             covering = tokens.covering(*characters) if characters else None
             labels.append(covering or (_NO_ANSWER, _NO_ANSWER))
-        return {**encoder_inputs(batch, self.tokenizer.pad_token_id), "labels": torch.tensor(labels)}
+        return {**encoder_inputs(batch, self.tokenizer.pad_token_id), "labels": np.array(labels)}
 
     def tokenize(self, texts: list[str]) -> list[Tokens]:
         """The tokens of each of `texts` alone. It must also fit beside the longest question."""
         tokenized = super().tokenize(texts)
         if texts:
-            longest = max(questions_of(self.config), key=lambda question: len(self.tokenizer.tokenize(question.text)))
+            questions = questions_of(self.config)
+            sizes = list(map(len, encodings(self.tokenizer, [question.text for question in questions])))
+            longest = questions[sizes.index(max(sizes))]
             self.with_questions([(longest, max(tokenized, key=len).text)])
         return tokenized
 
@@ -62,10 +65,9 @@ class QaProcessor(UtteranceProcessor):
         """The tokens of `(question, utterance)` pairs, whose text is the choices and the utterance."""
         texts = list(dict.fromkeys(text for _, text in pairs))
         legible = {tokens.text: tokens.read_as for tokens in super().tokenize(texts)}
-        questions, contexts = [question.text for question, _ in pairs], [_CHOICES + legible[text] for _, text in pairs]
-        encoded = self.tokenizer(questions, contexts, return_attention_mask=False, verbose=False)
+        encoded = encodings(self.tokenizer, [(question.text, _CHOICES + legible[text]) for question, text in pairs])
         batch = []
-        for (_, text), one in zip(pairs, encoded.encodings):
+        for (_, text), one in zip(pairs, encoded):
             if len(one.ids) > self.config.max_tokens:
                 raise too_long(text, f"{len(one.ids)} tokens with its question", self.config.max_tokens)
             offsets = [span if part == _CONTEXT else (0, 0) for span, part in zip(one.offsets, one.sequence_ids)]
@@ -78,7 +80,7 @@ class QaProcessor(UtteranceProcessor):
         return super().fault_of(slot, tokens, earlier)
 
 
-def questions_of(config: QaConfig) -> list[Question]:
+def questions_of(config: "QaConfig") -> list[Question]:
     """A question for each of the `intent_names` of `config`, and then for each of its `slot_names`."""
     questions = []
     for name, entry in sorted((config.intents or {}).items()):
@@ -104,7 +106,7 @@ def read_intent(tokens: Tokens, starts: np.ndarray, ends: np.ndarray) -> float:
     yes = next(index for index, (_, end) in enumerate(tokens.offsets) if end > YES[0])
     no = next(index for index, (_, end) in enumerate(tokens.offsets) if end > NO[0])
     margin = (starts[yes] + ends[yes]) - (starts[no] + ends[no])
-    return float(expit(margin / 2))
+    return float(sigmoid(margin / 2))
 
 
 def read_slot(slot: str, tokens: Tokens, starts: np.ndarray, ends: np.ndarray, max_span: int) -> Span | None:

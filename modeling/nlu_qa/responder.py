@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from manyturn.modeling.inference.batching import map_batches, to_device
+from manyturn.modeling.inference.arrays import in_batches
 from manyturn.modeling.nlu_qa.processing_nlu_qa import QaProcessor, questions_of, read_intent, read_slot
 from manyturn.modeling.utterances.labels import Found
 from manyturn.modeling.utterances.responder import TOKENS_PER_BATCH, UtteranceResponder
@@ -23,7 +23,7 @@ class QaResponder(UtteranceResponder):
         questions, found = questions_of(config), [Found([], []) for _ in texts]
         pairs = [(question, text) for text in texts for question in questions]
         asked = QaProcessor(config, self.tokenizer).with_questions(pairs)
-        logits = map_batches(self._logits, asked, len, TOKENS_PER_BATCH)
+        logits = in_batches(self._logits, asked, len, TOKENS_PER_BATCH)
         for index, (tokens, (starts, ends)) in enumerate(zip(asked, logits)):
             text, question = divmod(index, len(questions))
             if not questions[question].is_slot:
@@ -35,5 +35,5 @@ class QaResponder(UtteranceResponder):
         return found
 
     def _logits(self, batch: list[Tokens]) -> list[tuple[np.ndarray, np.ndarray]]:
-        output = self.model(**to_device(encoder_inputs(batch, self.tokenizer.pad_token_id), self.model.device))
-        return list(zip(output.start_logits.float().cpu().numpy(), output.end_logits.float().cpu().numpy()))
+        output = self.network.run("scores", **encoder_inputs(batch, self.tokenizer.pad_token_id))
+        return list(zip(output["start_logits"], output["end_logits"]))

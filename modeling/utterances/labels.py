@@ -1,14 +1,16 @@
 """Labels as the NLU models learn and find them."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, TypedDict, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, cast
 
-import torch
+import numpy as np
 
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.utterances.configuration_utterances import UtteranceConfig
 from manyturn.nlu.labels import label_key
 from manyturn.nlu.utterances import Utterance
+
+if TYPE_CHECKING:
+    from manyturn.modeling.utterances.configuration_utterances import UtteranceConfig
 
 
 class Span(NamedTuple):
@@ -55,12 +57,12 @@ def as_utterances(rows: list[Row]) -> list[Utterance]:
     return cast(list[Utterance], rows)
 
 
-def multi_hot(rows: Sequence[Utterance], intents: list[str]) -> torch.Tensor:
+def multi_hot(rows: Sequence[Utterance], intents: list[str]) -> np.ndarray:
     """[rows, intents]: 1 where a row has an intent."""
-    return torch.tensor([[intent in row["intents"] for intent in intents] for row in rows], dtype=torch.float32)
+    return np.array([[intent in row["intents"] for intent in intents] for row in rows], dtype=np.float32)
 
 
-def unknown_labels_remark(rows: Iterable[Utterance], config: UtteranceConfig, with_slots: bool) -> str | None:
+def unknown_labels_remark(rows: Iterable[Utterance], config: "UtteranceConfig", with_slots: bool) -> str | None:
     """A sentence on the labels of `rows` that the model does not have, if there are any.
 
     Args:

@@ -1,15 +1,26 @@
 """What the processors of all three NLU models have."""
 
-from abc import ABC
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
+from manyturn.modeling.inference.arrays import Arrays
 from manyturn.modeling.inference.processor import Processor
+from manyturn.modeling.inference.rows import Batch, Row
 from manyturn.modeling.utterances.tokens import Tokens, tokenize
 from manyturn.nlu.slots import Slot
 
 
 class UtteranceProcessor(Processor, ABC):
     """Tokenises utterances, and knows what of them its model cannot express."""
+
+    def __call__(self, rows: list[Row]) -> Batch:
+        from manyturn.modeling.inference.batching import as_tensors  # only training needs torch
+
+        return as_tensors(self.labelled(rows))
+
+    @abstractmethod
+    def labelled(self, rows: list[Row]) -> Arrays:
+        """The model's inputs for `rows`, with labels."""
 
     def tokenize(self, texts: list[str]) -> list[Tokens]:
         """The tokens of each of `texts`. One that the model cannot read raises `UnreadableTextError`."""

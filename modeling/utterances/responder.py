@@ -5,14 +5,10 @@ from abc import ABC, abstractmethod
 from datetime import datetime
 from typing import ClassVar
 
-import torch
-
 from manyturn.errors import wrong_type
-from manyturn.modeling.inference.batching import map_batches, to_device
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.responder import Responder
 from manyturn.modeling.utterances.labels import FilledSlot, Found, NluAnswer, ScoredIntent, Span, unknown_labels_remark
-from manyturn.modeling.utterances.tokens import Tokens, encoder_inputs, tokenize
 from manyturn.nlu.utterances import Utterance
 from manyturn.nlu.values import SlotSpan, read_moment, resolve_slots
 
@@ -23,6 +19,10 @@ class UtteranceResponder(Responder, ABC):
     """Turns what a model finds into intents above the threshold, and slots with their values."""
 
     finds_slots: ClassVar[bool] = True
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        super().__init__(checkpoint)
+        self.network = checkpoint.network()
 
     @abstractmethod
     def find(self, texts: list[str]) -> list[Found]:
@@ -67,13 +67,3 @@ class UtteranceResponder(Responder, ABC):
             FilledSlot(slot=slot, text=text[start:end], start=start, end=end, value=value)
             for (slot, start, end), value in zip(spans, resolve_slots(text, typed, now))
         ]
-
-
-def sentence_vectors(checkpoint: Checkpoint | Responder, texts: list[str]) -> torch.Tensor:
-    """[texts, hidden size]: the unit vector that the encoder of `checkpoint` gives each of `texts`."""
-    model, tokenizer = checkpoint.model, checkpoint.tokenizer
-
-    def run(batch: list[Tokens]) -> list[torch.Tensor]:
-        return list(model.embed(**to_device(encoder_inputs(batch, tokenizer.pad_token_id), model.device)))
-
-    return torch.stack(map_batches(run, tokenize(tokenizer, texts, model.config.max_tokens), len, TOKENS_PER_BATCH))

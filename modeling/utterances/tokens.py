@@ -3,11 +3,13 @@
 import reprlib
 import unicodedata
 from dataclasses import dataclass
+from typing import Protocol
 
-import torch
-from transformers import PreTrainedTokenizerBase
+import numpy as np
+from tokenizers import Encoding, Tokenizer
 
-from manyturn.modeling.inference.batching import pad
+from manyturn.modeling.inference.arrays import Arrays, padded
+from manyturn.modeling.inference.network import Input
 from manyturn.nlu.slots import is_at_digits, is_inside_word
 from manyturn.nlu.utterances import MAX_CHARACTERS, UnreadableTextError
 from manyturn.writing import describe_surrogate
@@ -16,6 +18,14 @@ from manyturn.writing import describe_surrogate
 PAD_MULTIPLE = 4
 # Emoji, their skin tones, and those that are newer than Python's tables.
 _PICTURE_CATEGORIES = ("So", "Sk", "Cn")
+
+
+class FastTokenizer(Protocol):
+    """What is used of a tokenizer of `transformers`, which is all that a bundle's has."""
+
+    backend_tokenizer: Tokenizer
+    pad_token_id: int
+    unk_token_id: int | None
 
 
 @dataclass
@@ -64,7 +74,7 @@ class Tokens:
         return not is_inside_word(self.text, position) or (at_digits and is_at_digits(self.text, position))
 
 
-def tokenize(tokenizer: PreTrainedTokenizerBase, texts: list[str], max_tokens: int) -> list[Tokens]:
+def tokenize(tokenizer: FastTokenizer, texts: list[str], max_tokens: int) -> list[Tokens]:
     """Tokenise whole texts.
 
     Args:
@@ -110,12 +120,28 @@ def _without_stuck_pictures(tokens: Tokens, unknown_id: int | None) -> str:
     return "".join(characters)
 
 
-def encoder_inputs(batch: list[Tokens], pad_id: int) -> dict[str, torch.Tensor]:
+def encoder_inputs(batch: list[Tokens], pad_id: int) -> Arrays:
     """The `input_ids` and `attention_mask` of a batch, padded with `pad_id`."""
     return {
-        "input_ids": pad([tokens.ids for tokens in batch], pad_id, PAD_MULTIPLE),
-        "attention_mask": pad([[1] * len(tokens) for tokens in batch], 0, PAD_MULTIPLE),
+        "input_ids": padded([tokens.ids for tokens in batch], pad_id, PAD_MULTIPLE),
+        "attention_mask": padded([[1] * len(tokens) for tokens in batch], 0, PAD_MULTIPLE),
     }
+
+
+def graph_inputs(*flags: str) -> dict[str, Input]:
+    """The inputs of a graph that takes `encoder_inputs`, and a boolean for each token under each name of `flags`."""
+    is_token = padded([[True] * 7, [True] * 5], False, PAD_MULTIPLE)
+    examples = {"input_ids": is_token.astype(np.int64), "attention_mask": is_token.astype(np.int64)}
+    return {name: Input(array, "batch tokens") for name, array in (examples | dict.fromkeys(flags, is_token)).items()}
+
+
+def encodings(tokenizer: FastTokenizer, texts: list[str] | list[tuple[str, str]]) -> list[Encoding]:
+    """Each of `texts`, or each pair, whole and unpadded, whatever `tokenizer` was saved or last called with."""
+    backend = tokenizer.backend_tokenizer
+    if backend.truncation or backend.padding:
+        backend.no_truncation()
+        backend.no_padding()
+    return backend.encode_batch(texts)
 
 
 def too_long(text: str, size: str, max_tokens: int) -> UnreadableTextError:
@@ -124,6 +150,6 @@ def too_long(text: str, size: str, max_tokens: int) -> UnreadableTextError:
     return UnreadableTextError(message, text)
 
 
-def _tokenize(tokenizer: PreTrainedTokenizerBase, texts: list[str], read_as: list[str]) -> list[Tokens]:
-    encoded = tokenizer(read_as, return_offsets_mapping=True, return_attention_mask=False, verbose=False)
-    return list(map(Tokens, texts, encoded["input_ids"], encoded["offset_mapping"], read_as))
+def _tokenize(tokenizer: FastTokenizer, texts: list[str], read_as: list[str]) -> list[Tokens]:
+    encoded = encodings(tokenizer, read_as)
+    return [Tokens(text, one.ids, one.offsets, legible) for text, one, legible in zip(texts, encoded, read_as)]

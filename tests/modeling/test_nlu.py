@@ -15,7 +15,8 @@ from transformers import AutoModel, pipeline
 from manyturn import ManyturnError
 from manyturn.modeling.inference.checkpoint import load_checkpoint
 from manyturn.modeling.nlu.augmentation import Augmenter, Rates
-from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, best_spans, log_partition
+from manyturn.modeling.nlu.best_spans import best_spans
+from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, log_partition
 from manyturn.modeling.training.builder import make_builder
 from manyturn.modeling.training.corpus import make_corpus
 from manyturn.modeling.training.recipe import make_recipe

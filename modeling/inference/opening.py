@@ -1,0 +1,28 @@
+"""Opening whatever a command is given, ready to be called."""
+
+from pathlib import Path
+from typing import Any
+
+from manyturn import registry
+from manyturn.modeling.inference.answering import Answerer
+from manyturn.modeling.inference.checkpoint import family_of, load_checkpoint
+
+
+def tasks_of(name: str | Path) -> list[str]:
+    """The pipelines that the checkpoint or bundle `name` serves, its default first. No weights are read."""
+    return list(registry.family(family_of(name)).responders)
+
+
+def open_model(name: str | Path, task: str | None = None, bf16: bool = False, **options: Any) -> Answerer:
+    """A checkpoint's pipeline, or a bundle, which needs no torch.
+
+    Args:
+        name: A run folder, a Hub id, `tracker-base` or a bundle's folder.
+        task: One of `tasks_of(name)`, by default the first.
+        bf16: Whether a checkpoint computes in bfloat16.
+        **options: `batch_size`, and defaults for the options of a call.
+    """
+    from transformers import pipeline
+
+    checkpoint = load_checkpoint(name, **({"dtype": "bfloat16"} if bf16 else {}))
+    return pipeline(task or tasks_of(name)[0], checkpoint.model, tokenizer=checkpoint.tokenizer, **options)
