@@ -2,7 +2,6 @@ import itertools
 import json
 import shutil
 from datetime import datetime
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -162,7 +161,7 @@ def test_question_answering_reads_back_each_label_that_it_is_taught(settings, tm
     def perfect(input_ids, attention_mask):
         labels = torch.stack([taught[tuple(ids[ids != 0].tolist())] for ids in input_ids])
         starts, ends = 9.0 * torch.nn.functional.one_hot(labels.T, input_ids.shape[1])
-        return SimpleNamespace(start_logits=starts, end_logits=ends)
+        return {"start_logits": starts, "end_logits": ends}
 
     monkeypatch.setattr(checkpoint.model, "forward", perfect)
     scores = builder.corpus.score(checkpoint.responder().predict(rows), rows)
