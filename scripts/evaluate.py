@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from manyturn.errors import ManyturnError
 from manyturn.scripts import arguments, output
 from manyturn.scripts.predictions import PREDICTIONS, write_predictions
+from manyturn.scripts.recorded_calls import evaluate_recorded_calls
 from manyturn.writing import check_output
 
 _DATA_SETTINGS = ("config", "data_dir", "train_file", "eval_file", "ontology", "schema")
@@ -37,7 +38,10 @@ def run(args: argparse.Namespace) -> None:
     """Score the model that `args` names, and print the scores."""
     check_output(args.predictions, PREDICTIONS, [args.references, *dict(args.settings).values()])
 
-    evaluation = _chat_model(args) if _is_chat_model(args) else _checkpoint(args)
+    if dict(args.settings).get("task") == "calls":
+        evaluation = _Evaluation(*evaluate_recorded_calls(args))
+    else:
+        evaluation = _chat_model(args) if _is_chat_model(args) else _checkpoint(args)
     if args.json:
         output.print_json(evaluation.scores)
     else:

@@ -24,6 +24,16 @@ def dialog_row(dialog: dict[str, Any], schema: Schema) -> Row:
         "categorical_slots": [
             f"{service.name}-{slot.name}" for service in services for slot in service.slots.values() if slot.values
         ],
+        "service_intents": [
+            {
+                "service": service.name,
+                "name": intent.name,
+                "transactional": intent.transactional,
+                "defaults": _to_json(intent.defaults),
+            }
+            for service in services
+            for intent in service.intents.values()
+        ],
         "user": [turn["utterance"] for turn in user],
         "system": [turn["utterance"] for turn in system],
         "user_delex": [_delexicalized(turn, schema) for turn in user],

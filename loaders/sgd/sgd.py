@@ -58,6 +58,7 @@ class Sgd(BenchmarkBuilder):
     FEATURES = {
         "dialog_id": _TEXT,
         **dict.fromkeys(("domains", "categorical_slots", "unseen_domains"), List(_TEXT)),
+        "service_intents": List({"service": _TEXT, "name": _TEXT, "transactional": Value("bool"), "defaults": _TEXT}),
         **dict.fromkeys(("user", "system", "user_delex", "system_delex"), List(_TEXT)),
         "state": List(List({"slot": _TEXT, "values": List(_TEXT)})),
         **dict.fromkeys(("frames", "intents", "requested"), List(List(_TEXT))),

@@ -29,6 +29,7 @@ _OWN_METRICS = {
     "slot_f1": "manyturn.metrics.slot_f1.scoring:SlotScorer",
     "joint_goal_accuracy": "manyturn.metrics.joint_goal_accuracy.scoring:JointGoalScorer",
     "sgd_accuracy": "manyturn.metrics.sgd_accuracy.scoring:SgdScorer",
+    "call_f1": "manyturn.metrics.call_f1.scoring:CallScorer",
     "inform_success_bleu": "manyturn.metrics.inform_success_bleu.scoring:InformSuccessBleuScorer",
     "response_quality": "manyturn.metrics.response_quality.scoring:ResponseQualityScorer",
     "ssa": "manyturn.metrics.ssa.scoring:SsaScorer",

@@ -27,6 +27,8 @@ SGD_ROW = {
     "intents": [["NONE"]],
     "requested": [[]],
 }
+CALL = {"name": "Buy", "arguments": {"code": "007"}}
+CALL_ROW = {"calls": [[CALL]], "frames": [["A_1"]], "service_intents": [], "unseen_domains": []}
 
 
 @pytest.fixture
@@ -42,6 +44,7 @@ def examples(in_town):
         "slot_f1": ([[SLOT], []], [[SLOT], [SLOT]]),
         "joint_goal_accuracy": (replies, dialogs),
         "sgd_accuracy": ([["A_1-day monday"], [{"A_1": {"day": "friday"}}]], [SGD_ROW, SGD_ROW]),
+        "call_f1": ([[[CALL]], [[]]], [CALL_ROW, CALL_ROW]),
         "inform_success_bleu": (replies, dialogs),
         "response_quality": (["see you at ten then", "007"], ["see you at ten sharp", "no"]),
         "ssa": ([[{"sensible": True, "specific": bool(n)}] * 3 for n in range(2)], [None, None]),
