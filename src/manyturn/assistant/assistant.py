@@ -96,12 +96,21 @@ class Assistant:
             reference_time: The moment from which dates are counted. By default, now.
         """
         now = reference_time or datetime.now()
-        with self._lock:  # not while an action runs, which may be for long
-            memory = self._memory(tuple(history), reference_time.date() if reference_time else None, now)
+        memory = self.memory(history, reference_time)
         policy = Policy(self._database(now.date()), actions or Actions(self.schema, None), self._wordings, memory, now)
         draft = policy.decide()
         state = {name: dict(topic.values) for name, topic in memory.topics.items() if topic.values}
         return Reply(response=" ".join(draft.sentences), state=state, acts=draft.acts, calls=draft.calls)
+
+    def memory(self, history: Sequence[tuple[str, str]], reference_time: datetime | None = None) -> Memory:
+        """What a history adds up to, which must not be changed. The arguments are those of `reply`."""
+        with self._lock:  # not held while an action runs, which may be for long
+            day = reference_time.date() if reference_time else None
+            return self._memory(tuple(history), day, reference_time or datetime.now())
+
+    def recall(self, memory: Memory, reply: str, now: datetime) -> None:
+        """Apply an earlier `reply` to the `memory`, in place, with `now` as the time."""
+        recall(self._database(now.date()), self._wordings, memory, reply, now)
 
     def _memory(self, history: History, day: date | None, now: datetime) -> Memory:
         turns, context, memory = self._longest_known(history, day)
@@ -111,7 +120,7 @@ class Assistant:
             )
             memory = memory.copy()
             for exchange, tracked in zip(exchanges, outputs, strict=True):
-                recall(self._database(now.date()), self._wordings, memory, exchange[0], now)
+                self.recall(memory, exchange[0], now)
                 Hearing(self._database(now.date()), self._spotters, memory, exchange, tracked, now).apply()
         self._known[day, history] = _Known(len(history), context, memory)
         self._known.move_to_end((day, history))
