@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from manyturn.modeling.inference.arrays import Arrays
 from manyturn.modeling.tracker.annotation import Dialog, Turn
 from manyturn.modeling.tracker.belief import Belief, Held
 from manyturn.modeling.tracker.configuration_tracker import TrackerConfig
 from manyturn.modeling.tracker.inputs import (
     IGNORED,
     PADDING,
-    Arrays,
     EntryWriter,
     entry_array,
     id_rows,
@@ -20,11 +20,12 @@ from manyturn.modeling.tracker.inputs import (
     segments_of,
     service_inputs,
     stack,
+    word_edges,
 )
 from manyturn.modeling.tracker.known_values import Mention
 from manyturn.modeling.tracker.queries import Queries
 from manyturn.modeling.tracker.targets import Lesson, ThreadTargets
-from manyturn.modeling.tracker.words import NO_EDGE, Exchange, ExchangeReader
+from manyturn.modeling.tracker.words import Exchange, ExchangeReader
 
 
 class BatchMaker:
@@ -97,11 +98,12 @@ def _token_inputs(lessons: Sequence[Lesson]) -> Arrays:
     input_ids = id_rows(exchange.ids for exchange in exchanges)
     real_places = np.flatnonzero(input_ids != PADDING)
     ends = np.cumsum([lesson.offsets[-1] for lesson in lessons])
+    word_starts, word_ends = zip(*(word_edges(lesson.exchanges) for lesson in lessons))
     return {
         "segments": stack([segments_of(lesson.exchanges) for lesson in lessons], PADDING),
         "token_places": stack(np.split(real_places, ends[:-1])),
-        "word_starts": stack([np.concatenate([one.starts for one in own.exchanges]) != NO_EDGE for own in lessons]),
-        "word_ends": stack([np.concatenate([one.ends for one in own.exchanges]) != NO_EDGE for own in lessons]),
+        "word_starts": stack(word_starts),
+        "word_ends": stack(word_ends),
         "input_ids": input_ids,
         "speakers": stack([exchange.speakers for exchange in exchanges]),
     }

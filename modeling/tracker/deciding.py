@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import torch
+import numpy as np
 
+from manyturn.modeling.inference.arrays import Arrays, softmax
+from manyturn.modeling.inference.network import Network
 from manyturn.modeling.tracker.acts import SERVICE_ACTS, USER_SLOT_ACTS
 from manyturn.modeling.tracker.belief import DONTCARE, Belief
 from manyturn.modeling.tracker.inputs import CLEAR, FIXED_OPTIONS, KEEP, Entry, token_offsets
 from manyturn.modeling.tracker.known_values import yes_or_no
 from manyturn.modeling.tracker.queries import IS_CLOSED, IS_STATE, SERVICE_QUERY, Queries
-from manyturn.modeling.tracker.updating import Decisions, Updater, Window
 from manyturn.modeling.tracker.words import Exchange, Place, value_key
 from manyturn.nlu.values import whole_number
 
@@ -51,27 +52,31 @@ class Outcome:
 
 
 def read_decisions(
-    updater: Updater, window: Window, decisions: Decisions, frames: Sequence[Frame], values: Sequence[str]
+    network: Network, window: Arrays, decisions: Arrays, frames: Sequence[Frame], values: Sequence[str]
 ) -> list[Outcome]:
     """The outcome of each frame.
 
     Args:
-        updater: The model's, for the ends of spans.
-        window: What the frames saw.
-        decisions: The logits, with one turn for each frame.
+        network: The tracker's, for the ends of spans.
+        window: What the frames saw: the fields of `updating.Window`.
+        decisions: The fields of `updating.Decisions`, without the axis of turns.
         frames: The frames.
         values: The values that their entries refer to by number.
     """
     outcomes = _intents_and_acts(decisions, frames)
-    chances = decisions.options[:, 0].float().softmax(dim=-1)
-    doubtful = (chances[..., KEEP] < 0.5).nonzero()  # [slots, 2]: frame and query
-    best_chances, options = chances[doubtful.unbind(dim=1)].topk(min(_OPTIONS_WEIGHED, chances.shape[-1]))
-    first_token = chances.shape[-1] - window.segments.shape[1]
-    first_entry = FIXED_OPTIONS + window.by_choice.shape[1]
-    slots = doubtful.repeat_interleave(options.shape[1], dim=0)
-    starts = (options.flatten() - first_token).clamp(min=0)
-    spans = torch.stack([slots[:, 0], torch.zeros_like(starts), slots[:, 1], starts], dim=1)
-    lengths = updater.span_lengths(window, decisions, spans).argmax(dim=-1).view_as(options)
+    chances = softmax(decisions["options"])
+    is_doubtful = chances[..., KEEP] < 0.5
+    doubtful, chances = np.argwhere(is_doubtful), chances[is_doubtful]  # [slots, 2]: frame and query
+    options = np.argsort(-chances, axis=-1)[:, :_OPTIONS_WEIGHED]
+    best_chances = np.take_along_axis(chances, options, axis=-1)
+    first_token = chances.shape[-1] - window["segments"].shape[1]
+    first_entry = FIXED_OPTIONS + window["by_choice"].shape[1]
+    is_span, lengths = (options >= first_token) & (best_chances >= _LEAST_CHANCE), np.zeros_like(options)
+    if is_span.any():
+        frame_numbers, queries = doubtful[is_span.nonzero()[0]].T
+        spans = np.stack([frame_numbers, np.zeros_like(queries), queries, options[is_span] - first_token], axis=1)
+        ended = network.run("end_spans", spans=spans, states=decisions["states"], **window)
+        lengths[is_span] = ended["lengths"].argmax(axis=-1)
 
     for (number, query), *weighed in zip(*(one.tolist() for one in (doubtful, best_chances, options, lengths))):
         frame = frames[number]
@@ -102,14 +107,14 @@ def read_decisions(
     return outcomes
 
 
-def _intents_and_acts(decisions: Decisions, frames: Sequence[Frame]) -> list[Outcome]:
+def _intents_and_acts(decisions: Arrays, frames: Sequence[Frame]) -> list[Outcome]:
     outcomes = []
-    intents, acts = decisions.intents[:, 0].argmax(dim=-1).tolist(), (decisions.service_acts[:, 0] > 0).tolist()
-    for frame, concerned, intent, done in zip(frames, decisions.concerned[:, 0].tolist(), intents, acts):
+    intents, acts = decisions["intents"].argmax(axis=-1).tolist(), (decisions["service_acts"] > 0).tolist()
+    for frame, concerned, intent, done in zip(frames, decisions["concerned"].tolist(), intents, acts):
         name = None if intent == SERVICE_QUERY else frame.service.names[intent]
         own_acts = [act for act, is_done in zip(SERVICE_ACTS, done) if is_done]
         outcomes.append(Outcome(frame.service.service, concerned, name, own_acts, []))
-    for number, query, act in (decisions.slot_acts[:, 0, :, : len(USER_SLOT_ACTS)] > 0).nonzero().tolist():
+    for number, query, act in np.argwhere(decisions["slot_acts"][..., : len(USER_SLOT_ACTS)] > 0).tolist():
         outcomes[number].slot_acts.append((USER_SLOT_ACTS[act], frames[number].service.names[query]))
     return outcomes
 

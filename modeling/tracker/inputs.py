@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from manyturn.modeling.inference.arrays import Arrays
 from manyturn.modeling.tracker.belief import DONTCARE, Belief
 from manyturn.modeling.tracker.known_values import Mention, yes_or_no
 from manyturn.modeling.tracker.queries import SERVICE_QUERY, Queries
-from manyturn.modeling.tracker.words import Exchange, ExchangeReader
+from manyturn.modeling.tracker.words import NO_EDGE, Exchange, ExchangeReader
 
 PADDING = -1
 IGNORED = -100
@@ -23,8 +24,6 @@ OLDEST_AGE = 8
 MAX_DESCRIPTION_TOKENS = 64
 _MAX_VALUE_TOKENS = 16
 _INSIDE, _STARTS, _ENDS = 1, 2, 4
-
-Arrays = dict[str, np.ndarray]
 
 
 class Entry(NamedTuple):
@@ -58,7 +57,7 @@ def service_inputs(services: Sequence[Queries], reader: ExchangeReader) -> Array
         texts_with = Counter(token for ids in texts for token in set(ids))
         query_ids.append(id_rows(texts))
         rarities.append(stack([1 / np.array([texts_with[token] for token in ids], np.float32) for ids in texts]))
-        choice_ids.append(id_rows(_value_ids(value, reader) for _, value in service.choices))
+        choice_ids.append(id_rows(value_tokens(value, reader) for _, value in service.choices))
     choice_queries = [np.array([query for query, _ in service.choices], dtype=np.int64) for service in services]
     return {
         "query_ids": stack(query_ids, PADDING),
@@ -73,6 +72,12 @@ def service_inputs(services: Sequence[Queries], reader: ExchangeReader) -> Array
 def segments_of(exchanges: Sequence[Exchange]) -> np.ndarray:
     """For each token of consecutive exchanges, twice its turn plus its speaker."""
     return np.concatenate([2 * turn + exchange.speakers for turn, exchange in enumerate(exchanges)])
+
+
+def word_edges(exchanges: Sequence[Exchange]) -> tuple[np.ndarray, np.ndarray]:
+    """For each token of consecutive exchanges, whether it starts a word, and whether it ends one."""
+    starts, ends = zip(*((exchange.starts, exchange.ends) for exchange in exchanges))
+    return np.concatenate(starts) != NO_EDGE, np.concatenate(ends) != NO_EDGE
 
 
 def token_offsets(exchanges: Sequence[Exchange]) -> list[int]:
@@ -120,7 +125,7 @@ class EntryWriter:
 
     def value_ids(self, reader: ExchangeReader) -> np.ndarray:
         """[values, tokens], for every value written so far."""
-        return id_rows(_value_ids(value, reader) for value in self.values)
+        return id_rows(value_tokens(value, reader) for value in self.values)
 
     def _queries(self, service: str) -> Queries:
         return self.services[self.service_numbers[service]]
@@ -137,5 +142,6 @@ def entry_array(turns: Sequence[Sequence[Entry]]) -> np.ndarray:
     return stack([np.array(entries, dtype=np.int64).reshape(-1, len(Entry._fields)) for entries in turns], PADDING)
 
 
-def _value_ids(value: str, reader: ExchangeReader) -> list[int]:
+def value_tokens(value: str, reader: ExchangeReader) -> list[int]:
+    """The tokens by which the model knows a value."""
     return reader.ids(yes_or_no(value) or value, _MAX_VALUE_TOKENS)

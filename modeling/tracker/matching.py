@@ -99,6 +99,23 @@ class Matcher(nn.Module):
         self.relevance_of_matches = nn.Linear(_MIX_WIDTH, _MIX_WIDTH)
         self.relevance = nn.Linear(_MIX_WIDTH, 1)
 
+    def described_shapes(self, embedding_size: int) -> dict[str, tuple[str, *tuple[int, ...]]]:
+        """For each field of `Described`, the names of the axes that vary, then the sizes of the others."""
+        width = self.surroundings.out_features
+        return {
+            "queries": ("services queries", width),
+            "flags": ("services queries", FLAGS),
+            "needs": ("services queries queries", 2),
+            "probes": ("services queries", _PROBES, _PROBE_WIDTH),
+            "word_embeddings": ("services queries query_tokens", embedding_size),
+            "word_states": ("services queries query_tokens", _SIMILARITY_WIDTH),
+            "word_weights": ("services queries query_tokens",),
+            "choices": ("services choices", width),
+            "choice_embeddings": ("services choices", embedding_size),
+            "choice_states": ("services choices", _SIMILARITY_WIDTH),
+            "choice_owners": ("services queries choices",),
+        }
+
     def describe(
         self,
         texts: Encoded,  # [services, queries, tokens, size]
@@ -135,38 +152,44 @@ class Matcher(nn.Module):
         self,
         said: Encoded,  # [dialogs, tokens, size]
         segments: torch.Tensor,  # [dialogs, tokens], or -1
-        dialogs: torch.Tensor,  # [threads]
+        dialogs: torch.Tensor | None,  # [threads]; None where there is one dialogue
         services: Described,  # [threads, ...]
         mentions: torch.Tensor,  # [threads, queries, tokens]: MENTION_BITS
     ) -> Matches:
         """Match every token of each thread's dialogue with every query of its service."""
+
+        def per_thread(by_dialog: torch.Tensor) -> torch.Tensor:
+            return by_dialog if dialogs is None else by_dialog[dialogs]  # one dialogue is broadcast, not copied
+
         tokens = self.token(self.dropout(said.states)) + self.speakers(segments % 2)
-        embeddings, states = _unit(said.embeddings)[dialogs], _unit(self.similar(said.states))[dialogs]
+        embeddings, states = per_thread(_unit(said.embeddings)), per_thread(_unit(self.similar(said.states)))
 
         by_word = self._word_similarities(services, embeddings, states)  # [threads, queries, 3, tokens]
         # A value is often far from the word that names its slot, as in "How many rooms?" "Two."
-        attention = self._attention_within_exchanges(tokens, segments)[dialogs]  # [threads, heads * tokens, tokens]
+        attention = per_thread(self._attention_within_exchanges(tokens, segments))  # [threads, heads * tokens, tokens]
         spread = (by_word.flatten(1, 2) @ attention.mT).view(*by_word.shape[:2], -1, by_word.shape[-1])
         by_choice = torch.stack([services.choice_embeddings @ embeddings.mT, services.choice_states @ states.mT], 2)
         # The eighth powers make this sum over a slot's choices nearly their maximum.
         any_choice = services.choice_owners.to(by_choice.dtype) @ by_choice.flatten(2).clamp(min=0) ** 8
-        token_probes = self.token_probes(tokens).unflatten(-1, (_PROBES, -1))[dialogs]
-        probed = torch.einsum("pqhw,pnhw->pqhn", services.probes, token_probes) / _PROBE_WIDTH**0.5
-        bits = torch.stack([(mentions >> bit) & 1 for bit in range(MENTION_BITS)], dim=2).to(probed.dtype)
+        token_probes = per_thread(self.token_probes(tokens).unflatten(-1, (_PROBES, -1)))
+        probed = (services.probes.transpose(1, 2) @ token_probes.permute(0, 2, 3, 1)).transpose(
+            1, 2
+        ) / _PROBE_WIDTH**0.5
+        bits = torch.stack([mentions.long() // 2**bit % 2 for bit in range(MENTION_BITS)], dim=2).to(probed.dtype)
         similarities = [3 * by_word, 3 * spread, any_choice.unflatten(-1, (_CHOICE_SIMILARITIES, -1)).clamp(max=2)]
         features = torch.cat([*(one.to(probed.dtype) for one in similarities), probed, bits], dim=2).mT
 
         is_slot = services.flags[..., IS_SLOT, None] > 0  # [threads, queries, 1]
         is_query = services.flags[..., [IS_SERVICE, IS_INTENT, IS_SLOT]].sum(dim=-1, keepdim=True) > 0
         best_rival = features.masked_fill(~is_query[..., None], IMPOSSIBLE).amax(dim=1)
-        token_mix, token_relevance = self.mix_token(tokens)[dialogs].chunk(2, dim=-1)
+        token_mix, token_relevance = per_thread(self.mix_token(tokens)).chunk(2, dim=-1)
         query_mix, query_relevance = self.mix_query(self.dropout(services.queries)).chunk(2, dim=-1)
         rivals = self.mix_rivals(best_rival)
         mixed = self.mixed(F.relu(self.mix_own(features) + (rivals + token_mix)[:, None] + query_mix[:, :, None]))
 
         # Slots compete for a token, which is easier to get right for new slots than a threshold for each.
         claims = (2 * mixed[..., 0] + probed[:, :, 0]).float().masked_fill(~is_slot, IMPOSSIBLE)
-        unclaimed = self.no_owner(tokens)[dialogs].mT.float() + _LOG_FLOOR / 2
+        unclaimed = (per_thread(self.no_owner(tokens)).mT.float() + _LOG_FLOOR / 2).expand_as(claims[:, :1])
         owners = torch.cat([unclaimed, claims[:, 1:]], dim=1).log_softmax(dim=1)
         ownership = torch.stack([2 * owners.exp(), 1 + owners.clamp(min=-_LOG_FLOOR) / _LOG_FLOOR], dim=-1)
         by_query = torch.cat([ownership.to(mixed.dtype), mixed[..., 1:], bits.mT], dim=-1)

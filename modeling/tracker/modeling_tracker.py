@@ -9,8 +9,10 @@ from transformers import AutoModel, PreTrainedModel
 from transformers.utils import ModelOutput
 
 from manyturn.modeling.inference.backbone import BackboneModel
+from manyturn.modeling.inference.network import Graph
 from manyturn.modeling.tracker import losses
 from manyturn.modeling.tracker.configuration_tracker import TrackerConfig
+from manyturn.modeling.tracker.graphs import tracker_graphs
 from manyturn.modeling.tracker.inputs import PADDING
 from manyturn.modeling.tracker.matching import Described, Encoded, Matcher, exchange_maxima
 from manyturn.modeling.tracker.updating import Updater, Window
@@ -51,6 +53,16 @@ class TrackerModel(BackboneModel):
         self.updater = Updater(config, embedding_size)
         self.post_init()
 
+    def graphs(self) -> dict[str, Graph]:
+        """The computations that `tracking.Tracker` runs."""
+        return tracker_graphs(self)
+
+    def embed_tokens(self, ids: torch.Tensor, speakers: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The word embeddings alone, and with their speakers'. A description's speaker is `PADDING`."""
+        words = self.backbone.get_input_embeddings()(ids.clamp(min=0))
+        voices = self.speakers(speakers.clamp(min=0)) * (speakers != PADDING)[..., None]
+        return words, words + voices.to(words.dtype)
+
     def encode(self, ids: torch.Tensor, speakers: torch.Tensor | None = None) -> Encoded:
         """Run the encoder on texts, those of like length together.
 
@@ -59,9 +71,8 @@ class TrackerModel(BackboneModel):
             speakers: The same shape, for exchanges.
         """
         mask = ids != PADDING
-        words = self.backbone.get_input_embeddings()(ids.clamp(min=0))
-        inputs = (words if speakers is None else words + self.speakers(speakers).to(words.dtype)).flatten(0, -3)
-        visible = mask.flatten(0, -2)
+        words, inputs = self.embed_tokens(ids, torch.full_like(ids, PADDING) if speakers is None else speakers)
+        inputs, visible = inputs.flatten(0, -3), mask.flatten(0, -2)
         lengths, order = visible.sum(dim=1).sort(descending=True)
         lengths = [length for length in lengths.tolist() if length]
         budget, parts, done = _TOKENS_PER_PASS.get(ids.device.type, _TOKENS_PER_GPU_PASS), [], 0
@@ -131,7 +142,7 @@ class TrackerModel(BackboneModel):
         )
 
         wanted = losses.Targets(**targets)
-        lengths = self.updater.span_lengths(window, decisions, wanted.spans[:, :4])
+        lengths = self.updater.span_lengths(window, decisions.states, wanted.spans[:, :4])
         right = losses.right_values(decisions, lengths, wanted, described.choices.shape[1], entries.shape[2])
         relevance = exchange_maxima(matches.relevance, own_segments, len(turns))
         loss = losses.other_losses(decisions, matches.owners, relevance, wanted) - right.sum()

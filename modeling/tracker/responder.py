@@ -9,7 +9,7 @@ from typing import Any
 
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.modeling.dialogs.kept_schema import open_database
-from manyturn.modeling.inference.batching import map_batches
+from manyturn.modeling.inference.arrays import in_batches
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.messages import Message, spoken_turns
 from manyturn.modeling.inference.responder import Responder
@@ -36,6 +36,7 @@ class TrackerResponder(Responder):
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__(checkpoint)
+        self.network = checkpoint.network()
         self.reader = ExchangeReader(self.tokenizer.backend_tokenizer, self.model.config.max_tokens)
         self._by_schema: OrderedDict[Hashable, RecentConversations] = OrderedDict()
 
@@ -50,7 +51,7 @@ class TrackerResponder(Responder):
             db_dir: For a checkpoint with MultiWOZ's schema, the folder with its database.
         """
         recent, histories = self.conversations(schema, db_dir), list(map(message_exchanges, inputs))
-        return [copy.deepcopy(dict(turn)) for turn in map_batches(recent.last_turns, histories, len, _TURNS_AT_ONCE)]
+        return [copy.deepcopy(dict(turn)) for turn in in_batches(recent.last_turns, histories, len, _TURNS_AT_ONCE)]
 
     def conversations(self, schema: SchemaSource | None, db_dir: str | None) -> RecentConversations:
         """The tracker for a schema, which is read and encoded only the first time. The arguments are `answer`'s."""
@@ -58,7 +59,7 @@ class TrackerResponder(Responder):
             raise ManyturnError("db_dir is for a checkpoint's own MultiWOZ schema, and does not go with schema")
         key = (_schema_key(schema), db_dir)
         if key not in self._by_schema:
-            self._by_schema[key] = RecentConversations(Tracker(self.model, self.reader, self._schema(schema, db_dir)))
+            self._by_schema[key] = RecentConversations(Tracker(self.network, self.reader, self._schema(schema, db_dir)))
             if len(self._by_schema) > _SCHEMAS_KEPT:
                 self._by_schema.popitem(last=False)
         self._by_schema.move_to_end(key)
@@ -74,13 +75,13 @@ class TrackerResponder(Responder):
         if not rows:
             return []
         schema = schema_of(rows[0]) if schema_of else self._schema(None, None)
-        tracker = Tracker(self.model, self.reader, schema)
+        tracker = Tracker(self.network, self.reader, schema)
 
         def run(batch: list[Row]) -> list[list[TrackedTurn]]:
             started = [tracker.start(services_of(row, schema)) for row in batch]
             return tracker.track(started, list(map(exchange_texts, batch)))[1]
 
-        dialogs = map_batches(run, rows, lambda row: len(row["user"]), _TURNS_AT_ONCE)
+        dialogs = in_batches(run, rows, lambda row: len(row["user"]), _TURNS_AT_ONCE)
         return [list(map(_prediction, turns)) for turns in dialogs]
 
     def _schema(self, source: SchemaSource | None, db_dir: str | None) -> Schema:

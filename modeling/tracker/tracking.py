@@ -1,40 +1,34 @@
 """Tracking conversations turn by turn. A turn costs one short encoding, however long the conversation is."""
 
-import contextlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch.nn.utils.rnn import pad_sequence
 
-from manyturn.modeling.inference.fast_products import FastProducts
+from manyturn.modeling.inference.arrays import Arrays
+from manyturn.modeling.inference.network import Network
 from manyturn.modeling.tracker.belief import Belief
 from manyturn.modeling.tracker.deciding import Frame, Outcome, read_decisions
+from manyturn.modeling.tracker.encoding import Encoder, Vectors
 from manyturn.modeling.tracker.inputs import (
     PADDING,
     EntryWriter,
     entry_array,
-    id_rows,
     mention_marks,
     segments_of,
-    service_inputs,
     stack,
     token_offsets,
+    word_edges,
 )
-from manyturn.modeling.tracker.matching import Encoded, exchange_maxima
-from manyturn.modeling.tracker.modeling_tracker import TrackerModel
 from manyturn.modeling.tracker.queries import Queries
 from manyturn.modeling.tracker.turns import TrackedTurn, tracked_turn
-from manyturn.modeling.tracker.updating import Window
-from manyturn.modeling.tracker.words import NO_EDGE, USER, Exchange, ExchangeReader
+from manyturn.modeling.tracker.words import USER, Exchange, ExchangeReader
 from manyturn.schema import Schema
 
 _EXCHANGES_AT_ONCE = 8  # of one conversation; matching them is quadratic in their tokens
 _FRAMES_AT_ONCE = 32
-_LARGE_BATCH = 8
 _LEAST_RELEVANCE = -2.0  # a logit; a service below it is left as it is, unless the last turn was about it
 
 
@@ -42,9 +36,9 @@ class Heard(NamedTuple):
     """An exchange after the encoder. The last three have one item for each of the conversation's services."""
 
     exchange: Exchange
-    tokens: torch.Tensor
-    by_query: torch.Tensor
-    by_choice: torch.Tensor
+    tokens: np.ndarray
+    by_query: np.ndarray
+    by_choice: np.ndarray
     relevance: list[float]
 
 
@@ -71,24 +65,22 @@ class Tracker:
     """A model with one schema encoded.
 
     Args:
-        model: The model, in evaluation mode. If its weights change, make a new `Tracker`.
+        network: The model's. If its weights change, make a new `Tracker`.
         reader: Its tokenizer.
         schema: The services to track.
     """
 
-    @torch.inference_mode()
-    def __init__(self, model: TrackerModel, reader: ExchangeReader, schema: Schema) -> None:
-        self.model, self.reader, self.schema = model, reader, schema
+    def __init__(self, network: Network, reader: ExchangeReader, schema: Schema) -> None:
+        self.network, self.reader, self.schema = network, reader, schema
+        self.encoder = Encoder(network, reader)
         self.services = [Queries.of(service) for service in schema.services.values()]
         self.numbers = {name: number for number, name in enumerate(schema.services)}
-        inputs = service_inputs(self.services, reader)
-        self.described = model.describe(**{name: self._tensor(array) for name, array in inputs.items()})
+        self.described = self.encoder.services(self.services)
 
     def start(self, services: Sequence[str] | None = None) -> Conversation:
         """A conversation with no turns yet, about the named services or any."""
         return Conversation(tuple(self.numbers[name] for name in services or self.numbers))
 
-    @torch.inference_mode()
     def track(
         self, conversations: Sequence[Conversation], exchanges: Sequence[Sequence[tuple[str, str]]]
     ) -> tuple[list[Conversation], list[list[TrackedTurn]]]:
@@ -101,13 +93,7 @@ class Tracker:
         Returns:
             The conversations after those exchanges, and the output for each exchange.
         """
-        is_large = sum(map(len, exchanges)) >= _LARGE_BATCH
-        with FastProducts() if is_large else contextlib.nullcontext():
-            return self._track(list(conversations), exchanges)
-
-    def _track(
-        self, conversations: list[Conversation], exchanges: Sequence[Sequence[tuple[str, str]]]
-    ) -> tuple[list[Conversation], list[list[TrackedTurn]]]:
+        conversations = list(conversations)
         outputs: list[list[TrackedTurn]] = [[] for _ in conversations]
         for first in range(0, max(map(len, exchanges), default=0), _EXCHANGES_AT_ONCE):
             coming = {number: own[first : first + _EXCHANGES_AT_ONCE] for number, own in enumerate(exchanges)}
@@ -126,31 +112,38 @@ class Tracker:
         self, conversations: Sequence[Conversation], texts: dict[int, Sequence[tuple[str, str]]]
     ) -> dict[int, list[Heard]]:
         exchanges = self.reader.exchanges([pair for own in texts.values() for pair in own])
-        ids, speakers = id_rows(one.ids for one in exchanges), stack([one.speakers for one in exchanges])
-        encoded = self.model.encode(self._tensor(ids), self._tensor(speakers))
+        encoded = self.encoder.texts([one.ids for one in exchanges], [one.speakers for one in exchanges])
         heard, first = {}, 0
         for number, own in texts.items():
             rows = slice(first, first + len(own))
-            said = Encoded(*(part[rows][encoded.mask[rows]][None] for part in encoded))
-            heard[number] = self._match(conversations[number].services, exchanges[rows], said)
+            heard[number] = self._match(conversations[number].services, exchanges[rows], encoded[rows])
             first = rows.stop
         return heard
 
-    def _match(self, services: tuple[int, ...], exchanges: list[Exchange], said: Encoded) -> list[Heard]:
-        offsets, segments = token_offsets(exchanges), self._tensor(segments_of(exchanges))[None]
-        marks = np.zeros((len(services), self.described.queries.shape[1], offsets[-1]), dtype=np.uint8)
+    def _match(self, services: tuple[int, ...], exchanges: list[Exchange], encoded: list[Vectors]) -> list[Heard]:
+        offsets, described = token_offsets(exchanges), self.described
+        marks = np.zeros((len(services), described["queries"].shape[1], offsets[-1]), dtype=np.uint8)
         for own, queries in zip(marks, (self.services[number] for number in services)):
             own[: len(queries.names)] = mention_marks(queries, map(queries.known.mentions, exchanges), offsets)
-        is_whole_schema = services == tuple(self.numbers.values())
-        described = self.described if is_whole_schema else self.described.of(self._tensor(np.array(services)))
-        matches = self.model.matcher(said, segments, segments.new_zeros(len(services)), described, self._tensor(marks))
-        relevance = exchange_maxima(matches.relevance, segments, len(exchanges)).T.tolist()
-        sizes = [len(exchange.ids) for exchange in exchanges]
-        parts = (matches.tokens[0].split(sizes), matches.by_query.split(sizes, 2), matches.by_choice.split(sizes, 2))
-        return list(map(Heard, exchanges, *parts, relevance))
+        if services != tuple(self.numbers.values()):
+            described = {name: array[list(services)] for name, array in described.items()}
+        states, embeddings = map(np.concatenate, zip(*encoded))
+        matches = self.network.run(
+            "match", states=states, embeddings=embeddings, segments=segments_of(exchanges), mentions=marks, **described
+        )
+        return [
+            Heard(
+                exchange,
+                matches["kept"][start:end],
+                matches["query_matches"][:, :, start:end],
+                matches["choice_matches"][:, :, start:end],
+                matches["relevance"][:, start:end].max(axis=1).tolist(),
+            )
+            for exchange, start, end in zip(exchanges, offsets, offsets[1:])
+        ]
 
     def _advance(self, conversations: list[Conversation], heard: list[Heard]) -> list[tuple[Conversation, TrackedTurn]]:
-        size = self.model.config.window
+        size = self.network.config.window
         conversations = [replace(one, window=(*one.window, new)[-size:]) for one, new in zip(conversations, heard)]
         frames = [
             (number, place) for number, one in enumerate(conversations) for place in self._services_to_update(one)
@@ -193,37 +186,42 @@ class Tracker:
             )
             for conversation, place in threads
         ]
-        window = self._window(threads)
-        decisions = self.model.updater(
-            window,
-            self.described,
-            self._tensor(np.array([conversation.services[place] for conversation, place in threads])),
-            self._tensor(np.array([[len(frame.exchanges) - 1] for frame in frames])),
-            self._tensor(entry_array([frame.entries for frame in frames])[:, None]),
-            self.model.value_vectors(self._tensor(writer.value_ids(self.reader))),
+        window = _window(threads)
+        decisions = self.network.run(
+            "update",
+            services=np.array([conversation.services[place] for conversation, place in threads]),
+            turns=np.array([len(frame.exchanges) - 1 for frame in frames]),
+            entries=entry_array([frame.entries for frame in frames]),
+            values=self.encoder.values(writer.values),
+            **window,
+            **self.described,
         )
-        return read_decisions(self.model.updater, window, decisions, frames, writer.values)
+        return read_decisions(self.network, window, decisions, frames, writer.values)
 
-    def _window(self, threads: list[tuple[Conversation, int]]) -> Window:
-        tokens, by_query, by_choice, segments, starts, ends = [], [], [], [], [], []
-        for conversation, place in threads:
-            exchanges = [heard.exchange for heard in conversation.window]
-            tokens.append(torch.cat([heard.tokens for heard in conversation.window]))
-            by_query.append(torch.cat([heard.by_query[place] for heard in conversation.window], dim=1).transpose(0, 1))
-            by_choice.append(
-                torch.cat([heard.by_choice[place] for heard in conversation.window], dim=1).transpose(0, 1)
-            )
-            segments.append(segments_of(exchanges))
-            starts.append(np.concatenate([exchange.starts for exchange in exchanges]) != NO_EDGE)
-            ends.append(np.concatenate([exchange.ends for exchange in exchanges]) != NO_EDGE)
-        return Window(
-            pad_sequence(tokens, batch_first=True),
-            pad_sequence(by_query, batch_first=True).transpose(1, 2),
-            pad_sequence(by_choice, batch_first=True).transpose(1, 2),
-            self._tensor(stack(segments, PADDING)),
-            self._tensor(stack(starts)),
-            self._tensor(stack(ends)),
-        )
 
-    def _tensor(self, array: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy(array).to(self.model.speakers.weight.device)
+def _window(threads: list[tuple[Conversation, int]]) -> Arrays:
+    """The fields of `updating.Window`, for conversations and the place of a service among each one's."""
+    exchanges = [[heard.exchange for heard in conversation.window] for conversation, _ in threads]
+    segments = stack(list(map(segments_of, exchanges)), PADDING)
+    word_starts, word_ends = map(stack, zip(*map(word_edges, exchanges)))
+    (count, length), example = segments.shape, threads[0][0].window[0]
+    tokens = np.zeros((count, length, example.tokens.shape[-1]), dtype=np.float32)
+    by_query, by_choice = (
+        np.zeros((count, matches.shape[1], length, matches.shape[3]), dtype=np.float32)
+        for matches in (example.by_query, example.by_choice)
+    )
+    for row, (conversation, place) in enumerate(threads):
+        end = 0
+        for heard in conversation.window:
+            start, end = end, end + len(heard.tokens)
+            tokens[row, start:end] = heard.tokens
+            by_query[row, :, start:end] = heard.by_query[place]
+            by_choice[row, :, start:end] = heard.by_choice[place]
+    return {
+        "tokens": tokens,
+        "by_query": by_query,
+        "by_choice": by_choice,
+        "segments": segments,
+        "word_starts": word_starts,
+        "word_ends": word_ends,
+    }

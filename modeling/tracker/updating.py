@@ -169,7 +169,7 @@ class Updater(nn.Module):
         likeness = alike[services][:, None] @ F.embedding(entry_places, alike.flatten(0, 1)).mT
         own_bias = self._own_bias(flags, needs, likeness, is_entry).to(keys.dtype)
 
-        recent = self.recent(_recent_maxima(window.by_query, window.segments, turns))
+        recent = self.recent(self._recent_maxima(window.by_query, window.segments, turns))
         queries = self.dropout(described[:, None] + holds.to(held.dtype) @ held) + recent
         for layer in self.intent_layers:
             queries = layer(queries, tokens, intent_bias, memory, own_bias)
@@ -184,11 +184,13 @@ class Updater(nn.Module):
         output = dict(zip(self.output_sizes, self.outputs(states).split(list(self.output_sizes.values()), dim=-1)))
         fixed = output["fixed"] + _KEEP_PRIOR * (torch.arange(FIXED_OPTIONS, device=turns.device) == KEEP)
         choices = output["choice"] @ all_services.choices[services][:, None].mT / config.width**0.5
-        choices = choices + 4 * output["choice_matches"] @ _recent_maxima(window.by_choice, window.segments, turns).mT
+        recent_choices = self._recent_maxima(window.by_choice, window.segments, turns)
+        choices = choices + 4 * output["choice_matches"] @ recent_choices.mT
         copies = output["copy"] @ copy_keys.mT / POINTER_WIDTH**0.5 + (4 + 4 * output["copy_likeness"]) * likeness
         starts = torch.einsum("ptqw,pnw->ptqn", output["start"] / POINTER_WIDTH**0.5, start_keys)
         starts = starts + torch.einsum("ptqc,pqnc->ptqn", output["start_matches"], window.by_query)
-        starts = starts + output["start_distance"] @ F.one_hot(distances, 2 * config.window).to(starts.dtype).mT
+        is_at_distance = distances[:, :, None] == torch.arange(2 * config.window, device=turns.device)[:, None]
+        starts = starts + output["start_distance"] @ is_at_distance.to(starts.dtype)
         options = [
             fixed.to(starts.dtype),
             choices.to(starts.dtype).masked_fill(~all_services.choice_owners[services][:, None], IMPOSSIBLE),
@@ -199,12 +201,12 @@ class Updater(nn.Module):
         slot_acts = output["slot_acts"].float().masked_fill(flags[:, None, :, IS_SLOT, None] == 0, IMPOSSIBLE)
         return Decisions(torch.cat(options, dim=-1), intents, service[..., 0], service[..., 1:], slot_acts, states)
 
-    def span_lengths(self, window: Window, decisions: Decisions, spans: torch.Tensor) -> torch.Tensor:
+    def span_lengths(self, window: Window, states: torch.Tensor, spans: torch.Tensor) -> torch.Tensor:
         """[spans, max_span_tokens]: the log-probability of each length, less one.
 
         Args:
             window: As given to `forward`.
-            decisions: Its result.
+            states: Those of its result.
             spans: [spans, 4]: thread, turn, query and first token.
         """
         threads, turns, queries, firsts = spans.unbind(dim=1)
@@ -213,7 +215,7 @@ class Updater(nn.Module):
         places, rows = following.clamp(max=size - 1), threads[:, None]
         pointer_keys = window.tokens[..., -2 * POINTER_WIDTH :].flatten(0, 1)
         start_keys, end_keys = pointer_keys.chunk(2, dim=-1)
-        state = decisions.states[threads, turns, queries]
+        state = states[threads, turns, queries]
         asked = self.end(torch.cat([state, F.embedding(threads * size + firsts, start_keys)], dim=-1))
         query, match_weights, by_length = asked.split([POINTER_WIDTH, 2 * MATCH_CHANNELS, limit], dim=-1)
         match_places = (rows * window.by_query.shape[1] + queries[:, None]) * size + places
@@ -225,6 +227,19 @@ class Updater(nn.Module):
         segments = window.segments[rows, places]
         possible = window.word_ends[rows, places] & (segments == segments[:, :1]) & (following < size)
         return logits.masked_fill(~possible[:, :-1], IMPOSSIBLE).log_softmax(dim=-1)
+
+    def _recent_maxima(self, matches: torch.Tensor, segments: torch.Tensor, turns: torch.Tensor) -> torch.Tensor:
+        """[threads, rows, tokens, channels] to [threads, turns, rows, features]: each recent utterance's maximum."""
+        # Place 0 takes the padding, and the next ones, which stay empty, stand for utterances before the first.
+        places = torch.where(segments < 0, 0, segments + _POOLED_SEGMENTS)
+        count = _POOLED_SEGMENTS + 2 * max(turns.shape[1], self.config.window)
+        by_token = matches.transpose(1, 2).flatten(2)
+        maxima = by_token.new_full((matches.shape[0], count, by_token.shape[2]), 2 * IMPOSSIBLE)
+        maxima = maxima.scatter_reduce(1, places[..., None].expand_as(by_token), by_token, "amax")
+        wanted = 2 * turns[..., None] + 2 + torch.arange(_POOLED_SEGMENTS, device=turns.device)
+        picked = maxima.gather(1, wanted.flatten(1)[..., None].expand(-1, -1, maxima.shape[2]))
+        picked = picked.masked_fill(picked < IMPOSSIBLE, 0).view(*wanted.shape, matches.shape[1], matches.shape[3])
+        return picked.transpose(2, 3).flatten(3)
 
     def _own_bias(
         self, flags: torch.Tensor, needs: torch.Tensor, likeness: torch.Tensor, is_entry: torch.Tensor
@@ -248,24 +263,6 @@ def _attend(queries: torch.Tensor, keys: torch.Tensor, values: torch.Tensor, bia
 
 def _by_head(vectors: torch.Tensor, heads: int) -> torch.Tensor:
     return vectors.unflatten(-1, (heads, -1)).transpose(1, 2)
-
-
-def _recent_maxima(matches: torch.Tensor, segments: torch.Tensor, turns: torch.Tensor) -> torch.Tensor:
-    """[threads, rows, tokens, channels] to [threads, turns, rows, features]: the maximum in each recent utterance."""
-    # Place 0 takes the padding, and the next ones, which stay zero, stand for utterances before the first.
-    places = torch.where(segments < 0, 0, segments + _POOLED_SEGMENTS)
-    count = _POOLED_SEGMENTS + 2 * max(turns.shape[1], _most_turns(segments))
-    by_token = matches.transpose(1, 2).flatten(2)
-    maxima = by_token.new_zeros(len(matches), count, by_token.shape[2])
-    maxima = maxima.scatter_reduce(1, places[..., None].expand_as(by_token), by_token, "amax", include_self=False)
-    wanted = 2 * turns[..., None] + 2 + torch.arange(_POOLED_SEGMENTS, device=turns.device)
-    picked = maxima.gather(1, wanted.flatten(1)[..., None].expand(-1, -1, maxima.shape[2]))
-    picked = picked.view(*wanted.shape, matches.shape[1], matches.shape[3])
-    return picked.transpose(2, 3).flatten(3)
-
-
-def _most_turns(segments: torch.Tensor) -> int:
-    return int(segments.max()) // 2 + 1
 
 
 def _effects(chances: torch.Tensor, was_active: torch.Tensor, flags: torch.Tensor, needs: torch.Tensor) -> torch.Tensor:
