@@ -76,5 +76,5 @@ def open_database(
     return Database(schema.with_tables(sources))
 
 
-def _is_cambridge(config: PreTrainedConfig) -> bool:
+def _is_cambridge(config: "PreTrainedConfig") -> bool:
     return getattr(config, "schema", None) == CAMBRIDGE

@@ -1,11 +1,14 @@
 """The tracker's computations as `tracking` runs them, on a checkpoint or in a bundle."""
 
+import contextlib
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
 
+from manyturn.modeling.inference.fast_products import FastProducts
 from manyturn.modeling.inference.network import Graph, Input
 from manyturn.modeling.tracker.inputs import PADDING, Entry
 from manyturn.modeling.tracker.matching import MATCH_CHANNELS, Described, Encoded
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 
 Tensors = dict[str, torch.Tensor]
 
+_LARGE_BATCH = 8  # texts or frames
 # The lengths of the axes in the examples. They differ, so that an exporter takes no two axes for one.
 _LENGTHS = {
     "texts": 2,
@@ -49,8 +53,8 @@ def tracker_graphs(model: "TrackerModel") -> dict[str, Graph]:
         "word_ends": _input("frames tokens", dtype=bool),
     }
     inputs = {
-        _encode: {"ids": _numbers("texts tokens"), "speakers": _numbers("texts tokens")},
-        _describe: {
+        "encode": {"ids": _numbers("texts tokens"), "speakers": _numbers("texts tokens")},
+        "describe": {
             "query_ids": _numbers("services queries query_tokens"),
             "query_states": _input("services queries query_tokens", states),
             "query_embeddings": _input("services queries query_tokens", embeddings),
@@ -62,14 +66,14 @@ def tracker_graphs(model: "TrackerModel") -> dict[str, Graph]:
             "needs": _input("services queries queries", 2),
             "choice_queries": _numbers("services choices"),
         },
-        _match: {
+        "match": {
             "states": _input("tokens", states),
             "embeddings": _input("tokens", embeddings),
             "segments": _numbers("tokens"),
             "mentions": _input("services queries tokens", dtype=np.uint8),
             **described,
         },
-        _update: {
+        "update": {
             "services": _numbers("frames"),
             "turns": _numbers("frames"),
             "entries": _numbers("frames entries", len(Entry._fields)),
@@ -77,11 +81,16 @@ def tracker_graphs(model: "TrackerModel") -> dict[str, Graph]:
             **window,
             **described,
         },
-        _end_spans: {"spans": _numbers("spans", 4), "states": _input("frames queries", model.config.width), **window},
+        "end_spans": {"spans": _numbers("spans", 4), "states": _input("frames queries", model.config.width), **window},
     }
-    return {
-        compute.__name__.lstrip("_"): Graph(functools.partial(compute, model), own) for compute, own in inputs.items()
-    }
+    computes = {"encode": _encode, "describe": _describe, "match": _match, "update": _update, "end_spans": _end_spans}
+    return {name: Graph(functools.partial(_run, compute, model), inputs[name]) for name, compute in computes.items()}
+
+
+def _run(compute: Callable[..., Tensors], model: "TrackerModel", **given: torch.Tensor) -> Tensors:
+    is_large = not torch.compiler.is_exporting() and len(given.get("ids", given.get("turns", ()))) >= _LARGE_BATCH
+    with FastProducts() if is_large else contextlib.nullcontext():
+        return compute(model, **given)
 
 
 def _encode(model: "TrackerModel", ids: torch.Tensor, speakers: torch.Tensor) -> Tensors:

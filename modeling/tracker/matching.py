@@ -172,9 +172,8 @@ class Matcher(nn.Module):
         # The eighth powers make this sum over a slot's choices nearly their maximum.
         any_choice = services.choice_owners.to(by_choice.dtype) @ by_choice.flatten(2).clamp(min=0) ** 8
         token_probes = per_thread(self.token_probes(tokens).unflatten(-1, (_PROBES, -1)))
-        probed = (services.probes.transpose(1, 2) @ token_probes.permute(0, 2, 3, 1)).transpose(
-            1, 2
-        ) / _PROBE_WIDTH**0.5
+        probed = services.probes.transpose(1, 2) @ token_probes.permute(0, 2, 3, 1)
+        probed = probed.transpose(1, 2) / _PROBE_WIDTH**0.5  # [threads, queries, probes, tokens]
         bits = torch.stack([mentions.long() // 2**bit % 2 for bit in range(MENTION_BITS)], dim=2).to(probed.dtype)
         similarities = [3 * by_word, 3 * spread, any_choice.unflatten(-1, (_CHOICE_SIMILARITIES, -1)).clamp(max=2)]
         features = torch.cat([*(one.to(probed.dtype) for one in similarities), probed, bits], dim=2).mT

@@ -145,10 +145,14 @@ def test_a_new_turn_encodes_one_exchange(restless, monkeypatch):
     first = tracker(messages_of([*said, "friday"]))
     assert first["state"]
     first["state"].clear()  # a caller's changes must not reach what is remembered
-    encoded, encode = [], tracker.model.encode
-    monkeypatch.setattr(
-        tracker.model, "encode", lambda ids, speakers: encoded.append(len(ids)) or encode(ids, speakers)
-    )
+    encoded, embed = [], tracker.model.embed_tokens
+
+    def counting(ids, speakers):
+        if speakers.max() > 0:  # a value has no speaker
+            encoded.append(len(ids))
+        return embed(ids, speakers)
+
+    monkeypatch.setattr(tracker.model, "embed_tokens", counting)
     assert tracker(messages_of([*said, "friday"]))["state"]
     tracker(messages_of([*said, "friday", "yes", "no"]))
     assert encoded == [1]
