@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+from manyturn.nlu.columns import SETTINGS as COLUMN_SETTINGS
+
 
 def positive(text: str) -> int:
     """The type of an argument whose `text` must be a whole number above zero."""
@@ -37,6 +39,25 @@ def add_references(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--config", help="the benchmark's config")
     group.add_argument("--split", default="test", help="default: test")
     group.add_argument("--data-dir", metavar="DIR", help="the folder with the benchmark's files")
+
+
+def add_columns(parser: argparse.ArgumentParser) -> None:
+    """Let `parser` take the options that name the columns of a file of utterances."""
+    group = parser.add_argument_group("columns of your utterances, if they have unusual headings")
+    for field, setting in COLUMN_SETTINGS.items():
+        group.add_argument(f"--{setting.replace('_', '-')}", metavar="HEADING", help=f"holds the {field}")
+
+
+def column_settings(args: argparse.Namespace) -> dict[str, str]:
+    """The options of `add_columns` that were given among `args`, as settings of a recipe."""
+    return {setting: heading for setting in COLUMN_SETTINGS.values() if (heading := getattr(args, setting))}
+
+
+def references_name(args: argparse.Namespace) -> str:
+    """The `--references` among `args`, with their `--split` if it is a folder, a workbook or a dataset."""
+    from manyturn.nlu.sources import has_parts
+
+    return f"{args.references}#{args.split}" if args.split != "test" and has_parts(args.references) else args.references
 
 
 def dataset_options(args: argparse.Namespace) -> dict[str, Any]:

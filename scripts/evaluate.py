@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--keep-seen", action="store_true", help="also score rows that the model was trained on, to see how it fits"
     )
     arguments.add_references(parser)
+    arguments.add_columns(parser)
     arguments.add_json(parser)
 
 
@@ -82,10 +83,10 @@ def _checkpoint(args: argparse.Namespace) -> _Evaluation:
     if args.dataset not in (None, settings.get("dataset")):
         settings = {key: value for key, value in settings.items() if key not in _DATA_SETTINGS}
     chosen = {name: value for name in ("dataset", "config", "data_dir") if (value := getattr(args, name))}
-    recipe = make_recipe(settings | chosen, dict(args.settings))
+    recipe = make_recipe(settings | chosen, dict(args.settings) | arguments.column_settings(args))
     corpus = make_corpus(recipe)
     if args.references:
-        split = Split(corpus.read_references(args.references), Path(args.references).name)
+        split = Split(corpus.read_references(arguments.references_name(args)), Path(args.references).name)
     else:
         split = attributed(corpus.load_split(args.split), args.split, recipe)
 

@@ -1,121 +1,133 @@
 """`manyturn predict`."""
 
 import argparse
+import heapq
+import itertools
 import json
-import re
 import sys
-from pathlib import Path
-from typing import Any
+import tempfile
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import IO, TYPE_CHECKING, Any
 
 from manyturn.errors import ManyturnError, located
-from manyturn.files import JSON_SUFFIXES, numbered_lines, read_records, read_text
-from manyturn.nlu import rasa
-from manyturn.nlu.slots import unmark
-from manyturn.nlu.utterances import UnreadableTextError, field_named, table_records
-from manyturn.scripts.model import add_model_options, open_pipeline
-from manyturn.states import name_key
-from manyturn.writing import OutputKind, check_output, write_json_lines
+from manyturn.nlu.columns import NAMING_HINT, Columns
+from manyturn.nlu.sources import PREDICTED_BY, Source
+from manyturn.scripts import arguments
+from manyturn.scripts.model import add_model_options, model_name, open_pipeline, option_names
+from manyturn.scripts.predict_inputs import Input, read_inputs
+from manyturn.writing import OutputKind, check_output, reporting_full_disk, write_lines
 
-Record = dict[str, Any]
+if TYPE_CHECKING:
+    from manyturn.modeling.inference.answering import Answerer
 
-_KEPT_KEYS = ("id", "dialog_id", "text")
-# An answer can look just like a reference, so each line says that it is one.
-_SIGNED = "predicted_by"
-_ANSWERS = OutputKind("answers from manyturn predict", lambda line: _SIGNED in line)
+_ANSWERS = OutputKind("answers from manyturn predict", lambda line: PREDICTED_BY in line)
+# A window of inputs is sorted by length, so that its batches need little padding.
+_WINDOW_INPUTS, _WINDOW_CHARACTERS = 2048, 4_000_000
+_BATCH = 256
+_LONGEST_TRIED = 16
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments on `parser`."""
-    parser.add_argument("model", help="a run folder or a Hub id")
+    parser.add_argument("model", help="a run folder, a bundle or a Hub id")
     add_model_options(parser, skip=("actions",))
     parser.add_argument(
-        "file", help="JSON Lines with `text` or `messages`, a table with a text column, or one text a line"
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="JSON Lines with `text` or `messages`, a table or workbook with a text column, Rasa's YAML, "
+        "one text a line, a folder of those, or hf:OWNER/DATASET",
     )
+    parser.add_argument("--split", default="test", help="of a dataset or a folder that has several; default: test")
+    arguments.add_columns(parser)
     parser.add_argument("--output", metavar="FILE", help="write the JSON Lines here instead of printing them")
 
 
 def run(args: argparse.Namespace) -> None:
-    """Answer each input of `args.file`, and give the answers as JSON Lines under the inputs' ids."""
-    check_output(args.output, _ANSWERS, inputs=[args.file])
-    records = read_inputs(args.file)
-    model = open_pipeline(args.model, args)
-    name = Path(args.model).resolve().name if Path(args.model).is_dir() else args.model  # a path may be private
-    inputs = []
-    for place, record in records:
-        with located(place):
-            inputs.append(model.preprocess(_model_input(record, is_chat=model.task != "multi-label-nlu")))
-    try:
-        answers = model(inputs)
-    except UnreadableTextError as error:
-        place = next((place for place, record in records if record.get("text") == error.text), args.file)
-        raise ManyturnError(f"{place}: {error}") from None
-    except ManyturnError as error:
-        raise ManyturnError(f"{args.file}: {error}") from None
-    lines = [
-        {"id": position, **{key: record[key] for key in _KEPT_KEYS if key in record}, **answer, _SIGNED: name}
-        for position, ((_, record), answer) in enumerate(zip(records, answers))
-    ]
-    if args.output:
-        write_json_lines(args.output, lines)
-    else:
-        sys.stdout.writelines(json.dumps(line, ensure_ascii=False) + "\n" for line in lines)
-
-
-def read_inputs(path: str) -> list[tuple[str, Record]]:
-    """`(location, input)` pairs, where an input has a `text` or `messages`, and any `id` and `dialog_id`.
-
-    Args:
-        path: JSON, JSON Lines, Rasa's YAML, a table, or one text a line.
-    """
-    suffix = Path(path).suffix.lower()
-    records: list[tuple[str, Record]]
-    if suffix in JSON_SUFFIXES:
-        records = rasa.unwrapped(read_records(path))
-    elif suffix in rasa.YAML_SUFFIXES:
-        records = rasa.yaml_records(path)
-    elif suffix in (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers"):
-        records = table_records(path)
-    else:
-        lines = list(numbered_lines(read_text(path)))
-        if not lines:
-            raise ManyturnError(f"{path}: the file is empty")
-        if _is_header(lines[0][1]):  # Excel saves a table with tabs as ".txt"
-            records = table_records(path)
+    """Answer each input of `args.files`, and give the answers as JSON Lines under the inputs' ids."""
+    check_output(args.output, _ANSWERS, inputs=args.files)
+    source = Source(args.files, Columns.from_settings(args), args.split, labelled=False)
+    # Every input is read and checked before the first answer. They wait on disk, as a pipe cannot be read twice.
+    with tempfile.TemporaryFile("w+", encoding="ascii") as waiting:
+        with reporting_full_disk(tempfile.gettempdir()):
+            waiting.writelines(json.dumps(one) + "\n" for one in read_inputs(source))
+        check_output(args.output, _ANSWERS, inputs=source.files)
+        for remark in source.remarks:
+            print(remark, file=sys.stderr)
+        predictor = _Predictor(open_pipeline(args.model, args), model_name(args.model))
+        predictor.check(_reread(waiting))
+        lines = predictor.lines(_reread(waiting))
+        if args.output:
+            write_lines(args.output, lines)
         else:
-            records = [(f"{path}, line {number}", {"text": line}) for number, line in lines]
-    # Only a labelled file has slot marks. In any other, brackets are the user's own.
-    is_labelled = any(field_named(key) == "intents" for key in {key for _, record in records for key in record})
-    inputs = []
-    for place, record in records:
-        with located(place):
-            inputs.append((place, _with_usual_keys(record, is_labelled)))
-    return inputs
+            sys.stdout.writelines(lines)
 
 
-def _is_header(line: str) -> bool:
-    fields = [field_named(cell) for cell in re.split(r"[,;|\t]", line)]
-    return "text" in fields and ("\t" in line or None not in fields)
+class _Predictor:
+    def __init__(self, model: "Answerer", name: str) -> None:
+        self.model, self.name, self.options = model, name, dict(model.default_options)
+        if "reference_time" in option_names(model):  # a run that passes midnight keeps one "tomorrow"
+            self.options.setdefault("reference_time", datetime.now())
+
+    def check(self, inputs: Iterable[Input]) -> None:
+        """Find what the model would refuse now, and not after an hour's work: most likely, a text that is too long."""
+        longest: list[tuple[int, int, Input]] = []
+        count = 0
+        for count, one in enumerate(inputs, 1):
+            self._model_input(one)
+            keep = heapq.heappush if len(longest) < _LONGEST_TRIED else heapq.heappushpop
+            keep(longest, (one.size, -count, one))
+        if count > _WINDOW_INPUTS:
+            self._answers([one for _, _, one in sorted(longest, key=lambda entry: -entry[1])])
+
+    def lines(self, inputs: Iterable[Input]) -> Iterator[str]:
+        """A line of JSON for each of `inputs`, in their order."""
+        positions = itertools.count()
+        for window in _windows(inputs):
+            numbered = sorted(zip(window, positions), key=lambda pair: pair[0].size)
+            lines = {}
+            for start in range(0, len(numbered), _BATCH):
+                batch = numbered[start : start + _BATCH]
+                for (one, position), answer in zip(batch, self._answers([one for one, _ in batch]), strict=True):
+                    line = {"id": position, **one.kept, **answer, PREDICTED_BY: self.name}
+                    lines[position] = json.dumps(line, ensure_ascii=False) + "\n"
+            yield from (lines[position] for position in sorted(lines))
+
+    def _answers(self, batch: list[Input]) -> list[Any]:
+        checked = list(map(self._model_input, batch))
+        try:
+            return self.model.answer(checked, **self.options)
+        except ManyturnError:
+            self.model.answer([], **self.options)  # a mistake in the options is no input's
+            for one, alone in zip(batch, checked):
+                with located(one.place):
+                    self.model.answer([alone], **self.options)
+            raise
+
+    def _model_input(self, one: Input) -> Any:
+        with located(one.place):
+            if self.model.takes_messages and one.messages is not None:
+                return self.model.preprocess(one.messages)
+            if "text" not in one.kept:
+                raise ManyturnError(f"this model takes a 'text', and not 'messages'; {NAMING_HINT}")
+            text = one.kept["text"]
+            return self.model.preprocess([{"role": "user", "content": text}] if self.model.takes_messages else text)
 
 
-def _with_usual_keys(record: Record, is_labelled: bool) -> Record:
-    usual: Record = {}
-    for key, value in record.items():
-        if name_key(key) in ("dialogid", "dialogueid"):
-            key = "dialog_id"
-        elif field_named(key) in ("id", "text") and not isinstance(value, list):
-            key = str(field_named(key))
-        elif name_key(key) == "messages":
-            key = "messages"
-        if usual.setdefault(key, value) != value and key in _KEPT_KEYS:
-            raise ManyturnError(f"two keys could hold the {key}")
-    if is_labelled and isinstance(usual.get("text"), str):
-        usual["text"] = unmark(usual["text"])[0]
-    return usual
+def _reread(file: IO[str]) -> Iterator[Input]:
+    file.seek(0)
+    return (Input(*json.loads(line)) for line in file)
 
 
-def _model_input(record: Record, is_chat: bool) -> object:
-    if is_chat and "messages" in record:
-        return record["messages"]
-    if "text" not in record:
-        raise ManyturnError(f"no key {'messages' if is_chat else 'text'!r}; it has {', '.join(record)}")
-    return [{"role": "user", "content": record["text"]}] if is_chat else record["text"]
+def _windows(inputs: Iterable[Input]) -> Iterator[list[Input]]:
+    window: list[Input] = []
+    characters = 0
+    for one in inputs:
+        window.append(one)
+        characters += one.size
+        if len(window) == _WINDOW_INPUTS or characters >= _WINDOW_CHARACTERS:
+            yield window
+            window, characters = [], 0
+    if window:
+        yield window

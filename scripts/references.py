@@ -1,6 +1,7 @@
 """The references of `score` and `compare`: a benchmark's split, or a user's file."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ from manyturn.files import JSON_SUFFIXES, read_records
 from manyturn.ids import ID, id_key, normalize_id
 from manyturn.loaders.splits import load_split
 from manyturn.metrics.scorer import Scorer
-from manyturn.nlu.rasa import unwrapped
-from manyturn.nlu.utterances import field_named, read_utterance_file
+from manyturn.nlu.columns import Columns
+from manyturn.nlu.utterances import read_utterance_file
 from manyturn.scripts import arguments
 from manyturn.scripts.predictions import PredictionFile, Record, record_ids
 from manyturn.states import name_key
@@ -25,19 +26,26 @@ def load_references(args: argparse.Namespace, scorer: Scorer) -> Any:
     return rows if ID in rows.column_names else rows.add_column(ID, [str(index) for index in range(len(rows))])
 
 
-def read_references(path: str, scorer: Scorer, labels_are_numbers: bool = False) -> list[Record]:
+def read_references(
+    path: str, scorer: Scorer, labels_are_numbers: bool = False, columns: Columns | None = None
+) -> list[Record]:
     """The rows of a user's file, each with an id. Any file that `manyturn evaluate --references` takes will do.
 
     Args:
         path: The file.
         scorer: Says which column is needed.
         labels_are_numbers: The predictions are label ids or multi-hot rows, so the file's numbers stay numbers.
+        columns: The headings that the user has named for a file of utterances.
     """
-    column = scorer.columns[0]
-    is_table = column in _UTTERANCE_COLUMNS and Path(path).suffix.lower() not in JSON_SUFFIXES
-    records = [] if is_table else unwrapped(read_records(path))
-    if is_table or (column in _UTTERANCE_COLUMNS and not labels_are_numbers and _are_utterances(records)):
-        file = read_utterance_file(path)
+    column, columns = scorer.columns[0], columns or Columns()
+    is_one_json = Path(path).suffix.lower() in JSON_SUFFIXES and Path(path).exists()
+    is_table = column in _UTTERANCE_COLUMNS and not is_one_json
+    records = [] if is_table else read_records(path)
+    if is_table or (column in _UTTERANCE_COLUMNS and not labels_are_numbers and _are_utterances(records, columns)):
+        file = read_utterance_file(path, columns, split="test")
+        for remark in file.choices:
+            print(remark, file=sys.stderr)
+        records = records if len(records) == len(file.rows) and not columns.id else []  # they may have a dialog_id
         rows = [(place, dict(row)) for place, row in zip(file.places, file.rows)]
     elif column == "utterances" and any("messages" in record for _, record in records):
         from manyturn.modeling.chats.reading import read_dialogs
@@ -91,9 +99,9 @@ def _is_same_utterance(answered: str, reference: str) -> bool:
     return "](" in answered or name_key(reference) == name_key(answered)
 
 
-def _are_utterances(records: list[tuple[str, Record]]) -> bool:
+def _are_utterances(records: list[tuple[str, Record]], columns: Columns) -> bool:
     keys = {key for _, record in records for key in record}
-    return "reference" not in keys and "text" in map(field_named, keys)
+    return "reference" not in keys and ("rasa_nlu_data" in keys or "text" in columns.fields(keys).values())
 
 
 def _need_the_dialog_reader(records: list[tuple[str, Record]]) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from manyturn import registry
 from manyturn.errors import ManyturnError, located
 from manyturn.metrics.scorer import Scorer, Tally
+from manyturn.nlu.columns import Columns
 from manyturn.scripts import arguments
 from manyturn.scripts.predictions import PredictionFile, read_prediction_file
 from manyturn.scripts.references import by_reference_id, load_references, read_references
@@ -38,6 +39,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--resamples", type=arguments.positive, default=1000, metavar="N", help="default: 1000")
     arguments.add_json(parser)
     add_scoring_options(parser, registry.METRICS)
+    arguments.add_columns(parser)
 
 
 def add_scoring_options(parser: argparse.ArgumentParser, names: Iterable[str]) -> None:
@@ -118,7 +120,8 @@ def _references(args: argparse.Namespace, scorer: Scorer, files: list[Prediction
             raise ManyturnError(f"{scorer.name} takes no references")
         return None
     predicted = (item for row in files[0].by_id.values() if isinstance(row, list) for item in row)
-    return read_references(args.references, scorer, labels_are_numbers=isinstance(next(predicted, None), int | float))
+    labels_are_numbers = isinstance(next(predicted, None), int | float)
+    return read_references(arguments.references_name(args), scorer, labels_are_numbers, Columns.from_settings(args))
 
 
 def _metric_options(names: Iterable[str]) -> dict[str, dict[str, dataclasses.Field[Any]]]:

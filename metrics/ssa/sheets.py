@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,10 +10,11 @@ from typing import TypedDict
 
 from manyturn.errors import ManyturnError
 from manyturn.tables import read_table
+from manyturn.workbooks import WORKBOOK_SUFFIXES
 from manyturn.writing import check_output, write_text
 
 QUESTIONS = ("sensible", "specific")
-_SUFFIXES = (".csv", ".tsv")
+_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 _ANSWERS = {
     **dict.fromkeys(("1", "1.0", "y", "yes", "true", "예", "네"), True),
     **dict.fromkeys(("0", "0.0", "n", "no", "false", "아니오", "아니요"), False),
@@ -53,7 +55,10 @@ def read_sheets(path: Path) -> dict[str, list[Rating]]:
     """Each reply's ratings, from the sheet or the folder at `path`. A rater may skip a row that another rated."""
     sheets = sorted(one for one in path.glob("[!.~]*") if one.suffix.lower() in _SUFFIXES) if path.is_dir() else [path]
     if not sheets:
-        raise ManyturnError(f"{path} has no CSV sheets")
+        raise ManyturnError(f"{path} has no CSV sheets or workbooks")
+    for first, second in itertools.combinations(sheets, 2):
+        if first.stem == second.stem:  # saving a sheet as a workbook leaves both, and its rater would count twice
+            raise ManyturnError(f"{first} and {second.name} seem to be one rater's sheet; remove one of them")
     ratings: dict[str, list[Rating]] = {}
     first_seen: dict[str, tuple[str, list[str]]] = {}
     for sheet in sheets:

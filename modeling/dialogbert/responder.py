@@ -22,6 +22,8 @@ class DialogBertResponder(Responder):
         checkpoint: The model, already on its device, and its tokenizer.
     """
 
+    setting_class = Setting
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__(checkpoint)
         self.processor = DialogBertProcessor(self.model.config, self.tokenizer)

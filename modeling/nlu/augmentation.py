@@ -3,6 +3,7 @@
 import random
 import re
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from manyturn.modeling.nlu.synthetic_values import Piece, make_phrase, make_value
@@ -10,6 +11,8 @@ from manyturn.modeling.utterances.label_phrases import name_forms
 from manyturn.nlu.ontology import Ontology
 from manyturn.nlu.slots import Slot
 from manyturn.nlu.utterances import Utterance
+
+_FURTHER_VALUE_SHARE = 0.7
 
 
 @dataclass
@@ -51,6 +54,8 @@ class Augmenter:
         self.values: defaultdict[str, list[str]] = defaultdict(list)
         for slot in (slot for row in rows for slot in row["slots"]):
             self.values[self._pool(slot["slot"])].append(slot["text"])
+        self.further_values: Mapping[str, list[str]] = {}
+        """Wordings for some slots that no row has, such as those of a lookup table."""
         self.queue: list[Utterance] = []
 
     def draw(self) -> Utterance:
@@ -81,6 +86,8 @@ class Augmenter:
         return f"<{kind}>" if kind in ("date", "time") else slot
 
     def _other_value(self, text: str, slot: str) -> str:
+        if slot in self.further_values and self.rng.random() < _FURTHER_VALUE_SHARE:
+            return self.rng.choice(self.further_values[slot])
         kind, rate = self.types[slot], self.rates.synthetic_values
         if kind == "count" and " " in text:
             rate = 0  # a made-up count is a bare number, which cannot stand for "a double room"

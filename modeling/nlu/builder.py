@@ -70,6 +70,7 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
         rates = Rates(**{rate.name: getattr(recipe, rate.name) * scarcity for rate in dataclasses.fields(Rates)})
         ontology = Ontology(config.intents, config.slots)
         augmenter = Augmenter(as_utterances(rows), ontology, _phrases(ontology.intents), rates, recipe.seed)
+        augmenter.further_values = self.further_values
         steps, size = self.batch_plan(len(rows))
         drawn = [augmenter.draw() for _ in range(steps * size)]
         # A change can push a row that was near the encoder's limit past it.

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Mapping
 from typing import Any, ClassVar, TypeVar
 
 import torch
@@ -40,6 +41,8 @@ class UtteranceBuilder(Builder[R]):
 
     corpus: UtteranceCorpus
     model_class: ClassVar[type[BackboneModel]]
+    further_values: Mapping[str, list[str]] = {}
+    """Wordings for each slot from the user's lookup tables and synonyms."""
     retunable = ("threshold",)
 
     def start(self, rows: list[Row]) -> Checkpoint:
@@ -55,10 +58,21 @@ class UtteranceBuilder(Builder[R]):
             processor = self.processor(checkpoint)
             processor.tokenize([row["text"] for row in to_read])
         if recipe.train_file:
+            self._take_lexicon(checkpoint.model.config.slots or {}, as_utterances(rows))
             survey = Survey(self.corpus, processor, as_utterances(rows), as_utterances(scored))
             survey.refuse_if_pointless()
             once(lambda: print(survey.report(), file=sys.stderr))
         return checkpoint
+
+    def _take_lexicon(self, entries: dict[str, Entry], rows: list[Utterance]) -> None:
+        """Put the synonyms in the slots' `entries`, and keep the lookup tables' values for training alone."""
+        lexicon, marked = self.corpus.lexicon, [slot for row in rows for slot in row["slots"]]
+        types = {name: entry["type"] for name, entry in entries.items()}
+        for name, synonyms in lexicon.slot_synonyms(types, marked).items():
+            given = self.corpus.given_ontology.slots.get(name, {}).get("synonyms", {})
+            entries[name] = {**entries[name], "synonyms": entries[name].get("synonyms", {}) | synonyms | given}
+        self.further_values, unused = lexicon.further_values(entries, marked)
+        self.corpus.remarks += [f"The lookup table {name!r} fits no slot, and is not used" for name in unused]
 
     def build(self, rows: list[Row]) -> Checkpoint:
         return self.new_checkpoint(self.corpus.ontology())

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, cast
@@ -13,8 +14,10 @@ from manyturn.modeling.training.corpus import Corpus, Scores
 from manyturn.modeling.utterances.labels import NluAnswer, as_utterances
 from manyturn.modeling.utterances.recipe import UtteranceRecipe
 from manyturn.modeling.utterances.scores import intent_and_slot_scores
+from manyturn.nlu.columns import Columns
+from manyturn.nlu.lexicon import Lexicon
 from manyturn.nlu.ontology import Ontology
-from manyturn.nlu.utterances import UnreadableTextError, read_utterance_file, unify_spelling
+from manyturn.nlu.utterances import UnreadableTextError, UtteranceFile, read_utterance_file, unify_spelling
 from manyturn.nlu.values import NLUPP_REFERENCE_TIME
 
 # Settings were chosen on NLU++'s files before this one, so the others are also scored alone.
@@ -32,18 +35,30 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
         super().__init__(recipe)
         self.remarks: list[str] = []
         """What the files that were read hold besides their rows."""
+        self.lexicon = Lexicon()
+        """The synonyms and lookup tables of `train_file`, once it is read."""
         self._places: dict[str, str] = {}
 
     def read_references(self, path: str | Path) -> list[Row]:
-        file = read_utterance_file(path)
+        # A file to score need not have the headings that were named for training.
+        return cast(list[Row], self._read(path, "test", Columns.from_settings(self.recipe, required=False)).rows)
+
+    def _read(self, path: str | Path, split: str, columns: Columns) -> UtteranceFile:
+        file = read_utterance_file(path, columns, split)
+        for choice in file.choices:
+            print(choice, file=sys.stderr)
         self.remarks += file.remarks
         for row, place in zip(file.rows, file.places):
             self._places.setdefault(row["text"], place)
-        return cast(list[Row], file.rows)
+        return file
 
     def read_own_files(self) -> tuple[list[Row], list[Row]]:
-        given = self.given_ontology
-        training, test = super().read_own_files()
+        recipe, given = self.recipe, self.given_ontology
+        file = self._read(str(recipe.train_file), "train", Columns.from_settings(recipe))
+        if "test" in file.other_splits and recipe.holdout and not recipe.eval_file:
+            recipe.eval_file = f"{recipe.train_file}#test"
+        self.lexicon, training = file.lexicon, cast(list[Row], file.rows)
+        test = self.read_references(recipe.eval_file) if recipe.eval_file else []
         both = cast(list[Row], unify_spelling(as_utterances(training + test), [*given.intents, *given.slots]))
         for row in both:
             row.pop("id", None)  # ids are no part of what is learnt, nor of a split's fingerprint

@@ -1,11 +1,12 @@
 """The settings that all three NLU models have."""
 
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from manyturn.errors import ManyturnError
 from manyturn.modeling.training.recipe import Recipe
+from manyturn.nlu.dataset_records import HUB_PREFIX, is_dataset
 
 
 class UtteranceRecipe(Recipe):
@@ -19,6 +20,14 @@ class UtteranceRecipe(Recipe):
     """How much of NLU++ is trained on: a twentieth (`low`), a tenth (`mid`) or nine tenths (`large`)."""
     fold: Literal["all"] | NonNegativeInt | list[NonNegativeInt] = 0
     """Which fold of NLU++. A list, or `all`, trains each and reports the mean and the spread."""
+    text_column: str | None = None
+    """The heading of the utterances in your files, if it is not `text`, `utterance` or `sentence`."""
+    intent_column: str | None = None
+    """The heading of their intents, if it is not `intent`, `label` or `category`; `-` for none."""
+    slot_column: str | None = None
+    """The heading of their listed slots, if it is not `slots`, `entities` or `spans`; `-` for none."""
+    id_column: str | None = None
+    """The heading of their ids, if it is not `id`; `-` for none."""
     ontology: str | None = None
     """A JSON file with descriptions of your intents and the types of your slots."""
     backbone: str = "sentence-transformers/all-MiniLM-L6-v2"
@@ -39,6 +48,18 @@ class UtteranceRecipe(Recipe):
     """The fewest steps to train for, however few the rows."""
     passes: float = Field(10, gt=0)
     """How many examples are drawn for each training row."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_own_data(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        """A recipe's file may list several files, and a Hub dataset is the user's own data like any other."""
+        listed = [key for key in ("train_file", "eval_file") if isinstance(settings.get(key), list)]
+        settings = settings | {key: ",".join(map(str, settings[key])) for key in listed}
+        dataset, config = str(settings.get("dataset")), settings.get("config")
+        if "/" in dataset and not settings.get("train_file"):
+            name = dataset if is_dataset(dataset) else HUB_PREFIX + dataset
+            return settings | {"train_file": f"{name}:{config}" if config else name}
+        return settings
 
     @model_validator(mode="after")
     def _one_source(self) -> "UtteranceRecipe":

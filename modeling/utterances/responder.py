@@ -9,8 +9,9 @@ from manyturn.errors import wrong_type
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.responder import Responder
 from manyturn.modeling.utterances.labels import FilledSlot, Found, NluAnswer, ScoredIntent, Span, unknown_labels_remark
+from manyturn.nlu.lexicon import wording_key
 from manyturn.nlu.utterances import Utterance
-from manyturn.nlu.values import SlotSpan, read_moment, resolve_slots
+from manyturn.nlu.values import SlotSpan, canonical_value, read_moment, resolve_slots
 
 TOKENS_PER_BATCH = 1024
 
@@ -63,7 +64,12 @@ class UtteranceResponder(Responder, ABC):
             return []
         entries = self.model.config.slots
         typed = [SlotSpan(slot, entries[slot]["type"], start, end) for slot, start, end in spans]
-        return [
-            FilledSlot(slot=slot, text=text[start:end], start=start, end=end, value=value)
-            for (slot, start, end), value in zip(spans, resolve_slots(text, typed, now))
-        ]
+        filled = []
+        for (slot, start, end), value in zip(spans, resolve_slots(text, typed, now)):
+            words, entry = text[start:end], entries[slot]
+            # Words that the grammar has read keep their value, which their neighbours may have settled.
+            if "synonyms" in entry and (value is None or entry["type"] == "text"):
+                meant = entry["synonyms"].get(wording_key(words))
+                value = value if meant is None else canonical_value(meant, entry["type"], now)
+            filled.append(FilledSlot(slot=slot, text=words, start=start, end=end, value=value))
+        return filled

@@ -1,9 +1,12 @@
 """Reading users' files, with errors that name the file and the line."""
 
+import io
+import itertools
 import json
+import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +14,7 @@ from manyturn.errors import ManyturnError, wrong_type
 
 MAX_FILE_BYTES = 2**30
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_BLOCK_BYTES = 2**20
 
 # What another script, or damaged UTF-8, looks like when it is read as Western European.
 _MISREAD = re.compile(r"[^\x00-\x7f]{4}|Ã[\xa1-\xbf]|â€")
@@ -29,17 +33,57 @@ def read_text(path: str | Path) -> str:
     Returns:
         Its text, without a byte-order mark and with every line ending as a newline.
     """
-    from charset_normalizer import from_bytes
+    return _decode(checked_file(path).read_bytes(), path)
 
+
+def read_lines(path: str | Path) -> Iterator[str]:
+    """The lines of what `read_text` gives, without holding them all, and without a code fence around them.
+
+    Args:
+        path: The file.
+
+    Yields:
+        Each line with its newline.
+    """
+    with checked_file(path).open("rb") as file:
+        line = 1
+        while block := file.read(_BLOCK_BYTES):
+            # UTF-16 and UTF-32, which are full of zeros, cannot be cut after a newline's byte.
+            block += file.read(MAX_FILE_BYTES) if b"\0" in block else file.readline(MAX_FILE_BYTES)
+            text = _decode(block, path, line)
+            if line == 1 and not file.peek(1):
+                text = without_code_fence(text)
+            line += text.count("\n")
+            yield from io.StringIO(text)
+
+
+def checked_file(path: str | Path) -> Path:
+    """`path`, if it is a file within the limit of size."""
     path = Path(path)
     if not path.exists() or path.is_dir():
         raise ManyturnError(f"{path}: no such file")
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ManyturnError(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+    return path
+
+
+def split_part(name: str | Path) -> tuple[str, str | None]:
+    """The file and the part of it in a name like `book.xlsx#Sheet2`. A `#` in a file's own name stays there."""
+    name = str(name)
+    if "#" not in name or os.path.exists(name):
+        return name, None
+    cuts = [index for index, character in enumerate(name) if character == "#"]
+    cut = next((index for index in cuts if os.path.exists(name[:index])), cuts[-1])
+    return name[:cut], name[cut + 1 :]
+
+
+def _decode(content: bytes, path: str | Path, first_line: int = 1) -> str:
+    from charset_normalizer import from_bytes
+
     # With an empty sample, the first encoding that fits the whole file wins. Otherwise the library weighs how
     # usual the text looks, and takes UTF-8 with a few symbols in it for something else.
     match = from_bytes(
-        path.read_bytes(),
+        content,
         cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"],
         steps=1,
         chunk_size=0,
@@ -49,12 +93,12 @@ def read_text(path: str | Path) -> str:
         raise ManyturnError(f"{path}: not text in a known encoding; save the file as UTF-8")
     text = str(match)
     if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
+        line = text.count("\n", 0, text.index("\0")) + first_line
         raise ManyturnError(f"{path}, line {line}: a NUL character, which text never has; save the file as UTF-8")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if match.encoding == "cp1252" and (misread := _MISREAD.search(text)):
-        line = text.count("\n", 0, misread.start()) + 1
+        line = text.count("\n", 0, misread.start()) + first_line
         raise ManyturnError(f"{path}, line {line}: neither UTF-8 nor Western European text; save the file as UTF-8")
     return text.removeprefix("\ufeff")
 
@@ -90,19 +134,34 @@ def read_records(path: str | Path) -> list[tuple[str, dict[str, Any]]]:
     Returns:
         `(location, object)` pairs. A location, such as "a.jsonl, line 3", is for use in errors.
     """
-    text = without_code_fence(read_text(path)).rstrip()
-    if not text:
+    return list(stream_records(path))
+
+
+def stream_records(path: str | Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """What `read_records` gives, one pair at a time. JSON Lines are never held whole.
+
+    Args:
+        path: The file.
+    """
+    lines = itertools.dropwhile(lambda numbered: not numbered[1].strip(), enumerate(read_lines(path), 1))
+    start, first = next(lines, (0, ""))
+    if not first:
         raise ManyturnError(f"{path}: the file is empty")
-    if _OBJECT_PER_LINE.match(text):
-        records = [(f"{path}, line {number}", parse_json(line, path, number)) for number, line in numbered_lines(text)]
-    elif isinstance(content := parse_json(text, path), list):
-        records = [(f"{path}, item {number}", item) for number, item in enumerate(content, 1)]
+    records: Iterable[tuple[str, object]]
+    if _OBJECT_PER_LINE.match(first):
+        records = (
+            (f"{path}, line {number}", parse_json(line.rstrip(), path, number))
+            for number, line in itertools.chain([(start, first)], lines)
+            if line.strip()
+        )
+    elif isinstance(content := parse_json("".join([first, *(line for _, line in lines)]).rstrip(), path, start), list):
+        records = ((f"{path}, item {number}", item) for number, item in enumerate(content, 1))
     else:
         records = [(str(path), content)]
     for place, record in records:
         if not isinstance(record, dict):
             raise ManyturnError(f"{place}: {wrong_type('a JSON object', record)}")
-    return records
+        yield place, record
 
 
 def parse_json(text: str, path: str | Path, first_line: int = 1) -> Any:

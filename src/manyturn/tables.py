@@ -1,46 +1,52 @@
-"""Reading a table as a spreadsheet saves it."""
+"""Reading a table as a spreadsheet saves it: as text, or in a workbook."""
 
 import csv
-import io
+import itertools
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from manyturn.errors import ManyturnError
-from manyturn.files import read_text, without_code_fence
+from manyturn.files import read_lines, split_part
 from manyturn.states import name_key
+from manyturn.workbooks import is_workbook, read_workbook
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20
 _LONGEST_HEADER = 100_000
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 _OTHER_SEPARATOR = re.compile(r"\t|[,;|](?=[^\W\d])")  # in prose, a space follows
 _MARKDOWN_RULE = re.compile(r"[-:\s]*---[-:\s]*")
 
 
+Rows = Iterator[tuple[int, list[str]]]
+"""`(line, cells)` pairs."""
+
+
+class NoHeaderError(ManyturnError):
+    """A table has none of the headings that were expected."""
+
+
 @dataclass
-class Sheet:
-    """A whole table.
+class Header:
+    """The top of a table.
 
     Attributes:
-        path: The file.
+        path: The file, with its sheet if it is a workbook.
         headings: As they are written, without spaces around them. Some may be blank, or the same.
         header_line: The line that they stand on.
-        rows: One cell for each heading, without spaces around it. Empty rows are left out.
-        lines: The line on which each row starts.
+        unit: What an editor of the file calls a line.
     """
 
     path: str | Path
     headings: list[str]
     header_line: int
-    rows: list[list[str]]
-    lines: list[int]
+    unit: str
 
-    def place(self, row: int) -> str:
-        """Where the row with this index stands, for use in errors."""
-        return f"{self.path}, line {self.lines[row]}"
+    def at(self, line: int) -> str:
+        """Where a line stands, for use in errors."""
+        return f"{self.path}, {self.unit} {line}"
 
     def column(self, name: str, headings: Collection[str]) -> int | None:
         """The index of the one column that has any of `headings`, or None. Errors call the column `name`."""
@@ -49,53 +55,83 @@ class Sheet:
         if len(found) > 1:
             first, second = (self.headings[index] for index in found[:2])
             raise ManyturnError(
-                f"{self.path}, line {self.header_line}: both {first!r} and {second!r} could be the {name} column"
+                f"{self.at(self.header_line)}: both {first!r} and {second!r} could be the {name} column"
             )
         return found[0] if found else None
 
 
+@dataclass
+class Sheet(Header):
+    """A whole table.
+
+    Attributes:
+        rows: One cell for each heading, without spaces around it. Empty rows are left out.
+        lines: The line on which each row starts.
+    """
+
+    rows: list[list[str]]
+    lines: list[int]
+
+    def place(self, row: int) -> str:
+        """Where the row with this index stands, for use in errors."""
+        return self.at(self.lines[row])
+
+
 class _Header(NamedTuple):
     line: int
-    separator: str
+    separator: str  # empty in a workbook
     cells: list[str]
 
 
 def read_sheet(path: str | Path, *expected: Collection[str]) -> Sheet:
-    """Read every column of a CSV or TSV file, whatever its separator, and under any title.
+    """Read every column of a workbook's sheet, or of a CSV or TSV file whatever its separator, under any title.
 
     Args:
-        path: The file.
+        path: The file. Of a workbook, the one sheet that has the most of the expected headings is read, unless the
+            path names another, as `book.xlsx#Shops` does.
         *expected: Groups of headings, by which the header is found: it has at least one of each group. Of several
             such lines, the header is the first that has the most. Case, spaces and punctuation do not count.
     """
-    if Path(path).suffix.lower() in _WORKBOOKS:
-        raise ManyturnError(f"{path}: save the sheet as CSV UTF-8")
-    text = without_code_fence(read_text(path))
-    if not text.strip():
-        raise ManyturnError(f"{path}: the file is empty")
-    header = _find_header(path, text, expected)
-    headings = [cell.strip() for cell in header.cells]
-    while not headings[-1]:
-        headings.pop()
-    sheet, width = Sheet(path, headings, header.line, [], []), len(headings)
-    for line, cells in _rows_under(header, path, text):
-        if len(cells) != width:
-            if any(cells[width:]):
-                raise ManyturnError(
-                    f"{path}, line {line}: more cells than the header has; quote a cell that holds {header.separator!r}"
-                )
-            if len(cells) == 1 and (other := _OTHER_SEPARATOR.search(cells[0])) and other[0] != header.separator:
-                raise ManyturnError(
-                    f"{path}, line {line}: the row is separated by {other[0]!r}, the header by {header.separator!r}"
-                )
-            cells = (cells + [""] * width)[:width]
-        is_rule = not sheet.rows and _MARKDOWN_RULE.fullmatch("".join(cells))
-        if any(cells) and cells != headings and not is_rule:  # files that were joined repeat the header
-            sheet.rows.append(cells)
-            sheet.lines.append(line)
-    if not sheet.rows:
-        raise ManyturnError(f"{path}: no rows under the header")
+    tables = open_tables(path, *expected)
+    matches = {name: _matches(header.headings, _keys(expected)) for name, (header, _) in tables.items()}
+    best = [name for name in tables if matches[name] == max(matches.values())]
+    if len(best) > 1:
+        raise ManyturnError(
+            f"{path}: the sheets {best[0]!r} and {best[1]!r} both have this table's headings; "
+            f"name one, as in {path}#{best[0]}"
+        )
+    header, rows = tables[best[0]]
+    sheet = Sheet(header.path, header.headings, header.header_line, header.unit, [], [])
+    for line, cells in rows:
+        sheet.rows.append(cells)
+        sheet.lines.append(line)
     return sheet
+
+
+def open_tables(path: str | Path, *expected: Collection[str]) -> dict[str, tuple[Header, Rows]]:
+    """The tables in a file that have a header, with their rows still to be read. A text file is never held whole.
+
+    Args:
+        path: The file, as for `read_sheet`.
+        *expected: Groups of headings, as for `read_sheet`.
+
+    Returns:
+        At least one table, under the name of its sheet. That of a text file has the name "".
+    """
+    if Path(path).suffix.lower() == ".numbers":
+        raise ManyturnError(f"{path}: export the sheet from Numbers as Excel or CSV")
+    if is_workbook(path):
+        return _workbook_tables(path, expected)
+    lines = read_lines(path)
+    top = list(itertools.islice(lines, _TITLE_ROWS))
+    if len(top) < _TITLE_ROWS and not "".join(top).strip():
+        raise ManyturnError(f"{path}: the file is empty")
+    found = _best_header(_possible_headers(top), expected)
+    if found is None:
+        raise _no_header(path, expected, "lines", "".join(top).strip().partition("\n")[0])
+    header = Header(path, _headings(found), found.line, "line")
+    rows = _rows_under(found, path, itertools.chain(top[found.line :], lines))
+    return {"": (header, _filled_rows(header, found.separator, rows))}
 
 
 def read_table(path: str | Path, columns: Mapping[str, tuple[str, ...]]) -> list[tuple[str, dict[str, str]]]:
@@ -116,28 +152,84 @@ def read_table(path: str | Path, columns: Mapping[str, tuple[str, ...]]) -> list
     ]
 
 
-def _find_header(path: str | Path, text: str, expected: tuple[Collection[str], ...]) -> _Header:
-    groups = [set(map(name_key, group)) - {""} for group in expected]
-    best, most = None, 0
-    for number, line in enumerate(text.split("\n", _TITLE_ROWS)[:_TITLE_ROWS], 1):
+def _workbook_tables(path: str | Path, expected: tuple[Collection[str], ...]) -> dict[str, tuple[Header, Rows]]:
+    file, wanted = split_part(path)
+    sheets, tables = read_workbook(file, wanted), {}
+    for name, rows in sheets.items():
+        candidates = (_Header(line, "", cells) for line, cells in rows[:_TITLE_ROWS])
+        if found := _best_header(candidates, expected):
+            header = Header(f"{file}#{name}", _headings(found), found.line, "row")
+            below = [(line, cells) for line, cells in rows if line > found.line]
+            tables[name] = header, _filled_rows(header, "", iter(below))
+    if not tables:
+        _, first = next(iter(sheets.values()))[0]
+        raise _no_header(path, expected, "rows of any sheet", ", ".join(filter(None, first)))
+    # A blank form beside the filled one is no table.
+    return {name: table for name, table in tables.items() if sheets[name][-1][0] > table[0].header_line} or tables
+
+
+def _possible_headers(lines: list[str]) -> Iterator[_Header]:
+    for number, line in enumerate(lines, 1):
         # A header of one column has no separator, and then commas in the rows are part of the text.
         for separator in [one for one in _SEPARATORS if one in line] or ["\t"]:
-            cells = next(csv.reader([line[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True), [])
-            keys = set(map(name_key, cells))
-            matches = [len(group & keys) for group in groups]
-            if all(matches) and sum(matches) > most:
-                best, most = _Header(number, separator, cells), sum(matches)
-    if best is None:
-        wanted = " and ".join(repr(next(iter(group))) for group in expected)
-        first = text.lstrip().partition("\n")[0][:80]
-        raise ManyturnError(f"{path}: no header with {wanted} in the first {_TITLE_ROWS} lines; it begins {first!r}")
-    return best
+            reader = csv.reader([line.rstrip("\n")[:_LONGEST_HEADER]], delimiter=separator, skipinitialspace=True)
+            yield _Header(number, separator, next(reader, []))
 
 
-def _rows_under(header: _Header, path: str | Path, text: str) -> Iterator[tuple[int, list[str]]]:
-    """`(line, cells)` pairs."""
-    body = "".join(text.split("\n", header.line)[header.line :]).rstrip()
-    reader = csv.reader(io.StringIO(body), delimiter=header.separator, skipinitialspace=True, strict=True)
+def _keys(expected: tuple[Collection[str], ...]) -> list[set[str]]:
+    return [set(map(name_key, group)) - {""} for group in expected]
+
+
+def _matches(cells: list[str], groups: list[set[str]]) -> int:
+    """How many of the expected headings there are among `cells`; 0 unless there is one of each group."""
+    keys = set(map(name_key, cells))
+    counts = [len(group & keys) for group in groups]
+    return sum(counts) if all(counts) else 0
+
+
+def _best_header(candidates: Iterable[_Header], expected: tuple[Collection[str], ...]) -> _Header | None:
+    groups = _keys(expected)
+    best = max(candidates, key=lambda header: _matches(header.cells, groups), default=None)
+    return best if best and _matches(best.cells, groups) else None
+
+
+def _no_header(path: str | Path, expected: tuple[Collection[str], ...], unit: str, first: str) -> NoHeaderError:
+    wanted = " and ".join(repr(next(iter(group))) for group in expected)
+    return NoHeaderError(f"{path}: no header with {wanted} in the first {_TITLE_ROWS} {unit}; it begins {first[:80]!r}")
+
+
+def _headings(header: _Header) -> list[str]:
+    headings = [cell.strip() for cell in header.cells]
+    while not headings[-1]:
+        headings.pop()
+    return headings
+
+
+def _filled_rows(header: Header, separator: str, rows: Rows) -> Rows:
+    """The rows that hold something, each with one cell for each heading."""
+    width, is_first = len(header.headings), True
+    for line, cells in rows:
+        if len(cells) != width:
+            if separator:  # in a workbook, a note beside the table cannot be a piece of a cell
+                _check_separators(header.at(line), cells, width, separator)
+            cells = (cells + [""] * width)[:width]
+        is_rule = is_first and _MARKDOWN_RULE.fullmatch("".join(cells))
+        if any(cells) and cells != header.headings and not is_rule:  # files that were joined repeat the header
+            is_first = False
+            yield line, cells
+    if is_first:
+        raise ManyturnError(f"{header.path}: no rows under the header")
+
+
+def _check_separators(place: str, cells: list[str], width: int, separator: str) -> None:
+    if any(cells[width:]):
+        raise ManyturnError(f"{place}: more cells than the header has; quote a cell that holds {separator!r}")
+    if len(cells) == 1 and (other := _OTHER_SEPARATOR.search(cells[0])) and other[0] != separator:
+        raise ManyturnError(f"{place}: the row is separated by {other[0]!r}, the header by {separator!r}")
+
+
+def _rows_under(header: _Header, path: str | Path, lines: Iterable[str]) -> Rows:
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
     line = header.line + 1
     try:
         for cells in reader:

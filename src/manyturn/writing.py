@@ -7,6 +7,7 @@ import re
 import secrets
 import shutil
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,20 +75,27 @@ def write_text(path: str | Path, text: str) -> None:
     Raises:
         ManyturnError: If the text is not valid Unicode, or the system refuses, as when the disk is full.
     """
-    try:
-        content = text.encode("utf-8")
-    except UnicodeEncodeError as error:
-        line = text.count("\n", 0, error.start) + 1
-        raise ManyturnError(f"cannot write {path}, line {line}: {describe_surrogate(error)}") from None
+    content = b"".join(_encoded(path, [text]))
     with _reporting(path):
-        if stream := _standard_stream(Path(path)):
-            stream.flush()
-            with open(stream.fileno(), "wb", closefd=False) as file:
-                file.write(content)
-        elif _is_stream(Path(path)):
-            Path(path).write_bytes(content)
-        else:
-            _replace(Path(os.path.realpath(path)), content)
+        _write(Path(path), [content])
+
+
+def write_lines(path: str | Path, lines: Iterable[str]) -> None:
+    """As `write_text`, for lines that take long to make and are never all held. A pipe gets them as they come.
+
+    Args:
+        path: Where to write.
+        lines: Each with its newline.
+    """
+    with _reporting(path):
+        if _is_stream(Path(path)):
+            return _write(Path(path), _encoded(path, lines))
+        # Until the last line they are in a file with no name, so that even a killed process leaves nothing behind.
+        folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
+        with tempfile.TemporaryFile(dir=folder) as waiting:
+            waiting.writelines(_encoded(path, lines))
+            waiting.seek(0)
+            _write(Path(path), waiting)
 
 
 def write_json(path: str | Path, content: object) -> None:
@@ -148,7 +156,30 @@ def _reporting(path: str | Path) -> Iterator[None]:
         raise ManyturnError(f"cannot write {path}: {error.strerror or error}") from None
 
 
-def _replace(target: Path, content: bytes) -> None:
+def _encoded(path: str | Path, pieces: Iterable[str]) -> Iterator[bytes]:
+    line = 1
+    for text in pieces:
+        try:
+            yield text.encode("utf-8")
+        except UnicodeEncodeError as error:
+            line += text.count("\n", 0, error.start)
+            raise ManyturnError(f"cannot write {path}, line {line}: {describe_surrogate(error)}") from None
+        line += text.count("\n")
+
+
+def _write(path: Path, content: Iterable[bytes]) -> None:
+    if stream := _standard_stream(path):
+        stream.flush()
+        with open(stream.fileno(), "wb", closefd=False) as file:
+            file.writelines(content)
+    elif _is_stream(path):
+        with path.open("wb") as file:
+            file.writelines(content)
+    else:
+        _replace(Path(os.path.realpath(path)), content)
+
+
+def _replace(target: Path, content: Iterable[bytes]) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     earlier = target.stat() if target.exists() else None
     partial = target.with_name(f".manyturn-{secrets.token_hex(4)}.partial")
@@ -158,16 +189,30 @@ def _replace(target: Path, content: bytes) -> None:
                 shutil.copymode(target, partial)
                 with contextlib.suppress(PermissionError, AttributeError):  # few may, and Windows has no owners
                     os.chown(partial, earlier.st_uid, earlier.st_gid)
-            file.write(content)
+            file.writelines(content)
             file.flush()
             os.fsync(file.fileno())
         if earlier and earlier.st_nlink > 1:  # a new file would leave its other names with the old content
-            partial.unlink()
-            target.write_bytes(content)
+            _overwrite(target, partial)
         else:
             partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _overwrite(target: Path, source: Path) -> None:
+    """What makes the file longer is written first, so that a full disk is met before any old content is lost."""
+    earlier_size = target.stat().st_size
+    try:
+        with source.open("rb") as new, target.open("ab") as file:
+            new.seek(earlier_size)
+            shutil.copyfileobj(new, file)
+    except OSError:
+        os.truncate(target, earlier_size)
+        raise
+    with source.open("rb") as new, target.open("r+b") as file:
+        shutil.copyfileobj(new, file)
+        file.truncate()
 
 
 def _standard_stream(path: Path) -> TextIO | None:

@@ -8,10 +8,12 @@ from support import write_json, write_lines
 
 from manyturn import ManyturnError
 from manyturn.files import read_text
+from manyturn.nlu.columns import Columns
 from manyturn.nlu.ontology import Ontology
 from manyturn.nlu.slots import unmark
+from manyturn.nlu.sources import Source
 from manyturn.nlu.utterances import read_utterance_file, read_utterances, unify_spelling
-from manyturn.scripts.predict import read_inputs
+from manyturn.scripts import predict_inputs
 from manyturn.tables import read_sheet
 
 FRIDAY = {"slot": "date", "text": "friday", "start": 10, "end": 16, "value": None}
@@ -19,6 +21,10 @@ EXPECTED = [
     {"text": "café, for friday", "intents": ["book", "table"], "slots": [FRIDAY]},
     {"text": "hmm", "intents": [], "slots": []},
 ]
+
+
+def read_inputs(path):
+    return [(one.place, one.kept) for one in predict_inputs.read_inputs(Source(path, Columns(), "test", False))]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +89,7 @@ def test_json_forms(tmp_path):
             "line 1: .*'riday,', which cuts a word.*UTF-16",
         ),
         ("a.csv", b"text,intent,label\nhi,a,b\n", "both 'intent' and 'label'"),
-        ("a.xlsx", b"PK", "save the sheet as CSV"),
+        ("a.xlsx", b"PK", "cannot be read as a workbook"),
         ("a.jsonl", b'{"text": "a"}\n\n{"text": }\n', "line 3: not valid JSON"),
         ("a.jsonl", b'{"text": "ab", "slots": [{"slot": "s", "start": 1, "end": 5}]}', "runs from 1 to 5"),
         ("a.json", b'[{"text": "ab", "slots": {"s": {"text": "b", "span": [0, 1]}}}]', "item 1: .*offsets hold 'a'"),

@@ -10,6 +10,7 @@ from typing import TypedDict
 from manyturn.errors import ManyturnError, located, unknown, wrong_type
 from manyturn.files import read_json
 from manyturn.nlu.labels import label_key
+from manyturn.nlu.lexicon import Lexicon
 from manyturn.nlu.utterances import Utterance
 from manyturn.nlu.values import SLOT_TYPES
 
@@ -34,11 +35,12 @@ _TYPE_SPELLINGS = {
 
 
 class Entry(TypedDict, total=False):
-    """What an ontology says of a label. Only a slot has a `type`."""
+    """What an ontology says of a label. Only a slot has a `type`, and `synonyms`: the value for each wording."""
 
     description: str
     domain: list[str]
     type: str
+    synonyms: dict[str, str]
 
 
 @dataclass
@@ -144,11 +146,13 @@ def _entry(written: object, is_slot: bool) -> Entry:
         written = {"type" if is_type else "description": written}
     if written is not None and not isinstance(written, dict):
         raise wrong_type("a description, or an object with one", written)
-    keys = ("description", "domain", "type") if is_slot else ("description", "domain")
+    keys = ("description", "domain", "type", "synonyms") if is_slot else ("description", "domain")
     entry = Entry()
     for key, value in _with_keys(written or {}, keys).items():
         if key == "domain" and isinstance(value, list):
             entry["domain"] = [str(domain) for domain in value]
+        elif key == "synonyms":
+            entry["synonyms"] = _synonyms(value)
         elif not isinstance(value, str):
             raise wrong_type(f"the {key} to be text", value)
         elif key == "domain":
@@ -158,6 +162,16 @@ def _entry(written: object, is_slot: bool) -> Entry:
         else:
             entry["description"] = value
     return entry
+
+
+def _synonyms(written: object) -> dict[str, str]:
+    lexicon = Lexicon()
+    if not isinstance(written, dict) or not all(isinstance(one, list) for one in written.values()):
+        raise wrong_type('synonyms like {"New York": ["NYC", "the big apple"]}', written)
+    for value, wordings in written.items():
+        for words in wordings:
+            lexicon.add_synonym(str(words), value, "synonyms")
+    return lexicon.synonyms
 
 
 def _with_keys(written: dict[str, object], allowed: tuple[str, ...]) -> dict[str, object]:

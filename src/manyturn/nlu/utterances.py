@@ -1,26 +1,20 @@
-"""Reading labelled utterances from a table, JSON, JSON Lines or Rasa's YAML."""
+"""Reading labelled utterances from the records in users' files."""
 
 import difflib
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 from manyturn.errors import ManyturnError, located, wrong_type
-from manyturn.files import JSON_SUFFIXES, read_records
-from manyturn.nlu import rasa
+from manyturn.nlu.columns import FIELD_OF, NAMING_HINT, Columns, FieldOf, is_further_intent
 from manyturn.nlu.labels import label_key, read_labels
+from manyturn.nlu.lexicon import Lexicon
 from manyturn.nlu.slots import Slot, near_marks, read_listed_slots, unmark
+from manyturn.nlu.sources import Part, Source
 from manyturn.states import name_key
-from manyturn.tables import read_sheet
 
 MAX_CHARACTERS = 100_000
-TEXT_HEADINGS = ("text", "utterance", "utterances", "sentence")
-INTENT_HEADINGS = ("intents", "intent", "labels", "label")
-_HEADINGS = {"text": TEXT_HEADINGS, "intents": INTENT_HEADINGS, "slots": ("slots", "entities", "spans"), "id": ("id",)}
-_FIELD_OF = {heading: field for field, headings in _HEADINGS.items() for heading in headings}
-_FURTHER_INTENT = re.compile(r"(intent|label)s?\d+|(primary|secondary|first|second|third)(intent|label)")
 _USUAL_SLOTS = {"date", "time", "name", "city", "people", "count", "money", "amount"}
 _FORMULA_ERRORS = {"#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#SPILL!", "#ERROR!"}
 _FEWEST_MERGED_ROWS = 3  # for each intent, on average
@@ -54,67 +48,76 @@ class UtteranceFile:
         rows: The utterances.
         places: Where each stands, for use in messages.
         remarks: What else the file has, and what was made of it.
+        choices: Which files and splits were read, where there was a choice.
+        lexicon: Its synonyms and lookup tables.
+        other_splits: The names of the splits that were not read.
     """
 
     rows: list[Utterance]
     places: list[str]
     remarks: list[str]
+    choices: list[str]
+    lexicon: Lexicon
+    other_splits: list[str]
 
 
 def read_utterances(path: str | Path) -> list[Utterance]:
     """The rows of a file of labelled utterances, in the form of the `nlupp` dataset.
 
     Args:
-        path: JSON, JSON Lines or Rasa's YAML if its suffix says so, and otherwise a table.
+        path: Anything that `read_utterance_file` takes.
     """
     return read_utterance_file(path).rows
 
 
-def read_utterance_file(path: str | Path) -> UtteranceFile:
+def read_utterance_file(path: str | Path, columns: Columns | None = None, split: str = "train") -> UtteranceFile:
     """The rows that `read_utterances` gives, with where they stand and what was passed over.
 
     Args:
-        path: JSON, JSON Lines or Rasa's YAML if its suffix says so, and otherwise a table.
+        path: A file, a folder, a pattern, a dataset or several of those, as `Source` describes them.
+        columns: The headings to read in place of the usual ones.
+        split: Which split to read, where there are several and `path` names none.
     """
-    records = _records(path)
-    if not records:
+    columns = columns or Columns()
+    source = Source(path, columns, split)
+    file = UtteranceFile([], [], [], source.remarks, source.lexicon, source.other_splits)
+    for part in source.parts():
+        records = list(part.records)
+        field_of = source.fields(dict.fromkeys(key for _, record in records for key in record))
+        _check_records(part, records, field_of, columns)
+        for place, record in records:
+            with located(place):
+                file.rows.append(_utterance(record, field_of))
+            file.places.append(place)
+        if unused := [repr(key) for key, meaning in field_of.items() if key and meaning is None]:
+            file.remarks.append(f"{part.name}: not using {', '.join(unused)}")
+    if not file.rows:
         raise ManyturnError(f"{path}: no utterances")
-    field_of = {key: field_named(key) for key in dict.fromkeys(key for _, record in records for key in record)}
-    unused = [key for key, field in field_of.items() if field is None]
-    if unused:
-        _refuse_misspelt_keys(records, field_of)
-    file = UtteranceFile([], [place for place, _ in records], [])
-    for place, record in records:
-        with located(place):
-            file.rows.append(_utterance(record, field_of))
-    if named := [repr(key) for key in unused if key]:
-        file.remarks.append(f"{path}: not using {', '.join(named)}")
+    source.check_named_columns()
+    if source.lexicon.unused:
+        file.remarks.append(f"{path}: not using {', '.join(source.lexicon.unused)}")
     _check_near_marks(file)
     return file
 
 
-def _records(path: str | Path) -> Sequence[tuple[str, Record]]:
-    suffix = Path(path).suffix.lower()
-    if suffix in rasa.YAML_SUFFIXES:
-        return rasa.yaml_records(path)
-    if suffix in JSON_SUFFIXES:
-        return rasa.unwrapped(read_records(path))
-    records = table_records(path, (*INTENT_HEADINGS, "intent1", "label1"))
-    _refuse_damaged_cells(records)
-    _refuse_merged_cells(records)
-    return records
+def _check_records(part: Part, records: Sequence[tuple[str, Record]], field_of: FieldOf, columns: Columns) -> None:
+    if part.is_table:
+        _refuse_damaged_cells(records, field_of)
+        _refuse_merged_cells(records, field_of)
+    if None in field_of.values():
+        _refuse_misspelt_keys(records, field_of, columns.left_out)
 
 
-def _refuse_damaged_cells(records: list[tuple[str, dict[str, str]]]) -> None:
+def _refuse_damaged_cells(records: Sequence[tuple[str, Record]], field_of: FieldOf) -> None:
     for place, record in records:
         for heading, cell in record.items():
-            if cell in _FORMULA_ERRORS and field_named(heading):
+            if cell in _FORMULA_ERRORS and field_of[heading]:
                 raise ManyturnError(f"{place}: {heading!r} holds the spreadsheet's error {cell}; type that cell again")
 
 
-def _refuse_merged_cells(records: list[tuple[str, dict[str, str]]]) -> None:
+def _refuse_merged_cells(records: Sequence[tuple[str, Record]], field_of: FieldOf) -> None:
     """A spreadsheet saves a merged cell in its first row only, and the rows below would be learnt as no intent."""
-    headings = [heading for heading in records[0][1] if field_named(heading) == "intents"]
+    headings = [heading for heading in field_of if field_of[heading] == "intents"]
     cells = ["".join(record[heading] for heading in headings) for _, record in records]
     filled = [cell for cell in cells if cell]
     each_once = len(set(filled)) == len(filled) > 1
@@ -123,25 +126,6 @@ def _refuse_merged_cells(records: list[tuple[str, dict[str, str]]]) -> None:
             f"{records[cells.index('')][0]}: each intent is written once, with blank cells below it, as merged cells "
             "are saved; write the intent in every row, or - for none"
         )
-
-
-def table_records(path: str | Path, *expected: tuple[str, ...]) -> list[tuple[str, dict[str, str]]]:
-    """`(location, cells by heading)` pairs from a table of utterances.
-
-    Args:
-        path: The file.
-        *expected: Groups of headings. The header has one of each, and a text column.
-    """
-    sheet = read_sheet(path, TEXT_HEADINGS, *expected)
-    for field, headings in _HEADINGS.items():
-        sheet.column(field, headings)  # refuses two columns for one field
-    return [(sheet.place(index), dict(zip(sheet.headings, cells))) for index, cells in enumerate(sheet.rows)]
-
-
-def field_named(key: str) -> str | None:
-    """Which of `text`, `intents`, `slots` and `id` a key or a heading stands for, if any."""
-    key = name_key(key)
-    return "intents" if _FURTHER_INTENT.fullmatch(key) else _FIELD_OF.get(key)
 
 
 def unify_spelling(rows: Iterable[Utterance], known: Iterable[str] = ()) -> list[Utterance]:
@@ -167,18 +151,18 @@ def unify_spelling(rows: Iterable[Utterance], known: Iterable[str] = ()) -> list
     ]
 
 
-def _utterance(record: Record, field_of: Mapping[str, str | None]) -> Utterance:
+def _utterance(record: Record, field_of: FieldOf) -> Utterance:
     keys: dict[str | None, str] = {}
     further_intents = []
     for key, value in record.items():
         field = field_of[key]
-        if field == "intents" and _FURTHER_INTENT.fullmatch(name_key(key)):
+        if field == "intents" and is_further_intent(key):
             further_intents += read_labels(value)
         elif field and keys.setdefault(field, key) != key and record[keys[field]] != value:
             raise ManyturnError(f"both {keys[field]!r} and {key!r} could hold the {field}")
     fields = {field: record[key] for field, key in keys.items()}
     if "text" not in fields:
-        raise ManyturnError(f"no key 'text'; it has {', '.join(map(repr, record)) or 'none'}")
+        raise ManyturnError(f"no key 'text'; it has {', '.join(map(repr, record)) or 'none'}; {NAMING_HINT}")
     written = fields["text"]
     if isinstance(written, dict) and "0" in written:
         raise ManyturnError('this holds columns, as pandas saves them by default; save it with orient="records"')
@@ -197,7 +181,7 @@ def _utterance(record: Record, field_of: Mapping[str, str | None]) -> Utterance:
     return row
 
 
-def _refuse_misspelt_keys(records: Iterable[tuple[str, Record]], field_of: Mapping[str, str | None]) -> None:
+def _refuse_misspelt_keys(records: Iterable[tuple[str, Record]], field_of: FieldOf, left_out: set[str]) -> None:
     """A row may have keys of the user's own, but none that stands in place of its intents or its slots."""
     rows = [(place, record, {field_of[key] for key in record}) for place, record in records]
     beside_intents = {key for _, record, fields in rows if "intents" in fields for key in record}
@@ -211,13 +195,13 @@ def _refuse_misspelt_keys(records: Iterable[tuple[str, Record]], field_of: Mappi
                 meant = resembles[key] or "intents"
             else:
                 meant = resembles[key]
-            if value and meant and meant not in fields:
+            if value and meant and meant not in fields | left_out:
                 raise ManyturnError(f"{place}: unknown key {key!r}, and no {meant!r}; did you mean that?")
 
 
 def _resembled_field(key: str) -> str | None:
-    close = difflib.get_close_matches(name_key(key), _FIELD_OF.keys() - {"id"}, n=1, cutoff=0.8)
-    return _FIELD_OF[close[0]] if close else None
+    close = difflib.get_close_matches(name_key(key), FIELD_OF.keys() - {"id"}, n=1, cutoff=0.8)
+    return FIELD_OF[close[0]] if close else None
 
 
 def _check_near_marks(file: UtteranceFile) -> None:

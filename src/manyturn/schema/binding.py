@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from manyturn.errors import ManyturnError, unknown, wrong_type
-from manyturn.files import read_records
+from manyturn.files import read_records, split_part
 from manyturn.schema.document import Part
 from manyturn.schema.matching import magnitude
 from manyturn.schema.service import Service, Slot
@@ -52,10 +52,10 @@ def with_table(service: Service, source: TableSource, part: Part) -> Service:
 
     Args:
         service: The service, whose slots read the columns of their own names unless they name another.
-        source: A CSV, TSV, JSON or JSON Lines file, or a list of rows.
+        source: A CSV, TSV, JSON or JSON Lines file, a workbook, or a list of rows.
         part: Where the schema defines the service, for errors.
     """
-    if isinstance(source, str | Path) and not Path(source).is_file():
+    if isinstance(source, str | Path) and not Path(split_part(source)[0]).is_file():
         raise part["table"].error(f"the table {source} is not a file")
     if not service.slots:
         raise part["table"].error(f"{service.name!r} has a table, so it needs a slot for each column that it uses")
