@@ -19,6 +19,7 @@ COMMANDS = {
     "compare": "Put systems in one table, each tested against the first by paired bootstrap.",
     "annotate": "Model-label the acts and bookings that MultiWOZ dialogues lack.",
     "chat": "Talk to a checkpoint in the terminal.",
+    "serve": "Serve a checkpoint or a bundle over HTTP, also as an OpenAI-compatible chat model.",
     "demo": "Try checkpoints, and browse failed dialogues, in the browser.",
     "sheet": "Write replies to a sheet for people to rate.",
     "export": "Write a benchmark as Parquet with a dataset card.",

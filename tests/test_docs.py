@@ -68,6 +68,8 @@ def shortened(command, encoder):
         return ["max_steps=2", "train_limit=50", "eval_limit=5", *family.get(target[:3], []), *folds]
     if verb == "evaluate" and "--limit" in command:
         return ["max_new_tokens=2", "--limit", "1"]
+    if verb == "serve":
+        return ["--port", "0"]
     return ["--dry-run"] if verb == "publish" else []
 
 
@@ -91,6 +93,8 @@ def test_snippet(name, number, in_a_clone, request, monkeypatch, capsys):
 def test_commands(name, in_a_clone, small_data, tiny_encoder, chat_server, run, monkeypatch):
     monkeypatch.setenv("MANYTURN_DATA", str(small_data))
     monkeypatch.setattr("gradio.Blocks.launch", lambda *_, **__: None)
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    monkeypatch.setattr("manyturn.scripts.server.logs.configure_logging", lambda *_: None)
     for command in commands(name):
         monkeypatch.setattr("sys.stdin", io.StringIO("hello\n"))
         if command[:2] == ["score", "ssa"]:  # here the raters have done their part

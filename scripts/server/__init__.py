@@ -1,0 +1,1 @@
+"""The HTTP server behind `manyturn serve`. It imports no torch, so that a bundle is served without it."""
