@@ -66,29 +66,6 @@ def compare_all(tallies: Sequence[Tally], resamples: int = RESAMPLES, seed: int 
     }
 
 
-def compare(first: Tally, second: Tally, resamples: int = RESAMPLES, seed: int = 0) -> dict[str, dict[str, object]]:
-    """`compare_all` for two systems, with each figure given by `as_pair`.
-
-    Args:
-        first: The tally of the system to test against.
-        second: That of the other system, on the same rows.
-        resamples: How many times the rows are drawn.
-        seed: Fixes the draws.
-    """
-    return {name: as_pair(*pair) for name, pair in compare_all([first, second], resamples, seed).items()}
-
-
-def as_pair(first: Standing, second: Standing) -> dict[str, object]:
-    """Both values as `a` and `b`, and `second` minus `first` with its `interval` and `p_value`."""
-    return {
-        "a": first.value,
-        "b": second.value,
-        "difference": second.difference,
-        "interval": second.difference_interval,
-        "p_value": second.p_value,
-    }
-
-
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's (1979) step-down correction of `p_values`, in their order.
 

@@ -13,6 +13,11 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def flag(name: str) -> str:
+    """The command-line flag of the option with this `name`."""
+    return f"--{name.replace('_', '-')}"
+
+
 def add_settings(parser: argparse.ArgumentParser, meaning: str) -> None:
     """Let `parser` take any number of `key=value`, with `meaning` as their help."""
 
@@ -45,7 +50,7 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
     """Let `parser` take the options that name the columns of a file of utterances."""
     group = parser.add_argument_group("columns of your utterances, if they have unusual headings")
     for field, setting in COLUMN_SETTINGS.items():
-        group.add_argument(f"--{setting.replace('_', '-')}", metavar="HEADING", help=f"holds the {field}")
+        group.add_argument(flag(setting), metavar="HEADING", help=f"holds the {field}")
 
 
 def column_settings(args: argparse.Namespace) -> dict[str, str]:

@@ -87,4 +87,15 @@ def _left_out(tallies: list[Tally]) -> dict[str, object]:
 
 def _as_json(names: list[str], standings: list[bootstrap.Standing]) -> dict[str, Any]:
     systems = [{"system": name, **standing._asdict()} for name, standing in zip(names, standings)]
-    return {**(bootstrap.as_pair(*standings) if len(standings) == 2 else {}), "systems": systems}
+    return {**(_as_pair(*standings) if len(standings) == 2 else {}), "systems": systems}
+
+
+def _as_pair(first: bootstrap.Standing, second: bootstrap.Standing) -> dict[str, object]:
+    """Both values as `a` and `b`, and `second` minus `first` with its `interval` and `p_value`."""
+    return {
+        "a": first.value,
+        "b": second.value,
+        "difference": second.difference,
+        "interval": second.difference_interval,
+        "p_value": second.p_value,
+    }

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from manyturn import registry
 from manyturn.errors import ManyturnError
-from manyturn.scripts.arguments import positive
+from manyturn.scripts.arguments import flag, positive
 
 if TYPE_CHECKING:
     from manyturn.modeling.inference.answering import Answerer
@@ -29,7 +29,7 @@ def add_model_options(parser: argparse.ArgumentParser, skip: tuple[str, ...] = (
     """Declare the options that `open_pipeline` reads, less those in `skip`, which the command does without."""
     for name, summary in _OPTIONS.items():
         if name not in skip:
-            parser.add_argument(f"--{name.replace('_', '-')}", type=_TYPES.get(name, str), help=summary)
+            parser.add_argument(flag(name), type=_TYPES.get(name, str), help=summary)
     parser.add_argument("--bf16", action="store_true", help="faster on hardware that has it; moves scores slightly")
 
 
@@ -60,7 +60,7 @@ def open_pipeline(model: str, args: argparse.Namespace, strict: bool = True, rep
     answer = registry.family(family_of(model)).responder_class(task).answer
     for name in sorted(options.keys() - inspect.signature(answer).parameters.keys()):
         if strict:
-            raise ManyturnError(f"--{name.replace('_', '-')} does not apply to this model")
+            raise ManyturnError(f"{flag(name)} does not apply to this model")
         del options[name]
     return open_model(model, task, args.bf16, **options)
 

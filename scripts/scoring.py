@@ -53,9 +53,9 @@ def add_scoring_options(parser: argparse.ArgumentParser, names: Iterable[str]) -
         summary = "; ".join(f"{text} ({', '.join(metrics)})" for text, metrics in metrics_by_help.items())
         kind = next(iter(by_metric.values())).type
         if kind is bool:
-            group.add_argument(_flag(name), default=None, help=summary, action="store_true")
+            group.add_argument(arguments.flag(name), default=None, help=summary, action="store_true")
         else:
-            group.add_argument(_flag(name), help=summary, type=kind if kind in (int, float) else str)
+            group.add_argument(arguments.flag(name), help=summary, type=kind if kind in (int, float) else str)
 
 
 def tally_files(args: argparse.Namespace, paths: Sequence[str]) -> Tallied:
@@ -95,10 +95,10 @@ def _scorer(args: argparse.Namespace) -> Scorer:
     if "db_dir" not in scorer_class.option_names():  # the dataset may still need it
         options.pop("db_dir", None)
     for name in sorted(options.keys() - scorer_class.option_names()):
-        raise ManyturnError(f"{_flag(name)} is an option of {' and '.join(flags[name])}, not of {args.metric}")
+        raise ManyturnError(f"{arguments.flag(name)} is an option of {' and '.join(flags[name])}, not of {args.metric}")
     for name, _ in args.settings:
         if args.metric in flags.get(name, ()) and name != "db_dir":
-            raise ManyturnError(f"{name} is an option of the metric, not of the dataset; write {_flag(name)}")
+            raise ManyturnError(f"{name} is an option of the metric, not of the dataset; write {arguments.flag(name)}")
     if "data_dir" in scorer_class.option_names():
         options["data_dir"] = args.data_dir
     return scorer_class.with_options(options)
@@ -132,7 +132,3 @@ def _metric_options(names: Iterable[str]) -> dict[str, dict[str, dataclasses.Fie
             if "help" in option.metadata:
                 options.setdefault(option.name, {})[metric] = option
     return options
-
-
-def _flag(option: str) -> str:
-    return f"--{option.replace('_', '-')}"

@@ -158,5 +158,5 @@ def test_bootstrap():
 
     assert bootstrap.intervals(tally(200))["per_dialog"] == pytest.approx([0.451, 0.549], abs=0.01)
     # The gain is within either system's own interval, and shows only because the rows are paired.
-    assert bootstrap.compare(tally(200), tally(210))["per_dialog"]["p_value"] < 0.01
-    assert bootstrap.compare(tally(200), tally(200))["per_dialog"]["p_value"] == 1
+    assert bootstrap.compare_all([tally(200), tally(210)])["per_dialog"][1].p_value < 0.01
+    assert bootstrap.compare_all([tally(200), tally(200)])["per_dialog"][1].p_value == 1

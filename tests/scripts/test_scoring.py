@@ -110,7 +110,7 @@ def test_partial_files_are_compared_on_the_turns_that_they_share(compare):
     assert "unshared_turns: 41, 0" in compare(systems, "--allow-partial").out
     scorer = JointGoalScorer(allow_partial=True)
     with pytest.raises(ManyturnError, match="same rows and turns"):
-        bootstrap.compare(*(scorer.tally([turns], [[RIGHT, RIGHT]]) for turns in ([RIGHT], [RIGHT, WRONG])))
+        bootstrap.compare_all([scorer.tally([turns], [[RIGHT, RIGHT]]) for turns in ([RIGHT], [RIGHT, WRONG])])
 
 
 def test_several_systems_are_tested_against_the_first(compare):
