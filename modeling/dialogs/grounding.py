@@ -4,6 +4,7 @@ import functools
 import itertools
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
@@ -18,6 +19,20 @@ _LONGEST_TIME = 4  # words, as in "a quarter past six"
 _WORD = re.compile(r"\w+(?:[:.']\w+)*")
 _HALF_OF_DAY = re.compile(r"(?<![a-z])[ap]\.?m\b|noon|night|morning|evening")
 _CLEARLY_A_TIME = re.compile(rf"\d:\d\d|past|half|quarter|clock|{_HALF_OF_DAY.pattern}")
+
+
+class TimeMention(NamedTuple):
+    """The characters from `start` up to `end` are `words` that read as the `time`, such as `19:00`."""
+
+    start: int
+    end: int
+    words: str
+    time: str
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the words can be nothing else, as a bare number can."""
+        return bool(_CLEARLY_A_TIME.search(self.words.lower()))
 
 
 def said_by(row: DialogRow, turn: int) -> list[str]:
@@ -71,12 +86,12 @@ def _grounded_time(value: str, said: Sequence[str]) -> str:
     clear = [[time for words, time in own if _CLEARLY_A_TIME.search(words)] for own in mentions]
     for utterances in (clear[-1:], clear[::-2], clear[::-1]):
         if times := [time for own in utterances for time in reversed(own)]:
-            return max(times, key=lambda time: _likeness(time, value))
+            return max(times, key=lambda time: likeness(time, value))
     return value
 
 
-def _likeness(time: str, written: str) -> tuple[bool, int]:
-    """Whether the hours are the same, and then how many characters are."""
+def likeness(time: str, written: str) -> tuple[bool, int]:
+    """Whether a said `time` has the hour of a `written` one, and then how many characters they share."""
     return time[:2] == written[:2], sum(mine == theirs for mine, theirs in zip(time, written))
 
 
@@ -91,15 +106,20 @@ _key = functools.lru_cache(2**14)(match_key)
 
 @functools.lru_cache(2**14)
 def _times_in(utterance: str) -> list[tuple[str, str]]:
-    """Each longest run of words that reads as a time, with that time."""
-    words, found, start = _WORD.findall(utterance), [], 0
-    while start < len(words):
+    return [(mention.words, mention.time) for mention in time_mentions(utterance, _LONGEST_TIME)]
+
+
+def time_mentions(text: str, most_words: int) -> list[TimeMention]:
+    """Each longest run of up to `most_words` words of `text` that reads as a time."""
+    words, found, first = list(_WORD.finditer(text)), [], 0
+    while first < len(words):
         length = 1
-        for tried in range(min(_LONGEST_TIME, len(words) - start), 0, -1):
-            phrase = " ".join(words[start : start + tried])
+        for tried in range(min(most_words, len(words) - first), 0, -1):
+            run = words[first : first + tried]
+            phrase = " ".join(word[0] for word in run)
             if time := clock_time(phrase):
-                found.append((phrase, time))
+                found.append(TimeMention(run[0].start(), run[-1].end(), phrase, time))
                 length = tried
                 break
-        start += length
+        first += length
     return found

@@ -1,26 +1,39 @@
 """What SimpleTOD's and DAMD's responders share: their options, their database, and chatting."""
 
+import functools
+import threading
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from datetime import datetime
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from manyturn.assistant.actions import DEFAULT_TIMEOUT, Actions, ActionSource, read_actions
+from manyturn.assistant.assistant import History
 from manyturn.errors import ManyturnError
+from manyturn.modeling.dialogs.chat import Chat, chat_schema
 from manyturn.modeling.dialogs.kept_schema import has_own_schema, open_database
 from manyturn.modeling.dialogs.processor import DialogProcessor
-from manyturn.modeling.dialogs.replies import chat_history, chat_reply
+from manyturn.modeling.dialogs.recent import RecentTurns, chat_row
 from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.dialogs.setting import DialogSetting
 from manyturn.modeling.dialogs.turns import PredictedTurn
 from manyturn.modeling.inference.checkpoint import Checkpoint
-from manyturn.modeling.inference.messages import Message
+from manyturn.modeling.inference.messages import Message, spoken_turns
 from manyturn.modeling.inference.responder import Responder
 from manyturn.modeling.inference.rows import Answer
 from manyturn.modeling.inference.settings import validated
+from manyturn.nlu.values import read_moment
 from manyturn.schema import Database
 from manyturn.schema.binding import TableSource
 
 P = TypeVar("P", bound=DialogProcessor)
 S = TypeVar("S", bound=DialogSetting)
+_SETTINGS_KEPT = 4
+_LONGEST_MESSAGE = 10_000  # characters
+# By model, since two pipelines may share one.
+_LOCKS: "weakref.WeakKeyDictionary[object, threading.RLock]" = weakref.WeakKeyDictionary()
 
 
 class DialogResponder(Responder, ABC, Generic[P, S]):
@@ -32,11 +45,15 @@ class DialogResponder(Responder, ABC, Generic[P, S]):
 
     processor_class: type[P]
     setting_class: type[S]
+    thread_safe = True  # it locks for itself, so that a slow action holds up no other conversation
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__(checkpoint)
-        self._saved_database: Database | None = None
+        self._own_database: tuple[str, Database] | None = None
         self._processor: tuple[Database | None, P] | None = None
+        self._chats = functools.lru_cache(_SETTINGS_KEPT)(self._open_chat)
+        self._read_actions = functools.cache(read_actions)
+        self._lock = _LOCKS.setdefault(self.model, threading.RLock())
 
     @property
     @abstractmethod
@@ -70,32 +87,71 @@ class DialogResponder(Responder, ABC, Generic[P, S]):
         inputs: list[list[Message]],
         db_dir: str | None = None,
         tables: Mapping[str, TableSource] | None = None,
+        actions: ActionSource | None = None,
+        reference_time: datetime | str | None = None,
+        action_timeout: float = DEFAULT_TIMEOUT,
         **options: Any,
     ) -> list[Answer]:
-        """Reply to conversations.
+        """Each conversation's next `response`, with its `state`, `acts` and `calls`, and what the model wrote.
 
         Args:
             inputs: The conversations.
             db_dir: For a MultiWOZ model, the folder with its database.
             tables: For any other, files or rows to use in place of some services' saved ones.
+            actions: Functions by their intent's name, or a Python file that defines them, which is run once.
+            reference_time: What "today" is. By default, now.
+            action_timeout: How many seconds to wait for a function.
             **options: The fields of the family's `Setting`.
         """
         setting = validated(self.setting_class.model_validate, self.saved_defaults | options, "options")
         if setting.needs_gold:
             raise ManyturnError("a conversation has no gold belief or action, which an oracle setting needs")
-        database = self.database(db_dir, tables) if self.needs_database else None
-        histories = list(map(chat_history, inputs))
-        rows = [DialogRow(user=history[::2], system=history[1::2]) for history in histories]
-        predicted = self.converse(self._checked_processor(setting, database), setting, rows, last_only=True)
-        return [chat_reply(turns[-1], history, database) for turns, history in zip(predicted, histories)]
+        histories = list(map(_history, inputs))
+        if not self.needs_database:
+            if actions is not None:
+                raise ManyturnError("this model only tracks the state, so it calls no actions")
+            return self._states(histories, setting)
+        moment = None if reference_time is None else read_moment(reference_time)
+        with self._lock:
+            chat, recent = self._chat(db_dir, tables, setting)
+            if isinstance(actions, str | Path):
+                intents = tuple(name for service in chat.schema.services.values() for name in service.intents)
+                actions = self._read_actions(Path(actions), intents)
+            functions = Actions(chat.schema, actions, action_timeout)
+            predicted = recent.predict(histories)
+        return [chat.answer(history, turns, functions, moment) for history, turns in zip(histories, predicted)]
 
     def database(self, db_dir: str | None = None, tables: Mapping[str, TableSource] | None = None) -> Database:
         """The tables that `answer` replies from, given the same arguments."""
+        with self._lock:
+            return Database(chat_schema(self._model_database(db_dir, tables), db_dir))
+
+    def _states(self, histories: list[History], setting: S) -> list[Answer]:
+        rows = [chat_row(history, not has_own_schema(self.model.config)) for history in histories]
+        with self._lock:
+            predicted = self.converse(self._checked_processor(setting, None), setting, rows, last_only=True)
+        return [{**turns[-1], "response": "", "acts": [], "calls": [], "response_delex": ""} for turns in predicted]
+
+    def _open_chat(self, database: Database, db_dir: str | None, setting_json: str) -> tuple[Chat, RecentTurns]:
+        setting = self.setting_class.model_validate_json(setting_json)
+        converse = functools.partial(self.converse, self._checked_processor(setting, database), setting)
+        recent = RecentTurns(converse, needs_figures=not has_own_schema(self.model.config))
+        return Chat(chat_schema(database, db_dir), database), recent
+
+    def _chat(
+        self, db_dir: str | None, tables: Mapping[str, TableSource] | None, setting: S
+    ) -> tuple[Chat, RecentTurns]:
+        return self._chats(self._model_database(db_dir, tables), db_dir, setting.model_dump_json())
+
+    def _model_database(self, db_dir: str | None, tables: Mapping[str, TableSource] | None) -> Database:
+        """A user's tables are read again only when they have changed. MultiWOZ's see to that themselves."""
         config, hub_options = self.model.config, getattr(self.model, "hub_options", {})
-        if db_dir or tables or not has_own_schema(config):
+        if db_dir or not has_own_schema(config):
             return open_database(config, db_dir, tables, **hub_options)
-        self._saved_database = self._saved_database or open_database(config, **hub_options)
-        return self._saved_database
+        version = repr([(name, _version(source)) for name, source in (tables or {}).items()])
+        if self._own_database is None or self._own_database[0] != version:
+            self._own_database = version, open_database(config, None, tables, **hub_options)
+        return self._own_database[1]
 
     def _checked_processor(self, setting: S, database: Database | None) -> P:
         if self._processor is None or self._processor[0] is not database:
@@ -103,6 +159,23 @@ class DialogResponder(Responder, ABC, Generic[P, S]):
         processor = self._processor[1]
         check_setting(setting, processor, self.saved_defaults)
         return processor
+
+
+def _history(messages: list[Message]) -> History:
+    if any(message["role"] == "tool" for message in messages):
+        raise ManyturnError("this model queries its own database and takes no tool messages")
+    said = [text.strip() for text in spoken_turns([{"role": "assistant", "content": ""}, *messages])]
+    if max(map(len, said[1::2])) > _LONGEST_MESSAGE:
+        raise ManyturnError(f"a message of the user's is longer than the limit of {_LONGEST_MESSAGE:,} characters")
+    return tuple(zip(said[::2], said[1::2]))
+
+
+def _version(source: TableSource) -> object:
+    """What changes when a table does."""
+    if isinstance(source, str | Path) and Path(source).is_file():
+        status = Path(source).stat()
+        return Path(source).resolve(), status.st_mtime_ns, status.st_size
+    return source
 
 
 def check_setting(setting: DialogSetting, processor: DialogProcessor, saved: Mapping[str, Any]) -> None:

@@ -155,7 +155,7 @@ def test_the_offer_bonus_favours_naming_a_venue(family, in_town):
     bot = pipeline("dialog-response", model=str(ROOT / "model_cards" / family))
     messages = [{"role": "user", "content": "Thank you, that is all I need. Goodbye."}]
     replies = [bot(messages), bot(messages, offer_bonus=20, consensus=0)]
-    assert ["name" in [act["slot"] for act in reply["acts"]] for reply in replies] == [False, True]
+    assert ["name" in [act["slot"] for act in reply["generated"]["acts"]] for reply in replies] == [False, True]
 
 
 def test_consensus_takes_the_action_that_agrees_most_with_the_samples(trained, builder, rows, monkeypatch):

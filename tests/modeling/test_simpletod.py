@@ -277,7 +277,9 @@ def test_a_conversation_is_filled_in_from_the_database(overfitted, in_town):
         {"role": "assistant", "content": reply["response"]},
         {"role": "user", "content": "Book it for 2 people."},
     ]
-    assert re.fullmatch(r"done, your reference is [A-Z0-9]{8}\.", bot(messages)["response"])
+    reply = bot(messages)
+    assert (reply["response_delex"], reply["replaced"]) == ("done, your reference is [value_reference].", True)
+    assert ([act["act"] for act in reply["acts"]], reply["calls"]) == (["request"], [])
 
 
 def test_long_histories_and_malformed_output_never_crash(untrained, builder, rows):

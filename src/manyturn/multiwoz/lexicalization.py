@@ -16,10 +16,21 @@ _COLUMNS = {
     "booktime": ("booktime", "leaveat", "arriveby"),
     "place": ("destination", "departure"),
 }
+# How the corpus's replies point to a slot, besides by its name.
+CUE_WORDS = {
+    "address": ("located",),
+    "area": ("located", "side"),
+    "arriveby": ("arrives", "time"),
+    "departure": ("from", "leaves"),
+    "destination": ("to", "goes", "headed", "arrives"),
+    "duration": ("trip", "takes"),
+    "food": ("serves", "type", "cuisine"),
+    "leaveat": ("leaves", "departs", "time"),
+}
 _PROPER_NOUNS = ("name", "address", "departure", "destination", "day", "bookday")
 
 
-class _MultiwozLexicalizer(Lexicalizer):
+class MultiwozLexicalizer(Lexicalizer):
     """The leaderboard has several placeholders for one slot, and the database is all in lower case."""
 
     def __init__(self) -> None:
@@ -58,4 +69,4 @@ def lexicalize(
     known = {slot_name("train", slot): value for slot, value in (values or {}).items()}
     # Corpus responses often split one address into several placeholders.
     text = re.sub(r"(\[\w*address\])(?:,? (?:in |on |at )?\1)+", r"\1", text)
-    return _MultiwozLexicalizer().fill(text, venues, known, missing)
+    return MultiwozLexicalizer().fill(text, venues, known, missing)

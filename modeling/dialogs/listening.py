@@ -1,0 +1,123 @@
+"""SimpleTOD and DAMD as an assistant's ears: what they are given to read, and what is made of their beliefs."""
+
+import functools
+import re
+from collections.abc import Sequence
+
+from manyturn.assistant import Tracked
+from manyturn.assistant.assistant import History
+from manyturn.assistant.cues import plain
+from manyturn.assistant.memory import TrackedAct
+from manyturn.assistant.rows import slots_taken, transactions
+from manyturn.assistant.spotting import is_said, names_in_part
+from manyturn.assistant.values import yes_and_no
+from manyturn.modeling.dialogs.grounding import TimeMention, likeness, time_mentions
+from manyturn.modeling.dialogs.turns import BOOKING_ACTS, PredictedTurn
+from manyturn.nlu.values import whole_number
+from manyturn.schema import Domains, Service, Slot
+from manyturn.schema.database import rules_out
+from manyturn.schema.lexicalization import Lexicalizer
+from manyturn.states import State
+
+PLACEHOLDER = re.compile(r"\[(\w+)\]")
+_LONGEST_TIME = 7  # words, as in "a quarter past six in the evening"
+_BEFORE_A_TIME = re.compile(r"(?i)\b(?:at|by|after|before|around) $")
+_COUNTED = re.compile(r"(?i)[ -](?:star|people|person|night|day|ticket|of)")
+_NUMBER_WORD = re.compile(r"(?i)\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)\b")
+
+
+def in_figures(text: str) -> str:
+    """A message with its times and numbers as MultiWOZ's users wrote them, which is all that its models can copy.
+
+    >>> in_figures("a table for nine at 7pm")
+    'a table for 9 at 19:00'
+    """
+    for mention in reversed(_times_said(text)):
+        text = f"{text[: mention.start]}{mention.time}{text[mention.end :]}"
+    return _NUMBER_WORD.sub(lambda word: str(whole_number(word[0].lower())), text)
+
+
+class Listening:
+    """Turns what a model wrote into what an assistant takes from a tracker.
+
+    Args:
+        services: The assistant's, by name.
+        domains: Those of the model's schema.
+        lexicalizers: By service. They say which slot a placeholder stands for.
+    """
+
+    def __init__(self, services: dict[str, Service], domains: Domains, lexicalizers: dict[str, Lexicalizer]) -> None:
+        self.services, self.domains, self.lexicalizers = services, domains, lexicalizers
+
+    def tracked(self, history: History, turns: Sequence[PredictedTurn], index: int) -> Tracked:
+        """A tracker's output for the turn at `index`, given the model's `turns` for the whole `history`."""
+        text, turn = history[index][1], turns[index]
+        before = turns[index - 1]["state"] if index else {}
+        acted_in = (act["domain"] for act in turn.get("acts", ()) if act["domain"] in self.services)
+        state = self._in_users_words(turn["state"], before, text)
+        gaining = self.domains.of_turn(text, turn["state"], before)
+        name = self._service_described(text) or gaining or next(acted_in, None)
+        if name is None or name not in self.services:
+            return Tracked(state=state, service=None, intents={}, acts=[])
+        intent = _intent(self.services[name], turn)
+        # The slots that the model's reply tells are those that it took the user to be asking for.
+        told = map(self.lexicalizers[name].slot_of, PLACEHOLDER.findall(turn.get("response", "")))
+        acts = [TrackedAct(domain=name, act="request", slot=slot) for slot in told if slot]
+        acts += [TrackedAct(domain=name, act="inform", slot=slot) for slot in state.get(name, ())]
+        return Tracked(state=state, service=name, intents={name: intent} if intent else {}, acts=acts)
+
+    def _service_described(self, text: str) -> str | None:
+        """The only service with an intent that `text` asks for in the schema's words, as in "book me a table"."""
+        said = re.sub(r" (?:me|us)\b", "", plain(text))
+        named = {
+            name
+            for name, service in self.services.items()
+            for intent in service.intents.values()
+            if is_said(plain(intent.description), said)
+        }
+        return named.pop() if len(named) == 1 else None
+
+    def _in_users_words(self, state: State, before: State, text: str) -> State:
+        """The values that are new or said again, since these models often bring back or change an old one."""
+        heard: State = {}
+        for name, values in state.items():
+            for slot, value in values.items():
+                is_new = value != before.get(name, {}).get(slot)
+                if words := _words_for(self.services[name].slots[slot], value, is_new, text):
+                    heard.setdefault(name, {})[slot] = words
+        return heard
+
+
+def _words_for(slot: Slot, value: str, is_new: bool, text: str) -> str | None:
+    if slot.type == "time" and rules_out(value):
+        said = {mention.time: text[mention.start : mention.end] for mention in _times_said(text)}
+        # The model is right about which slot a time fills far more often than about its digits.
+        if nearest := max(said, key=lambda time: likeness(time, value), default=None):
+            return said[nearest] if is_new or nearest == value else None
+    if slot.type == "text" and is_said(value, text):  # the same number may now count something else
+        return value
+    if slot.values and slot.type == "text" and rules_out(value) and not yes_and_no(slot):
+        return value if names_in_part(value, text) else None  # they make up areas and prices
+    return value if is_new else None
+
+
+@functools.lru_cache(1024)
+def _times_said(text: str) -> list[TimeMention]:
+    mentions = []
+    for clause in re.finditer(r"[^,;!?]+", text):  # "for two, seven pm" is not 14:07
+        for mention in time_mentions(clause[0], _LONGEST_TIME):
+            start, end = clause.start() + mention.start, clause.start() + mention.end
+            if mention.is_clear or (_BEFORE_A_TIME.search(text, 0, start) and not _COUNTED.match(text, end)):
+                mentions.append(mention._replace(start=start, end=end))
+    return mentions
+
+
+def _intent(service: Service, turn: PredictedTurn) -> str | None:
+    """The transaction that the model claims to have made or has values for, and otherwise a search."""
+    filled = turn["state"].get(service.name, {}).keys()
+    only_booked = slots_taken(service, transactional=True) - slots_taken(service, transactional=False) - {service.key}
+    claims = any(act["domain"] == service.name and act["act"] in BOOKING_ACTS for act in turn.get("acts", ()))
+    bookings = transactions(service)
+    searches = [name for name in service.intents if name not in bookings]
+    names = (bookings if claims or filled & only_booked else searches) or list(service.intents)
+    return max(names, key=lambda name: len(filled & set(service.intents[name].arguments)), default=None)
