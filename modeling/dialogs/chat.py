@@ -85,8 +85,8 @@ class Chat(Assistant):
         key, names = str(service.key), without_overlaps(self._names[service.name].find(reply))
         wanted = topic.values | {key: reply[names[0].start : names[0].end]} if names else None
         rows = self._database(now.date()).query(service.name, wanted, limit=1) if wanted else []
-        if rows and rows[0][key] != topic.values.get(key) and rows[0][key] != (topic.offer or {}).get(key):
-            topic.offer = {key: rows[0][key]}
+        if rows and rows[0][key] != (topic.offer or {}).get(key):
+            topic.offer = rows[0]  # all of it, since other rows may have its name
             topic.offers = (*topic.offers, topic.offer)
             memory.prompt = Prompt("offer")
         closing = sentences_of(reply)[-1:]

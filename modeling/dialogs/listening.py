@@ -60,11 +60,16 @@ class Listening:
         if name is None or name not in self.services:
             return Tracked(state=state, service=None, intents={}, acts=[])
         intent = _intent(self.services[name], turn)
-        # The slots that the model's reply tells are those that it took the user to be asking for.
-        told = map(self.lexicalizers[name].slot_of, PLACEHOLDER.findall(turn.get("response", "")))
-        acts = [TrackedAct(domain=name, act="request", slot=slot) for slot in told if slot]
+        acts = [TrackedAct(domain=name, act="request", slot=slot) for slot in self._slots_answered(name, turn)]
         acts += [TrackedAct(domain=name, act="inform", slot=slot) for slot in state.get(name, ())]
         return Tracked(state=state, service=name, intents={name: intent} if intent else {}, acts=acts)
+
+    def _slots_answered(self, name: str, turn: PredictedTurn) -> list[str]:
+        """The slots that the model took the user to be asking for: those that it tells, unless to describe an offer."""
+        service = self.services[name]
+        placeholders = PLACEHOLDER.findall(turn.get("response", ""))
+        told = [slot for slot in map(self.lexicalizers[name].slot_of, placeholders) if slot]
+        return [slot for slot in told if slot not in service.state_slots] if service.key in told else told
 
     def _service_described(self, text: str) -> str | None:
         """The only service with an intent that `text` asks for in the schema's words, as in "book me a table"."""

@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar
 from manyturn.assistant.actions import DEFAULT_TIMEOUT, Actions, ActionSource, read_actions
 from manyturn.assistant.assistant import History
 from manyturn.errors import ManyturnError
+from manyturn.files import split_part
 from manyturn.modeling.dialogs.chat import Chat, chat_schema
 from manyturn.modeling.dialogs.kept_schema import has_own_schema, open_database
 from manyturn.modeling.dialogs.processor import DialogProcessor
@@ -172,9 +173,8 @@ def _history(messages: list[Message]) -> History:
 
 def _version(source: TableSource) -> object:
     """What changes when a table does."""
-    if isinstance(source, str | Path) and Path(source).is_file():
-        status = Path(source).stat()
-        return Path(source).resolve(), status.st_mtime_ns, status.st_size
+    if isinstance(source, str | Path) and (file := Path(split_part(source)[0])).is_file():
+        return source, file.resolve(), file.stat().st_mtime_ns, file.stat().st_size
     return source
 
 

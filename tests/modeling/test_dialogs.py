@@ -59,6 +59,12 @@ def test_a_model_of_a_users_own_service_chats_from_its_folder_alone(bikes_run):
     )
     rows = [{"shop": "Hub", "area": "south", "kind": "road", "phone": "555", "price": "9"}]
     assert bot(messages, tables={"bikes": rows})["response"] == "Hub is on 555."
+    made = []
+    for text in ("Book it for two riders on Friday.", "yes"):
+        messages += [{"role": "assistant", "content": reply["response"]}, {"role": "user", "content": text}]
+        assert not made
+        reply = bot(messages, actions={"book_bikes": lambda **own: made.append(own)}, reference_time="2027-03-10")
+    assert made == [reply["calls"][0]["arguments"]] == [{"shop": "Gear Up", "day": "2027-03-12", "riders": 2}]
     with pytest.raises(ManyturnError, match="db_dir is for MultiWOZ"):
         bot(messages, db_dir="db")
 

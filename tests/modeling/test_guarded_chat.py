@@ -116,6 +116,13 @@ def test_generated_questions_and_offers_are_remembered_from_their_words():
     assert made == [("Gannet", "2027-03-12", 3)]
 
 
+def test_a_generated_offer_settles_which_of_two_namesakes_is_meant():
+    rows = [*ROWS, ROWS[2] | {"boat": "Puffin"}]
+    talk = Talk(FERRIES.with_tables({"ferries": rows}))
+    assert talk.say("a boat from Oban", "try [boat].")["response"] == "try Puffin."
+    assert acts(talk.say("what is the fare?"), "inform") == {"fare": "12"}
+
+
 def test_the_failures_of_an_unguarded_chat():
     talk = Talk()
     assert talk.say("a catamaran from Mallaig", "[boat] is in [port].")["replaced"]

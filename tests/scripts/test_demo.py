@@ -84,6 +84,15 @@ def test_two_visitors_have_their_own_conversations(visit):
     expect(second.locator(".block.transcript .user")).to_have_count(1)
 
 
+def test_a_call_is_shown_once_it_is_made(visit):
+    page = visit("damd")
+    enter(page, "Your message", "Book a table at the Golden Wok for four people on Friday at 7pm")
+    expect(page.locator(".block.transcript .assistant")).to_have_count(1)
+    expect(page.locator(".block.transcript .call")).to_have_count(0)
+    enter(page, "Your message", "yes")
+    expect(page.locator(".block.transcript .call")).to_contain_text("booktime='19:00'")
+
+
 def test_intents_and_highlighted_slots(visit):
     page = visit("nlupp-hotels")
     enter(page, "Utterance", "Cancel my spa booking for Friday")
