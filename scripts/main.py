@@ -17,6 +17,7 @@ COMMANDS = {
     "predict": "Label or answer the utterances or conversations in a file.",
     "score": "Score any system's predictions, with 95% intervals.",
     "compare": "Put systems in one table, each tested against the first by paired bootstrap.",
+    "simulate": "Score an assistant by whole conversations with simulated users.",
     "annotate": "Model-label the acts and bookings that MultiWOZ dialogues lack.",
     "chat": "Talk to a checkpoint in the terminal.",
     "serve": "Serve a checkpoint or a bundle over HTTP, also as an OpenAI-compatible chat model.",

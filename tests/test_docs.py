@@ -68,6 +68,8 @@ def shortened(command, encoder):
         return ["max_steps=2", "train_limit=50", "eval_limit=5", *family.get(target[:3], []), *folds]
     if verb == "evaluate" and "--limit" in command:
         return ["max_new_tokens=2", "--limit", "1"]
+    if verb == "simulate":
+        return ["--goals", "2", "--sentences", "own"]
     if verb == "serve":
         return ["--port", "0"]
     return ["--dry-run"] if verb == "publish" else []

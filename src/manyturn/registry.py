@@ -33,6 +33,7 @@ _OWN_METRICS = {
     "inform_success_bleu": "manyturn.metrics.inform_success_bleu.scoring:InformSuccessBleuScorer",
     "response_quality": "manyturn.metrics.response_quality.scoring:ResponseQualityScorer",
     "ssa": "manyturn.metrics.ssa.scoring:SsaScorer",
+    "task_success": "manyturn.metrics.task_success.scoring:TaskSuccessScorer",
 }
 
 # The `family.py` of each sits beside the `configuration_*.py` that registers it with the Auto classes.

@@ -12,7 +12,7 @@ import pytest
 import torch
 import transformers
 
-from manyturn import ManyturnError, registry
+from manyturn import ManyturnError, Schema, registry
 from manyturn.metrics import bootstrap
 from manyturn.metrics.multi_answer_acc.scoring import MultiAnswerScorer
 
@@ -29,6 +29,10 @@ SGD_ROW = {
 }
 CALL = {"name": "Buy", "arguments": {"code": "007"}}
 CALL_ROW = {"calls": [[CALL]], "frames": [["A_1"]], "service_intents": [], "unseen_domains": []}
+GOAL = {"today": "2027-03-10", "tasks": [{"service": "bikes", "transaction": "book", "arguments": {"code": "007"}}]}
+BOOKED = {"user": "book 007", "response": "Done.", "calls": [{"name": "book", "arguments": {"code": "007"}}]}
+BIKES = {"bikes": {"slots": {"code": "a code"}, "intents": {"book": {"required": ["code"], "transactional": True}}}}
+NEEDED_OPTIONS = {"task_success": {"schema": Schema.from_dict(BIKES)}}
 
 
 @pytest.fixture
@@ -47,6 +51,7 @@ def examples(in_town):
         "call_f1": ([[[CALL]], [[]]], [CALL_ROW, CALL_ROW]),
         "inform_success_bleu": (replies, dialogs),
         "response_quality": (["see you at ten then", "007"], ["see you at ten sharp", "no"]),
+        "task_success": ([[BOOKED], [BOOKED | {"calls": []}]], [GOAL, GOAL]),
         "ssa": ([[{"sensible": True, "specific": bool(n)}] * 3 for n in range(2)], [None, None]),
     }
 
@@ -55,7 +60,8 @@ def examples(in_town):
 def test_every_way_of_calling_agrees_and_changes_nothing(name, examples, tmp_path):
     predictions, references = examples[name]
     untouched = copy.deepcopy(examples[name])
-    metric = evaluate.load(name)
+    options = NEEDED_OPTIONS.get(name, {})
+    metric = evaluate.load(name, **options)
     expected = metric.compute(predictions=predictions, references=references)
     assert expected["signature"].startswith(name)
 
@@ -64,11 +70,11 @@ def test_every_way_of_calling_agrees_and_changes_nothing(name, examples, tmp_pat
     assert metric.compute() == expected
     metric.add_batch(predictions=predictions[:1], references=references[:1])
     assert metric.compute(predictions=predictions[1:], references=references[1:]) == expected
-    assert evaluate.combine([name]).compute(predictions, references) == expected
+    assert evaluate.combine([evaluate.load(name, **options)]).compute(predictions, references) == expected
 
     def worker(rank):
         shard = slice(1, None) if rank else slice(1)
-        own = evaluate.load(name, num_process=2, process_id=rank, cache_dir=str(tmp_path), timeout=20)
+        own = evaluate.load(name, num_process=2, process_id=rank, cache_dir=str(tmp_path), timeout=20, **options)
         return own, own.compute(predictions=predictions[shard], references=references[shard])
 
     with ThreadPoolExecutor(2) as pool:
