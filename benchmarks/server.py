@@ -101,8 +101,9 @@ def main() -> int:
     parser.add_argument("model", nargs="?", default="model_cards/nlupp-hotels")
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--clients", type=int, default=32)
+    parser.add_argument("--texts", type=int, default=512, help="how many different ones are sent")
     args = parser.parse_args()
-    texts = list(load_split("nlupp", "hotels", "test")["text"])
+    texts = random.Random(0).sample(list(load_split("nlupp", "hotels", "test")["text"]), args.texts)
     model = open_model(args.model, reference_time=NOW)
     serial = {text: model(text) for text in texts}
     in_process = {

@@ -33,6 +33,7 @@ class Lexicon:
 
     def add_synonym(self, words: str, value: str, place: str) -> None:
         """Let `words` stand for `value`, as the file says at `place`."""
+        value = tidy(value)
         if words.strip() and (earlier := self.synonyms.setdefault(wording_key(words), value)) != value:
             raise ManyturnError(f"{place}: {words!r} is a synonym of both {earlier!r} and {value!r}")
 
@@ -109,4 +110,4 @@ def _text_value(slot: Slot) -> str | None:
     if value and value[0] in '"[{':
         with contextlib.suppress(ValueError, RecursionError):
             value = json.loads(value)
-    return value if isinstance(value, str) else None
+    return tidy(value) if isinstance(value, str) else None

@@ -33,6 +33,8 @@ def yaml_records(path: str | Path, lexicon: Lexicon) -> Records:
     except (yaml.YAMLError, RecursionError) as error:
         raise ManyturnError(f"{path}: not valid YAML ({' '.join(str(error).split())})") from None
     entries = _fields(root, path).get("nlu")
+    if isinstance(entries, yaml.ScalarNode) and not entries.value:  # one of a folder's files may have nothing yet
+        return []
     if not isinstance(entries, yaml.SequenceNode):
         raise ManyturnError(f"{path}: no list under 'nlu', as Rasa's training data has")
     records: Records = []
