@@ -22,6 +22,7 @@ COMMANDS = {
     "chat": "Talk to a checkpoint in the terminal.",
     "serve": "Serve a checkpoint or a bundle over HTTP, also as an OpenAI-compatible chat model.",
     "demo": "Try checkpoints, and browse failed dialogues, in the browser.",
+    "bundle": "Pack an NLU model, a tracker or an assistant to run offline, without torch.",
     "sheet": "Write replies to a sheet for people to rate.",
     "export": "Write a benchmark as Parquet with a dataset card.",
     "publish": "Upload a run folder, an export or a metric to the Hub.",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 MULTIWOZ = "multiwoz"  # stands for MultiWOZ's schema, whose tables are the benchmark's and are not copied
 CAMBRIDGE = "cambridge"  # the same for `multiwoz.assistant_schema`
 TABLES_FILE = "tables.json"
+MULTIWOZ_FOLDER = "multiwoz_db"  # where a bundle, unlike a checkpoint, keeps those
 
 
 def schema_text(database: Database) -> str:
@@ -64,6 +65,8 @@ def open_database(
     if not has_own_schema(config):
         if tables:
             raise ManyturnError("this model replies from MultiWOZ's tables; give their folder as db_dir")
+        if not db_dir and config.name_or_path and Path(config.name_or_path, MULTIWOZ_FOLDER).is_dir():
+            db_dir = str(Path(config.name_or_path, MULTIWOZ_FOLDER))
         return Database(multiwoz.assistant_schema(db_dir)) if _is_cambridge(config) else multiwoz.Database.load(db_dir)
     if db_dir:
         raise ManyturnError("db_dir is for MultiWOZ's database; give this model other rows as tables={SERVICE: FILE}")

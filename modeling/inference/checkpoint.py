@@ -8,6 +8,7 @@ from manyturn import internals, registry
 from manyturn.bundled import checkpoint_location
 from manyturn.errors import ManyturnError
 from manyturn.files import read_json
+from manyturn.modeling.inference.bundle_files import is_bundle
 from manyturn.modeling.inference.network import Network
 from manyturn.modeling.inference.responder import Responder
 
@@ -68,6 +69,12 @@ def is_foreign(name: str | Path) -> bool:
     return config is not None and "family" not in read_json(config)
 
 
+def refuse_bundle(name: str | Path) -> None:
+    """Raise an error if `name` is a bundle, where only a checkpoint will do."""
+    if is_bundle(name):
+        raise ManyturnError(f"{name} is a bundle, which manyturn.load opens; this needs the run that it was made from")
+
+
 def load_checkpoint(name: str | Path, **options: Any) -> Checkpoint:
     """Open a checkpoint of any family, ready to answer.
 
@@ -77,6 +84,7 @@ def load_checkpoint(name: str | Path, **options: Any) -> Checkpoint:
     """
     from transformers import AutoTokenizer
 
+    refuse_bundle(name)
     name, hub = checkpoint_location(name), hub_options(options)
     model = registry.family(family_of(name, **hub)).load_model(str(name), **options)
     model.hub_options = hub  # for a responder that reads further files of the checkpoint

@@ -3,14 +3,17 @@
 from pathlib import Path
 from typing import Any
 
-from manyturn import registry
+from manyturn import load, registry
+from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.answering import Answerer
+from manyturn.modeling.inference.bundle_files import is_bundle, read_manifest
 from manyturn.modeling.inference.checkpoint import family_of, load_checkpoint
 
 
 def tasks_of(name: str | Path) -> list[str]:
     """The pipelines that the checkpoint or bundle `name` serves, its default first. No weights are read."""
-    return list(registry.family(family_of(name)).responders)
+    default = read_manifest(name)["task"] if is_bundle(name) else None
+    return sorted(registry.family(family_of(name)).responders, key=lambda task: task != default)
 
 
 def open_model(name: str | Path, task: str | None = None, bf16: bool = False, **options: Any) -> Answerer:
@@ -22,6 +25,10 @@ def open_model(name: str | Path, task: str | None = None, bf16: bool = False, **
         bf16: Whether a checkpoint computes in bfloat16.
         **options: `batch_size`, and defaults for the options of a call.
     """
+    if is_bundle(name):
+        if bf16:
+            raise ManyturnError("--bf16 does not apply to a bundle, whose precision is chosen when it is made")
+        return load(name, task, **options)
     from transformers import pipeline
 
     checkpoint = load_checkpoint(name, **({"dtype": "bfloat16"} if bf16 else {}))

@@ -74,8 +74,9 @@ class _ModelOfAnyFamily:
 
     @staticmethod
     def from_pretrained(name: str, **options: Any) -> Any:
-        from manyturn.modeling.inference.checkpoint import family_of, hub_options
+        from manyturn.modeling.inference.checkpoint import family_of, hub_options, refuse_bundle
 
+        refuse_bundle(name)
         hub = hub_options(options)
         dtype = {} if options.get("dtype") in (None, "auto") else {"dtype": options["dtype"]}
         model = registry.family(family_of(name, **hub)).load_model(name, **hub, **dtype)
