@@ -61,9 +61,8 @@ alone = {name: statistics.median(own) for name, own in times.items()}
 for name, system in systems.items():
     line = f"{name}: {1000 * alone[name]:.2f} ms an utterance"
     if name in folders:
-        line += "".join(
-            f", {alone[other] / alone[name]:.1f} times as fast as {other}" for other in ("pipeline", "SetFit")
-        )
+        for other in ("pipeline", "SetFit"):
+            line += f", {alone[other] / alone[name]:.1f} times as fast as {other}"
     print(f"{line}; {len(texts) / seconds(lambda s=system: s(texts), 3):,.0f} a second in a list")
 
 for name, folder in folders.items():

@@ -24,7 +24,7 @@ def write_tables(checkpoint: Checkpoint, folder: Path, schema: str | Path | None
     """Write the tables of a tracker's schema, if it has one.
 
     Args:
-        checkpoint: Any model. Its config gains `schema`.
+        checkpoint: Any model. Its config gains `schema`, and from now on finds its tables in the bundle.
         folder: The bundle.
         schema: The file of a schema to put in place of the checkpoint's own.
         db_dir: For a checkpoint with MultiWOZ's schema, the folder with its database.
@@ -44,6 +44,7 @@ def write_tables(checkpoint: Checkpoint, folder: Path, schema: str | Path | None
         kept_schema.save_tables(database.schema, folder)
         if (tables := folder / kept_schema.TABLES_FILE).exists():
             _write_line(tables, json.loads(tables.read_bytes()))
+    config.name_or_path = str(folder)
 
 
 def write_config(config: PreTrainedConfig, folder: Path) -> None:

@@ -58,6 +58,8 @@ def make_bundle(
         model = checkpoint.model
         contents.write_tables(checkpoint, work, schema, db_dir)
         task = _default_task(run, task, schema)
+        if task == RESPONSE_TASK:
+            checkpoint.responder(task).answer([])  # refuses a schema that makes no assistant
         contents.write_config(model.config, work)
         special_tokens = contents.write_tokenizer(checkpoint.tokenizer, work)
         trial = _find_trial(run, references) if precision == AUTO else "it was asked for"

@@ -303,5 +303,5 @@ def test_a_failure_leaves_everything_as_it_was(failure, cafe, trained, tmp_path,
 def test_what_cannot_be_bundled_is_refused(trained, tracker, tmp_path, run):
     assert "only NLU models" in run("bundle", ROOT / "model_cards/babi-pointer", tmp_path).complaint
     assert "only to a tracker" in run("bundle", trained("nlu"), tmp_path, "--schema", BIKES).complaint
-    assert "needs a schema" in run("bundle", tracker, tmp_path, "--task", "dialog-response").complaint
+    assert "has no schema" in run("bundle", tracker, tmp_path, "--task", "dialog-response").complaint
     assert list(tmp_path.iterdir()) == []
