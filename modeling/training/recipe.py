@@ -165,8 +165,9 @@ def read_settings(path: str | Path) -> dict[str, Any]:
 
 def saved_settings(name: str | Path) -> dict[str, Any]:
     """The recipe that made a checkpoint; only the family for one that was trained some other way."""
-    from manyturn.modeling.inference.checkpoint import checkpoint_file, family_of
+    from manyturn.modeling.inference.checkpoint import checkpoint_file, family_of, refuse_bundle
 
+    refuse_bundle(name)
     family = family_of(name)
     recipe = checkpoint_file(name, "recipe.yaml")
     return read_settings(recipe) if recipe else {"family": family}

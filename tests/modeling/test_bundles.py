@@ -40,6 +40,11 @@ def assert_same(found, expected, tolerance=1e-4):
         assert found == (pytest.approx(expected, abs=tolerance) if isinstance(expected, float) else expected)
 
 
+def without_codes(answers):
+    """A read-back ends with a random one."""
+    return re.sub(r"\(Request \w+\)", "", json.dumps(answers))
+
+
 def scores(answers):
     return [{intent["label"]: intent["score"] for intent in answer["intents"]} for answer in answers]
 
@@ -184,9 +189,9 @@ def test_a_tracker_bundle_answers_as_its_pipeline_does(task, bikes, tracker):
         messages.append({"role": "user", "content": text})
         histories.append(list(messages))
         answer = bundle(messages)
-        assert answer == original(messages)
+        assert without_codes(answer) == without_codes(original(messages))
         messages.append({"role": "assistant", "content": answer.get("response", "Go on.")})
-    assert manyturn.load(bikes, task, **options)(histories) == original(histories)
+    assert without_codes(manyturn.load(bikes, task, **options)(histories)) == without_codes(original(histories))
 
 
 @pytest.mark.parametrize(
