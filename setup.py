@@ -24,7 +24,7 @@ setup(
         *(f"{name}.{child}" for name, folder in FOLDERS.items() for child in find_packages(folder)),
     ],
     package_data={
-        "": ["*.json", "*.md", "*.yaml", "recipes/*.yaml", "py.typed"],
+        "": ["*.json", "*.md", "*.yaml", "recipes/*.yaml", "phrases/*.yaml", "py.typed"],
         **{name: ["*", "*/*"] for name in SHIPPED},
     },
     include_package_data=False,

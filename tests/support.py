@@ -189,6 +189,16 @@ def write_chats(path, chats=CHATS):
     )
 
 
+def write_bike_dialogs(path):
+    """Annotated dialogues for docs/examples/bikes.yaml."""
+    wishes = [(area, kind) for area in ("north", "south") for kind in ("road", "electric", "cargo")]
+    turns = [
+        {"user": f"{kind} in the {area}", "state": {"area": area, "kind": kind}, "system": "ok"}
+        for area, kind in wishes
+    ]
+    return write_lines(path, [{"turns": [turn]} for turn in turns])
+
+
 def tiny_recipes(folder, town, encoder):
     """For each family, settings that train in a moment."""
     import manyturn.registry
@@ -199,6 +209,15 @@ def tiny_recipes(folder, town, encoder):
     layers = dict.fromkeys(("utterance_layers", "context_layers", "decoder_layers"), 1)
     recipes = {
         "tracker": {"data_dir": str(town), "held_out": None, "backbone": str(encoder), "width": 16, "passes": 4},
+        "assistant": {
+            "schema": str(ROOT / "docs/examples/bikes.yaml"),
+            "train_file": str(write_bike_dialogs(folder / "bikes.jsonl")),
+            "backbone": str(encoder),
+            "width": 16,
+            "frozen_layers": 0,
+            "simulated_turns": 12,
+            "goals": 0,
+        },
         "pointer": babi | {"max_steps": 4},
         "memn2n": babi | {"mask": True, "passes": 2},
         **dict.fromkeys(("nlu", "nlu_mlp", "nlu_qa"), nlu),

@@ -61,6 +61,7 @@ def shortened(command, encoder):
             "nlu": [f"backbone={encoder}"],
             "sim": ["backbone=null", "layers=1", "hidden_size=32", "max_tokens=128", "held_out=1"],
             "tra": ["per_device_train_batch_size=2", "held_out=1", "bf16=false"],
+            **{name: ["simulated_turns=30", "goals=2", "sentences=own", "bf16=false"] for name in ("ass", "cam")},
             "dam": ["held_out=1"],
             "dia": ["hidden_size=16", "max_new_tokens=3"],
         }

@@ -14,7 +14,7 @@ from manyturn import registry
 from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.checkpoint import Checkpoint, family_of, load_checkpoint
 from manyturn.modeling.inference.rows import Batch, Row
-from manyturn.modeling.training.corpus import make_corpus
+from manyturn.modeling.training.corpus import Scores, make_corpus
 from manyturn.modeling.training.recipe import Recipe
 
 R = TypeVar("R", bound=Recipe)
@@ -45,6 +45,9 @@ class Builder(ABC, Generic[R]):
     retunable: ClassVar[tuple[str, ...]] = ()
     """The settings in the config that a recipe may change under `init_from`, because they do not shape the model."""
 
+    model_family: ClassVar[str | None] = None
+    """The family of the checkpoints that it makes and starts from, where that is not the recipe's."""
+
     def __init__(self, recipe: R) -> None:
         self.recipe = recipe
         self.family = registry.family(recipe.family)
@@ -55,7 +58,7 @@ class Builder(ABC, Generic[R]):
         source = self.recipe.init_from
         if source is None:
             return self.build(rows)
-        if (found := family_of(source)) != self.recipe.family:
+        if (found := family_of(source)) != (self.model_family or self.recipe.family):
             raise ManyturnError(f"init_from: {source} is a {found} model, and this recipe trains {self.recipe.family}")
         checkpoint = load_checkpoint(source, dtype=torch.float32)
         config = checkpoint.model.config
@@ -96,6 +99,10 @@ class Builder(ABC, Generic[R]):
     def check_trained(self, checkpoint: Checkpoint, rows: list[Row], steps: int) -> None:
         """Raise `DivergedError` if `steps` on `rows` ruined the model in a way that its loss does not show."""
         return
+
+    def try_out(self, checkpoint: Checkpoint) -> dict[str, Scores]:
+        """Scores of the saved model that come from no split, by a name for each, such as those of simulated users."""
+        return {}
 
     def save(self, checkpoint: Checkpoint, folder: Path) -> None:
         """Write into `folder` all that `load_checkpoint` needs."""

@@ -101,6 +101,7 @@ def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str
     saved, started = load_checkpoint(folder.staging), time.perf_counter()
     builder.check_trained(saved, training.rows, trainer.state.global_step)
     scores = {name: _finite_scores(corpus, saved, selection) for name, selection in held_out.items()}
+    scores |= once(lambda: builder.try_out(saved))
     shortfalls = incomplete_notes(row for split in splits.values() for row in split.rows)
     return {
         "scores": scores,

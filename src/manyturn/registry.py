@@ -47,6 +47,7 @@ _OWN_FAMILIES = {
     "damd": "manyturn.modeling.damd.family:FAMILY",
     "dialogbert": "manyturn.modeling.dialogbert.family:FAMILY",
     "tracker": "manyturn.modeling.tracker.family:FAMILY",
+    "assistant": "manyturn.modeling.assistant.family:FAMILY",
 }
 
 
