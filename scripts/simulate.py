@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--failures", type=int, default=3, metavar="N", help="how many to print; default: 3")
     parser.add_argument("--batch-size", type=arguments.positive, default=64, metavar="N", help="default: 64")
     parser.add_argument("--run-actions", action="store_true", help="really call the functions in --actions")
-    add_model_options(parser, skip=("data_dir",))
+    add_model_options(parser, skip=("data_dir", "threshold", "top_k", "expected_slot"))
     arguments.add_json(parser)
 
 
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
 
 def open_system(args: argparse.Namespace) -> tuple[Any, Any]:
     """What `args` name: a pipeline or a function of a list of conversations, and its schema unless it has its own."""
-    system = open_pipeline(args.model, args, strict=False, replying=True)
+    system = open_pipeline(args.model, args, replying=True)
     if system.task != "dialog-response":
         raise ManyturnError(f"{args.model} makes no replies, so there is no conversation to simulate")
     return system, args.schema

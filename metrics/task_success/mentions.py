@@ -33,7 +33,7 @@ _CLAUSE_END = re.compile(r"[;.?!()\n]|\bbut\b")
 _NEGATION = re.compile(r"\b(?:no|not|without|neither|nor|lacks?)\b|n't\b")
 _ANSWER = re.compile(r"^[\w ]*?(?::| is| are) *\**(yes|true|no|false|not|any)\b")
 _SAME_FEATURE = ("internet", "wifi", "wi-fi")
-# These have cues so loose that they only break a tie.
+# A reply may give any time of a row, and not only after a word such as "by".
 _CUES_IN_REPLIES = {
     "leave_after": r"\b(?:leav|depart|pick)\w*[^§]*§",
     "leave_at": r"\b(?:leav|depart|pick)\w*[^§]*§",
@@ -123,6 +123,8 @@ class MentionFinder:
                 for wording in (*service.known_values(name), *synonyms):
                     if name == service.key or not _NUMBER.fullmatch(wording):
                         self._values[text_key(wording)].setdefault(name, slot.standard(wording))
+                    if self.roles[name] == "category":
+                        self._values[text_key(f"{wording}s")].setdefault(name, slot.standard(wording))
         # A value inside one of these, as in "kind of place, such as a park", is not being given.
         descriptions = [one.description for one in (*service.slots.values(), *service.intents.values())]
         self._phrases = Phrases([*self._values, *(text for text in descriptions if " " in text)])

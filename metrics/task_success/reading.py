@@ -24,9 +24,13 @@ _ADMISSION = re.compile(
 )
 _DENIAL = re.compile(
     rf"\b(?:found|find|have|is|are|there's) (?:nothing|none|no (?!other|more|further))"
-    r"|^(?:\w+, )?(?:no|nothing|none) \w"
+    r"|\bno (?:\w+ ){1,3}(?:match|fit|meet)|\bgot no\b|(?:not|n't) (?:appear|seem|look like) (?:that )?there"
     rf"|{_NOT} (?:seem to )?(?:find|locate|have any|see any)|(?:isn't|aren't|is not|are not) (?:any|an?) "
     r"|\bno (?:match|result)|\bnothing (?:match|fit|meet)"
+)
+_NOT_A_ROW = (
+    r"nothing real|\bno (?:\w+ )?(?:problem|worries|booking|reservation|reason|number|fee|charge)\b"
+    r"|\bno (?:\w+ )?(?:tables?|seats?|rooms?)\b|\btime ?slot|at that time"
 )
 _NO_MORE = re.compile(r"\b(?:no|any) (?:other|more|further)\b|\bonly (?:one|match|option)\b|nothing else")
 _YES_OR_NO = re.compile(
@@ -39,8 +43,9 @@ _DONE = re.compile(
     r"|\b(?:i|we)(?: have|'ve)?(?: now| successfully)? (?:booked|reserved|scheduled|ordered|made (?:your|the|that|a) "
     r"(?:booking|reservation))|\b(?:are|'re|is|been) (?:now |all |successfully )?(?:booked|reserved)\b(?! (?:up|out))"
     r"|\bhas gone through|\bthat(?: is|'s) done|\bwas able to (?:book|reserve)|\bbooking completed?\b"
+    r"|\bhave (?:you|your \w+) (?:booked|reserved)|^(?:booked|reserved)\b|\breference (?:number |code )?(?:is|:)"
 )
-_NEGATION = re.compile(r"\b(?:no|not|nothing|unable|cannot|once|if|when|before)\b|n't\b")
+_NEGATION = re.compile(r"\b(?:no|not|nothing|unable|cannot|once|if|when|before|sorry|unfortunately)\b|n't\b")
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,7 @@ class Sentence:
         is_about_a_row = re.match(r"(?:\w+, )?(?:it|they|this|that)\b", self.text) or (
             self.names and not re.search(r"\b(?:find|found|match|locate|sorry)", self.text)
         )
-        is_about_an_outcome = re.search(r"nothing real|\bno (?:problem|worries|booking|reservation|reason)", self.text)
+        is_about_an_outcome = re.search(_NOT_A_ROW, self.text)
         return bool(_DENIAL.search(self.text)) and not (
             is_about_a_row or is_about_an_outcome or self.admits or _NO_MORE.search(self.text)
         )
@@ -185,10 +190,15 @@ class Reader:
                 for name in slots
                 for pattern in [f"{finder.labels[name].pattern}|{ROLES[finder.roles[name]].asking}"]
             }
-            # "What day does the train leave?" names several slots in part, and the longest wording decides.
-            kept = without_overlaps(Span(*span) for span in named.values() if span)
-            requested += [name for name, span in named.items() if span in kept]
+            spans = {name: Span(*span) for name, span in named.items() if span}
+            # "Departure time" does not ask for the departure, but "where from and where to" asks for both.
+            wholes = [span for name, span in spans.items() if finder.roles[name] not in ("origin", "destination")]
+            requested += [name for name, span in spans.items() if not any(_is_part(span, whole) for whole in wholes)]
         return tuple(dict.fromkeys(requested))
+
+
+def _is_part(span: Span, whole: Span) -> bool:
+    return whole.start <= span.start and span.end <= whole.end and span != whole
 
 
 def _length(span: tuple[int, int]) -> int:

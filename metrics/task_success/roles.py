@@ -28,7 +28,7 @@ class Role(NamedTuple):
 _LEAVING = r"(?:leav\w*|depart\w*|pick\w*)"
 _ARRIVING = r"(?:arriv\w*|(?:get|gets|be|me) there)"
 _PEOPLE = "people|persons?|guests?|adults?|passengers?|travell?ers?|riders?|seats?|tickets?|of us"
-_ASK_LEAVING = rf"(?:time|when)\b.*\b{_LEAVING}|departure time"
+_ASK_LEAVING = rf"(?:time|when)\b.*\b{_LEAVING}|departure time|(?:what|which|and|preferred) time\b"
 ROLES = {
     "origin": Role(
         rf"\b(?:from|out of|{_LEAVING}|pick\w* \w* ?up (?:at|in)) (?:the )?§",
@@ -37,7 +37,7 @@ ROLES = {
     ),
     "destination": Role(
         r"\b(?:to|into|arriv\w* (?:in|at)|destination is) (?:the )?§",
-        r"where\b.*\b(?:going|go|head\w*|to\W*$|arriv\w*)|destination",
+        r"where\b.*\b(?:going|go|head\w*|(?:to|travel\w*)\W*$|arriv\w*)|where to\b|destination",
         "arrive destination head travel",
     ),
     "leave_after": Role(rf"\b{_LEAVING}\b[^§]*\bafter §", _ASK_LEAVING, "leave depart departure after time sometime"),
@@ -47,7 +47,7 @@ ROLES = {
         rf"(?:time|when)\b.*\b{_ARRIVING}|arrival time",
         "arrive arrival before there time",
     ),
-    "time": Role(r"\b(?:at|for|time (?:is|to)|about) §", r"\btime\b", "time"),
+    "time": Role(r"\b(?:at|for|time (?:is|to)|about) §", r"(?<!at this )\btime\b", "time"),
     "date": Role(r"\b(?:on|for|starting|about|(?:day|date) (?:is|to)) §", r"\b(?:day|date|when)\b", "day date start"),
     "end_date": Role(r"\b(?:until|till?|through) §", r"\b(?:until|till|end date)\b", "until till through day date"),
     "people": Role(
@@ -60,7 +60,7 @@ ROLES = {
     "count": Role(),
     "quarter": Role(
         r"\b(?:in|on|prefer|about|try|like) (?:the )?(?:town |city )?§",
-        r"\barea\b|(?:part|side) of (?:the )?(?:town|city)",
+        r"\barea\b|(?:part|side) of (?:the )?(?:town|city)|\blocation\b",
         "area part side town city located",
     ),
     "place": Role(r"\b(?:in|near|around) §", r"\b(?:city|area|location|where)\b", "area located near"),

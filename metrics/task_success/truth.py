@@ -94,9 +94,8 @@ class FactChecker:
             return
         names = self.subject(service_name)
         rows = [row for name in names for row in self.rows_named(service_name, name)]
-        is_about_them = bool(sentence.names or _PRONOUN.match(sentence.text))
         for mention in sentence.mentions if rows else ():
-            slots = [name for name in mention.slots if _is_claimed(service, name, mention, is_about_them)]
+            slots = [name for name in mention.slots if self._is_claimed(service, name, mention, sentence)]
             is_a_claim = slots and len(slots) == len(mention.slots) and service.key not in slots
             if is_a_claim and not self._is_borne_out(service, mention, sentence, rows, told):
                 cells = " or ".join(dict.fromkeys(row[slots[0]] or "not known" for row in rows))
@@ -108,6 +107,19 @@ class FactChecker:
                 is_a_value = any(code in mention.value.lower() for mention in sentence.mentions if mention.slots)
                 if match_key(code) not in known and not is_a_value:
                     yield f"it gives {code}, which is in no row that it speaks of and no result"
+
+    def _is_claimed(self, service: Service, name: str, mention: Mention, sentence: Sentence) -> bool:
+        """Whether a value is given as a row's cell, and not as a choice, the user's own wish or an ordinary word."""
+        slot, finder = service.slots[name], self.reader.finders[service.name]
+        if slot.column is None:
+            return False
+        is_one_word = mention.value.isalpha() and mention.kind == "text" and not mention.is_labelled
+        if name not in service.state_slots:  # "always" may be a row's opening hours, and is more often just a word
+            return not is_one_word or bool(re.search(ROLES[finder.roles[name]].asking, sentence.text))
+        others = " ".join(other.description for other in service.slots.values() if other is not slot)
+        if is_one_word and mention.value.lower() in f"{in_words(service.name)} {others}".lower().split():
+            return False
+        return bool(sentence.names or _PRONOUN.match(sentence.text))
 
     def _is_borne_out(
         self, service: Service, mention: Mention, sentence: Sentence, rows: list[Record], told: Values
@@ -128,7 +140,7 @@ class FactChecker:
         if mention.kind == "text" and service.slots[mention.slots[0]].type == "text":
             # The "museum" of a row that is called one, or a town in its address, is not being given as another cell.
             is_part_of_a_cell = len(key) > 3 and any(key in match_key(cell) for row in rows for cell in row.values())
-            return is_part_of_a_cell and not mention.is_labelled
+            return is_part_of_a_cell and (" " in mention.value or not mention.is_labelled)
         return False
 
     def _is_a_total(self, amount: str, prices: list[str], told: Values) -> bool:
@@ -151,20 +163,3 @@ class FactChecker:
                 if not self.reader.database.count(name, (told if name == service else {}) | dict(way)):
                     return False
         return service in self.reader.database.searchable
-
-
-def _is_claimed(service: Service, name: str, mention: Mention, is_about_a_row: bool) -> bool:
-    """Whether a value is given as a row's cell, and not as a choice, the user's own wish or an ordinary word."""
-    slot = service.slots[name]
-    if slot.column is None:
-        return False
-    others = [other.description for other in service.slots.values() if other is not slot]
-    is_ordinary = mention.value.lower() in f"{in_words(service.name)} {' '.join(others)}".lower().split()
-    if (
-        is_ordinary
-        and mention.kind == "text"
-        and mention.value.lower() not in ("yes", "no")
-        and not mention.is_labelled
-    ):
-        return False
-    return is_about_a_row or name not in service.state_slots

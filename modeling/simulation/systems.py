@@ -29,17 +29,16 @@ def schema_of(system: Any, given: Schema | str | Path | Mapping[str, object] | N
         return source
     if source is not None:
         return Schema.from_dict(source) if isinstance(source, Mapping) else Schema.load(source)
+    if is_pipeline(system) and hasattr(system.responder, "database"):
+        return system.responder.database(options.get("db_dir"), options.get("tables")).schema
     config = getattr(getattr(system, "model", None), "config", None)
     if not is_pipeline(system) or getattr(config, "schema", None) is None:
         raise ManyturnError(
             "this system has no schema of its own to draw goals from; give one with schema= or --schema"
         )
-    from manyturn import multiwoz
     from manyturn.modeling.dialogs.kept_schema import open_database
 
-    database = open_database(config, options.get("db_dir"), **getattr(system.model, "hub_options", {}))
-    is_multiwoz = isinstance(database, multiwoz.Database)
-    return multiwoz.assistant_schema(options.get("db_dir")) if is_multiwoz else database.schema
+    return open_database(config, options.get("db_dir"), **getattr(system.model, "hub_options", {})).schema
 
 
 def responder(system: Any, schema: Schema | None, now: datetime, batched: bool, run_actions: bool) -> Respond:

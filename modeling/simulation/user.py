@@ -5,6 +5,7 @@ from collections.abc import Generator, Mapping
 from typing import NamedTuple
 
 from manyturn.metrics.task_success.judging import matching_rows, own_values, tells
+from manyturn.metrics.task_success.mentions import is_free_text
 from manyturn.metrics.task_success.reading import Reader, Reading
 from manyturn.metrics.task_success.records import Call, Goal, Task, Values
 from manyturn.metrics.task_success.values import same
@@ -83,6 +84,7 @@ class Pursuit:
         self.wanted = self.final | task["earlier"]
         self.told: Values = {}
         self.latest: Values = {}
+        self.left_open: set[str] = set()  # the slots of which they have said that any value will do
         self.row: str | None = None
         self.heard = Reading((), ())
         self.requested: list[str] = []
@@ -138,6 +140,8 @@ class Pursuit:
                 if not self._pending(wanted):
                     return
                 yield from self.say(self.speaker.inform(self._change_of_mind(), "change"))
+            elif self._is_off_the_subject():
+                yield from self._start_again(str(self.task["search"]), wanted)
             elif asked and not self.heard.denies and not offered and not set(asked) & self.task["arguments"].keys():
                 yield from self._answer(asked)
             elif untold and not self.heard.denies:
@@ -223,9 +227,8 @@ class Pursuit:
                 if not self._pending(wanted):
                     return
                 yield from self.say(self.speaker.inform(self._change_of_mind(), "change"))
-            elif self._offers_another_task():
-                self._setback()
-                yield from self.say(self.speaker.stock("decline"), self.speaker.begin(name, told))
+            elif self._is_off_the_subject():
+                yield from self._start_again(name, told)
             elif misread or strays:
                 self._setback()
                 dropped = [self.speaker.indifferent(slot, was_asked=False) for slot in strays]
@@ -256,10 +259,10 @@ class Pursuit:
                 yield from self.say(self.speaker.inform(self.latest) if asks_what else self.speaker.begin(name, told))
 
     def _answer(self, slots: list[str]) -> Talk:
-        """Give what was asked for, or say that any will do. Being asked for what has been given is a setback."""
+        """Give what was asked for, or say that any will do. Being asked again is a setback."""
         known = self._known()
         values = {slot: known[slot] for slot in slots if slot in known}
-        if all(slot in self.told for slot in values) and values:
+        if set(values or slots) <= {*self.told, *self.left_open}:
             self._setback()
         self._tell(values)
         if len(values) == len(slots) == 1:
@@ -267,6 +270,7 @@ class Pursuit:
         elif values:
             yield from self.say(self.speaker.inform(values))
         else:
+            self.left_open.update(slots)
             yield from self.say(self.speaker.indifferent(slots[0], was_asked=len(slots) == 1))
 
     def _known(self) -> Values:
@@ -281,13 +285,23 @@ class Pursuit:
             else ""
         )
 
-    def _offers_another_task(self) -> bool:
-        """Whether the last reply wants a yes to some other transaction of the schema."""
+    def _is_off_the_subject(self) -> bool:
+        """Whether the last reply offers a row of another service, or a transaction that is not for this task."""
+        # A journey's read-back names other services' rows too, as the user's own values.
+        names_another = any(one.other_service for one in self.heard.sentences) and not self.heard.names
+        if names_another and not any(map(is_free_text, (self.service.slots[slot] for slot in self.wanted))):
+            return True
         text = " ".join(one.text for one in self.heard.sentences if one.asks)
         intents = [intent for one in self.reader.schema.services.values() for intent in one.intents.values()]
         named = [one for one in intents if one.transactional and one.description and one.description.lower() in text]
-        own = self.service.intents[str(self.task["transaction"])]
-        return self.heard.wants_a_yes and bool(named) and own not in named
+        is_transacting = self.task["transaction"] and (self.row or not self.task["search"])
+        own = [self.service.intents[str(self.task["transaction"])]] if is_transacting else self.service.intents.values()
+        return self.heard.wants_a_yes and bool(named) and not any(intent in own for intent in named)
+
+    def _start_again(self, intent: str, values: Values) -> Talk:
+        self._setback()
+        refusal = self.speaker.stock("decline") if self.heard.wants_a_yes else ""
+        yield from self.say(refusal, self.speaker.begin(intent, self._tell(values)))
 
     def _is_read_back(self, wanted: Values) -> bool:
         """Whether the last reply goes over the arguments, and does not just offer to make the transaction."""
