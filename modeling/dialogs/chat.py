@@ -21,6 +21,7 @@ from manyturn.multiwoz.lexicalization import CUE_WORDS, MultiwozLexicalizer
 from manyturn.schema import Database, Intent, Schema, Service
 from manyturn.schema.lexicalization import Lexicalizer
 from manyturn.spans import Phrases, without_overlaps
+from manyturn.text import tidy
 
 
 class Chat(Assistant):
@@ -32,7 +33,7 @@ class Chat(Assistant):
     """
 
     def __init__(self, schema: Schema, model_database: Database) -> None:
-        super().__init__(schema, self._listen)
+        super().__init__(schema, self._hear)
         is_multiwoz = isinstance(model_database, multiwoz.Database)
         lexicalizers = {
             name: MultiwozLexicalizer() if is_multiwoz else Lexicalizer(schema, name) for name in schema.services
@@ -109,11 +110,13 @@ class Chat(Assistant):
             return None
         return Reply(response=text, state=safe["state"], acts=guard.acts, calls=[])
 
-    def _listen(self, done: int | None, exchanges: Sequence[tuple[str, str]]) -> tuple[int, list[Tracked]]:
+    def _hear(self, done: int | None, exchanges: Sequence[tuple[str, str]]) -> tuple[int, list[Tracked]]:
         """The model has already read the conversation, in a batch with others, so a context only counts its turns."""
         history, turns = self._in_hand.conversation
-        indexes = range(done or 0, (done or 0) + len(exchanges))
-        return indexes.stop, [self._listening.tracked(history, turns, index) for index in indexes]
+        start, stop = done or 0, (done or 0) + len(exchanges)
+        if [text for _, text in exchanges] != [tidy(text) for _, text in history[start:stop]]:  # it has not read these
+            return stop, [Tracked(state={}, service=None, intents={}, acts=[]) for _ in exchanges]
+        return stop, [self._listening.tracked(history, turns, index) for index in range(start, stop)]
 
 
 def chat_schema(model_database: Database, db_dir: str | None) -> Schema:
