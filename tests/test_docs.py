@@ -77,7 +77,13 @@ def shortened(command, encoder):
 
 
 @pytest.mark.parametrize(
-    ("name", "number"), [(name, n) for name in PAGES if name != UNRELEASED for n in range(len(blocks(name, "python")))]
+    ("name", "number"),
+    [
+        (name, number)
+        for name in PAGES
+        for number, code in enumerate(blocks(name, "python"))
+        if name != UNRELEASED and "SFTTrainer" not in code  # modeling/test_fine_tuning.py runs that one
+    ],
 )
 def test_snippet(name, number, in_a_clone, request, monkeypatch, capsys):
     code = blocks(name, "python")[number]

@@ -13,6 +13,7 @@ from manyturn.modeling.inference.network import Network
 from manyturn.modeling.inference.responder import Responder
 
 HUB_OPTIONS = ("revision", "token", "cache_dir", "local_files_only", "subfolder")
+ADAPTER_CONFIG = "adapter_config.json"  # what PEFT saves in place of config.json
 
 
 @dataclass
@@ -66,7 +67,9 @@ def family_of(name: str | Path, **options: Any) -> str:
 def is_foreign(name: str | Path) -> bool:
     """Whether it is a model, but of none of our families."""
     config = checkpoint_file(name, "config.json")
-    return config is not None and "family" not in read_json(config)
+    if config is None:
+        return checkpoint_file(name, ADAPTER_CONFIG) is not None
+    return "family" not in read_json(config)
 
 
 def refuse_bundle(name: str | Path) -> None:

@@ -13,7 +13,9 @@ from transformers import (
 )
 
 from manyturn.errors import ManyturnError
+from manyturn.files import read_json
 from manyturn.modeling.inference.batching import map_batches
+from manyturn.modeling.inference.checkpoint import ADAPTER_CONFIG, checkpoint_file
 from manyturn.modeling.inference.hardware import best_device, use_bf16
 from manyturn.modeling.inference.messages import Message
 from manyturn.modeling.inference.stream_decoding import attention_window, can_stream, decode
@@ -105,13 +107,16 @@ class HubModel(LoadedModel):
     """A model from the Hub or a folder.
 
     Args:
-        name: A Hub id or a folder. The model has a chat template, or is an encoder-decoder.
+        name: A Hub id or a folder. The model has a chat template, or is an encoder-decoder. It may be a LoRA adapter.
         max_new_tokens: The longest reply, or None for 200.
         bf16: Whether to run in bfloat16, or `auto`.
     """
 
     def __init__(self, name: str, max_new_tokens: int | None, bf16: bool | str) -> None:
-        config, tokenizer, device = AutoConfig.from_pretrained(name), AutoTokenizer.from_pretrained(name), best_device()
+        adapter = checkpoint_file(name, ADAPTER_CONFIG)
+        base = read_json(adapter)["base_model_name_or_path"] if adapter else name
+        tokenizer = AutoTokenizer.from_pretrained(name if checkpoint_file(name, "tokenizer_config.json") else base)
+        config, device = AutoConfig.from_pretrained(base), best_device()
         if not config.is_encoder_decoder and not tokenizer.chat_template:
             raise ManyturnError(f"{name} is neither a manyturn checkpoint nor a model with a chat template")
         loader = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
