@@ -7,7 +7,7 @@ from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.prompted.prompts import Model, Predicted, Prompts, Question, after_reasoning
 from manyturn.modeling.prompted.state_prompts import UNREADABLE, FlatState, StatePrompts, shown_turn, transcript
-from manyturn.modeling.prompted.template import Template
+from manyturn.modeling.prompted.template import Exchange, Template
 from manyturn.multiwoz import Database
 from manyturn.multiwoz.ontology import placeholder
 from manyturn.states import State
@@ -38,6 +38,7 @@ class ResponsePrompts(Prompts[str]):
     def __init__(self, database: Database, template: Template | None = None) -> None:
         super().__init__(template)
         self.database = database
+        self._examples: dict[str, Exchange] = {}  # by dialogue, since every prompt shows the same few
         meanings: dict[str | None, list[str]] = {placeholder(None, "choice"): ["number of matches"]}
         for service in database.schema.services.values():
             for slot in service.slots.values():
@@ -45,11 +46,9 @@ class ResponsePrompts(Prompts[str]):
         self.placeholders = "\n".join(f"[{name}]: {'; '.join(said)}" for name, said in meanings.items() if name)
 
     def ask(self, row: Row, shots: list[Row]) -> list[Question]:
-        examples = []
-        for shot in shots:
-            turn = shown_turn(shot)
-            examples.append((self._inputs(shot)[turn], self.answers(shot)[turn]))
-        return [Question(self.template.chat(self.placeholders, examples, asked)) for asked in self._inputs(row)]
+        examples = [self._example(shot) for shot in shots]
+        inputs = [self._input(row, turn, *tracked) for turn, tracked in enumerate(self._tracked(row))]
+        return [Question(self.template.chat(self.placeholders, examples, asked)) for asked in inputs]
 
     def answers(self, row: Row) -> list[str]:
         return row["system_delex"]
@@ -63,16 +62,23 @@ class ResponsePrompts(Prompts[str]):
     def wrong(self, row: Row) -> str:
         return ""
 
-    def _inputs(self, row: Row) -> list[str]:
+    def _example(self, shot: Row) -> Exchange:
+        if shot["dialog_id"] not in self._examples:
+            turn = shown_turn(shot)
+            asked = self._input(shot, turn, *self._tracked(shot)[turn])
+            self._examples[shot["dialog_id"]] = (asked, self.answers(shot)[turn])
+        return self._examples[shot["dialog_id"]]
+
+    def _tracked(self, row: Row) -> list[tuple[State, str | None]]:
+        """Each turn's state and domain."""
         domains = self.database.domains
         states = list(map(domains.read_state, row["state"]))
         # The annotated acts would give away the domain of the response.
-        turn_domains = domains.track(row["user"], states, [None] * len(states))
-        inputs = []
-        for turn, (state, domain) in enumerate(zip(states, turn_domains)):
-            wishes = json.dumps(state, ensure_ascii=False)
-            inputs.append(f"{transcript(row, turn)}\n\nwishes: {wishes}\ndatabase: {self._found(domain, state)}")
-        return inputs
+        return list(zip(states, domains.track(row["user"], states, [None] * len(states))))
+
+    def _input(self, row: Row, turn: int, state: State, domain: str | None) -> str:
+        wishes = json.dumps(state, ensure_ascii=False)
+        return f"{transcript(row, turn)}\n\nwishes: {wishes}\ndatabase: {self._found(domain, state)}"
 
     def _found(self, domain: str | None, state: State) -> str:
         if domain is None or domain not in self.database.searchable:
