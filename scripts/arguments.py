@@ -30,6 +30,16 @@ def add_settings(parser: argparse.ArgumentParser, meaning: str) -> None:
     parser.add_argument("settings", nargs="*", default=[], type=setting, metavar="key=value", help=meaning)
 
 
+def add_endpoint(parser: argparse.ArgumentParser) -> None:
+    """Let `parser` take `--endpoint`."""
+    parser.add_argument("--endpoint", metavar="URL", help="ask the model of that name on an OpenAI-compatible server")
+
+
+def endpoint_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """The `key=value` settings among `args`, with `--endpoint` as one of them if it was given."""
+    return ({} if args.endpoint is None else {"endpoint": args.endpoint}) | dict(args.settings)
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     """Let `parser` take `--json`."""
     parser.add_argument("--json", action="store_true", help="print one JSON object instead of a table")

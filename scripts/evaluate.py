@@ -23,7 +23,7 @@ class _Evaluation(NamedTuple):
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments on `parser`."""
     parser.add_argument("model", help="a run folder, or the Hub id of a checkpoint or of any chat model")
-    parser.add_argument("--endpoint", metavar="URL", help="ask the model of that name on an OpenAI-compatible server")
+    arguments.add_endpoint(parser)
     arguments.add_settings(parser, "replaces a setting of the checkpoint's recipe; for a chat model, such as shots=5")
     parser.add_argument("--limit", type=arguments.positive, metavar="N", help="score only the first N rows")
     parser.add_argument("--predictions", metavar="FILE", help="save the predictions, for score and compare")
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _is_chat_model(args: argparse.Namespace) -> bool:
-    if args.endpoint is not None or "endpoint" in dict(args.settings):
+    if "endpoint" in arguments.endpoint_settings(args):
         return True
     from manyturn.modeling.inference.checkpoint import is_foreign
 

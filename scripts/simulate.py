@@ -10,7 +10,9 @@ from manyturn.scripts.model import add_model_options, open_pipeline
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments on `parser`."""
-    parser.add_argument("model", help="a run folder or a Hub id")
+    parser.add_argument("model", help="a run folder, a Hub id, or with --endpoint a chat model's name")
+    arguments.add_endpoint(parser)
+    arguments.add_settings(parser, "for a model on an endpoint, such as concurrency=32")
     parser.add_argument("--goals", type=arguments.positive, default=200, metavar="N", help="default: 200")
     parser.add_argument("--seed", type=int, default=0, help="fixes the goals and the wording; default: 0")
     parser.add_argument(
@@ -40,7 +42,8 @@ def run(args: argparse.Namespace) -> None:
         )
     check_output(args.output, TRANSCRIPTS)
     args.reference_time = args.reference_time or TODAY.isoformat()
-    system, schema = open_system(args)
+    settings = arguments.endpoint_settings(args)
+    system, schema = _tool_caller(args, settings) if settings else _pipeline(args)
     simulation = simulate(
         system,
         schema,
@@ -52,17 +55,36 @@ def run(args: argparse.Namespace) -> None:
         reference_time=args.reference_time,
         run_actions=args.run_actions,
     )
+    scores = system.report(simulation.scores) if settings else simulation.scores
     if args.output:
         simulation.save(args.output)
     if args.json:
-        return output.print_json(simulation.scores)
+        return output.print_json(scores)
     if failures := simulation.describe_failures(max(args.failures, 0)):
         print(failures, end="\n\n")
-    return output.print_scores(simulation.scores)
+    return output.print_scores(scores)
 
 
-def open_system(args: argparse.Namespace) -> tuple[Any, Any]:
-    """What `args` name: a pipeline or a function of a list of conversations, and its schema unless it has its own."""
+def _tool_caller(args: argparse.Namespace, settings: dict[str, Any]) -> tuple[Any, Any]:
+    """A model on an endpoint, and the schema whose intents are its tools."""
+    from manyturn import multiwoz
+    from manyturn.modeling.dialogs.kept_schema import CAMBRIDGE
+    from manyturn.modeling.prompted import ToolCaller
+    from manyturn.nlu.values import read_moment
+    from manyturn.schema import Schema
+
+    if "endpoint" not in settings:
+        raise ManyturnError(f"{min(settings)}= applies only to a model on an --endpoint")
+    if not args.schema:
+        raise ManyturnError(f"a model on an endpoint needs --schema: a file, or {CAMBRIDGE} for MultiWOZ's domains")
+    if args.actions:
+        raise ManyturnError("the transactions of a model on an endpoint are always simulated, so it takes no --actions")
+    schema = multiwoz.assistant_schema(args.db_dir) if args.schema == CAMBRIDGE else Schema.load(args.schema)
+    return ToolCaller(args.model, schema, read_moment(args.reference_time), **settings), schema
+
+
+def _pipeline(args: argparse.Namespace) -> tuple[Any, Any]:
+    """A checkpoint's pipeline, and its schema unless it has its own."""
     system = open_pipeline(args.model, args, replying=True)
     if system.task != "dialog-response":
         raise ManyturnError(f"{args.model} makes no replies, so there is no conversation to simulate")

@@ -15,9 +15,20 @@ class Raw(NamedTuple):
     headers: tuple = ()
 
 
-def completion(text, finish_reason="stop"):
-    choice = {"message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
-    return Raw(200, json.dumps({"choices": [choice], "usage": {"prompt_tokens": 10, "completion_tokens": 2}}))
+def completion(text, finish_reason="stop", prompt_tokens=10, **fields):
+    choice = {"message": {"role": "assistant", "content": text, **fields}, "finish_reason": finish_reason}
+    usage = {"prompt_tokens": prompt_tokens, "completion_tokens": 2}
+    return Raw(200, json.dumps({"choices": [choice], "usage": usage}))
+
+
+def tool_calls(*calls):
+    """A reply that calls tools, each given as its name and arguments. Text is sent as it is, and the rest as JSON."""
+    written = [
+        {"name": name, "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments)}
+        for name, arguments in calls
+    ]
+    listed = [{"id": f"id{number}", "type": "function", "function": one} for number, one in enumerate(written)]
+    return completion(None, "tool_calls", tool_calls=listed)
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -8,13 +8,13 @@ import textwrap
 from urllib.parse import urlsplit
 
 import openai
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from manyturn import sources
 from manyturn.errors import ManyturnError
-from manyturn.modeling.prompted.prompts import Question
-from manyturn.modeling.prompted.replies import Reply, ReplyCache, Request, gather_replies
-from manyturn.modeling.prompted.setting import KEY_VARIABLE, Setting
+from manyturn.modeling.prompted.prompts import Question, in_any_order
+from manyturn.modeling.prompted.replies import Reply, ReplyCache, Request, ToolCall, gather_replies
+from manyturn.modeling.prompted.setting import KEY_VARIABLE, Asking, Structured
 from manyturn.modeling.prompted.template import short_digest
 
 _CONCURRENCY = 16
@@ -23,10 +23,22 @@ _CONNECT_SECONDS = 10
 _NO_KEY = "no-key"  # the client insists on one, and a local server needs none
 _REFUSALS = (400, 422, 501)
 _LONGEST_COMPLAINT = 300
+_TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls")
+
+
+class _Function(BaseModel):
+    name: str | None = None
+    arguments: JsonValue = None  # the protocol has text, and some servers send the object itself
+
+
+class _ToolCall(BaseModel):
+    id: str | None = None
+    function: _Function = _Function()
 
 
 class _Message(BaseModel):
     content: str | None = None  # none when the model declines, or is cut short while it reasons
+    tool_calls: list[_ToolCall] | None = None
 
 
 class _Choice(BaseModel):
@@ -56,15 +68,14 @@ class Endpoint:
     Args:
         model: The name by which the server knows it.
         setting: The server's address, and how to ask.
-
-    Attributes:
-        structured: Whether replies are asked to follow a JSON schema. None until a question has one.
+        structured: Whether to send the form of a question that has one; see `Setting`.
     """
 
-    def __init__(self, model: str, setting: Setting) -> None:
+    def __init__(self, model: str, setting: Asking, structured: Structured = False) -> None:
         self.model, self.setting = model, setting
         self.url = _base_url(setting.endpoint or "")
-        self.structured: bool | None = None
+        self._structured = structured
+        self._sends_forms: bool | None = None  # until a question has one
         self._key = _read_key(setting.key_variable)
         self._cache = ReplyCache(setting.cache_folder(sources.cache_folder() / "replies"), self.url)
         self._replies: list[Reply] = []
@@ -77,21 +88,37 @@ class Endpoint:
         self._completions = client.chat.completions.with_raw_response
 
     def __call__(self, questions: list[Question]) -> list[str]:
-        """The reply to each question.
+        """The text of the reply to each of the `questions`."""
+        return [reply.text for reply in self.ask(questions)]
+
+    def ask(self, questions: list[Question]) -> list[Reply]:
+        """The reply to each of the `questions`.
 
         Raises:
             ManyturnError: If a call fails after its retries. The replies so far stay in the cache.
         """
         try:
-            if self.structured is None and questions and questions[0].form:
-                chosen = self.setting.structured
-                self.structured = self._takes_forms(questions[0]) if chosen == "auto" else bool(chosen)
-            replies = self._gather([self._request(question, bool(self.structured)) for question in questions])
+            if self._sends_forms is None and questions and questions[0].form:
+                is_auto = self._structured == "auto"
+                self._sends_forms = self._takes_forms(questions[0]) if is_auto else bool(self._structured)
+            replies = self._gather([self._request(question, bool(self._sends_forms)) for question in questions])
         except ManyturnError as error:
             kept = "; any replies so far are kept for the next run" if self._cache.folder else ""
             raise ManyturnError(f"{error}{kept}") from None
         self._replies += replies
-        return [reply.text for reply in replies]
+        return replies
+
+    def hides_tools(self, question: Question) -> bool:
+        """Whether the model never sees the tools of `question`, as when its chat template has no place for them.
+
+        A server may say nothing of that, but its prompt is then no longer with the tools than without.
+        """
+        if len({reply.prompt_tokens for reply in self._replies}) < 2:  # it may not count tokens at all
+            return False
+        request = self._request(question, structured=False)
+        bare = {name: value for name, value in request.items() if name not in _TOOL_FIELDS}
+        with_tools, without = self._gather([request, bare])
+        return with_tools.prompt_tokens == without.prompt_tokens
 
     def counts(self) -> dict[str, int | None]:
         """How many replies were cached and cut, and their tokens. Those are None unless the server gave them all."""
@@ -106,7 +133,8 @@ class Endpoint:
 
     def describe(self) -> str:
         """What a signature says of how the server was asked."""
-        parts = [f"structured:{'yes' if self.structured else 'no'}"]
+        kind = "exact" if self._structured == "exact" else "yes"
+        parts = [f"structured:{kind if self._sends_forms else 'no'}"]
         if self.setting.request:
             parts.append(f"request:{short_digest(json.dumps(self.setting.request, sort_keys=True))}")
         return "|".join(parts)
@@ -140,10 +168,10 @@ class Endpoint:
     def _request(self, question: Question, structured: bool) -> Request:
         request: Request = {"temperature": 0, "max_tokens": self.setting.max_new_tokens or _MAX_TOKENS}
         if structured and question.form:
+            form = question.form if self._structured == "exact" else in_any_order(question.form)
             # Not `strict`, which would have every empty slot written out.
-            form = {"name": "answer", "schema": question.form}
-            request["response_format"] = {"type": "json_schema", "json_schema": form}
-        request |= {**self.setting.request, "model": self.model, "messages": question.messages}
+            request["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": form}}
+        request |= {**self.setting.request, "model": self.model, "messages": question.messages, "tools": question.tools}
         return {name: value for name, value in request.items() if value is not None}
 
     def _send(self, request: Request) -> Reply:
@@ -164,7 +192,10 @@ class Endpoint:
         if choice.finish_reason in ("error", "abort"):
             raise ManyturnError(f"{self.url} failed in the middle of a reply: {self._quoted(response.text)}")
         is_cut = choice.finish_reason == "length"
-        return Reply(choice.message.content or "", usage.prompt_tokens, usage.completion_tokens, is_cut)
+        calls = [_tool_call(call, number) for number, call in enumerate(choice.message.tool_calls or [])]
+        return Reply(
+            choice.message.content or "", usage.prompt_tokens, usage.completion_tokens, is_cut, tool_calls=calls
+        )
 
     def _status_error(self, status: int, body: str) -> ManyturnError:
         if status == 401:  # the body is not quoted, since servers repeat a part of the key in it
@@ -182,6 +213,12 @@ class Endpoint:
         if self._key:
             text = text.replace("\\/", "/").replace(self._key, "[key]")
         return textwrap.shorten(text, _LONGEST_COMPLAINT, placeholder=" ...") or "(nothing)"
+
+
+def _tool_call(call: _ToolCall, number: int) -> ToolCall:
+    written = call.function.arguments or "{}"
+    arguments = written if isinstance(written, str) else json.dumps(written)
+    return ToolCall(id=call.id or f"call{number:05}", name=call.function.name or "", arguments=arguments)
 
 
 def _base_url(url: str) -> str:

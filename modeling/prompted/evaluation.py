@@ -50,7 +50,7 @@ def predict_and_score(chat: Chat | str, /, **settings: object) -> tuple[Scores, 
 
         if not isinstance(chat, str):
             raise wrong_type("the name of a model on the endpoint", chat)
-        endpoint = Endpoint(chat, setting)
+        endpoint = Endpoint(chat, setting, setting.structured)
 
     task = PromptedTask(setting, scoring)
     scores, predictions = task.run(endpoint or _local_model(chat, setting))

@@ -18,10 +18,17 @@ JsonSchema = dict[str, Any]
 
 
 class Question(NamedTuple):
-    """A conversation that awaits a reply and, if that is to be JSON, the schema of its `form`."""
+    """A conversation that awaits a reply.
+
+    Attributes:
+        messages: The conversation.
+        form: The schema of the reply, if that is to be JSON.
+        tools: The functions that the model may call, as the protocol describes them.
+    """
 
     messages: list[Message]
     form: JsonSchema | None = None
+    tools: list[JsonSchema] | None = None
 
 
 Model = Callable[[list[Question]], list[str]]
@@ -215,6 +222,19 @@ def _span(slot: str, words: str, utterance: str) -> Span:
 def object_form(properties: dict[str, JsonSchema]) -> JsonSchema:
     """The schema of an object that has any of these `properties`, and no other."""
     return {"type": "object", "properties": properties, "additionalProperties": False}
+
+
+def in_any_order(form: JsonSchema) -> JsonSchema:
+    """`form`, with each object of optional slots opened to any keys.
+
+    A server makes a grammar in which named properties keep their order. A model that writes a later slot first can then
+    no longer write an earlier one, and a right answer is lost.
+    """
+    if "required" in form:
+        return form | {"properties": {name: in_any_order(part) for name, part in form["properties"].items()}}
+    if form["type"] == "object":
+        return {"type": "object", "properties": {}, "additionalProperties": {"type": "string"}}
+    return form
 
 
 def after_reasoning(reply: str) -> str:

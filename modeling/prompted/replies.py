@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from tqdm.auto import tqdm
 
@@ -16,6 +16,14 @@ from manyturn.writing import write_text
 
 Request = dict[str, Any]
 """Everything that decides a reply, as JSON can hold it."""
+
+
+class ToolCall(TypedDict):
+    """A call as a model wrote it. Its `arguments` should be a JSON object, and its `id` is the server's."""
+
+    id: str
+    name: str
+    arguments: str
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Reply:
         completion_tokens: The length of the reply, if the server gave it.
         cut: Whether the limit on tokens ended it.
         cached: Whether it was read from the cache.
+        tool_calls: The tools that it called.
     """
 
     text: str
@@ -35,6 +44,7 @@ class Reply:
     completion_tokens: int | None = None
     cut: bool = False
     cached: bool = False
+    tool_calls: list[ToolCall] = dataclasses.field(default_factory=list)
 
 
 class ReplyCache:

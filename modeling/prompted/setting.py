@@ -1,6 +1,7 @@
 """The settings of a prompted evaluation."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -15,8 +16,55 @@ from manyturn.modeling.inference.settings import Settings
 KEY_VARIABLE = "OPENAI_API_KEY"
 _FOR_ENDPOINTS = frozenset({"key_variable", "retries", "timeout", "structured", "request"})
 
+Structured = Literal["auto", "exact"] | bool
 
-class Setting(Settings):
+
+class Asking(Settings):
+    """How a chat model is asked."""
+
+    template: Path | None = None
+    """A text file with your own instruction."""
+    max_new_tokens: PositiveInt | None = None
+    """The longest reply: by default 200 for a Hub model, and 1,024 for an endpoint."""
+    endpoint: str | None = None
+    """The address of an OpenAI-compatible server that has the model."""
+    key_variable: str = KEY_VARIABLE
+    """The environment variable that holds the server's key."""
+    concurrency: int | None = Field(None, ge=1, le=1000)
+    """How many calls may be under way: by default 16 to an endpoint, and 1 to a function."""
+    retries: NonNegativeInt = 6
+    """How many more times a call is tried after a rate limit, a server's error or a lost connection."""
+    timeout: PositiveFloat = 600
+    """How many seconds one try may take."""
+    cache: bool | Path = Field(True, union_mode="left_to_right")
+    """The folder in which replies are kept, or false. An endpoint's are kept by default, and a function's are not."""
+    request: dict[str, Any] = {}
+    """More fields for each request, as JSON. A null leaves one of ours out."""
+
+    @field_validator("request", mode="before")
+    @classmethod
+    def _read_request(cls, value: object) -> object:
+        try:
+            return parse_json(value if isinstance(value, str) else json.dumps(value), "request")
+        except TypeError as error:
+            raise ManyturnError(f"request: {error}") from None
+
+    @model_validator(mode="after")
+    def _check_asking(self) -> Self:
+        if self.endpoint is None and (idle := self.model_fields_set & _FOR_ENDPOINTS):
+            raise ManyturnError(f"{min(idle)} applies only with an endpoint")
+        if ours := self.request.keys() & {"model", "messages", "stream", "tools"}:
+            raise ManyturnError(f"request cannot set {min(ours)}")
+        return self
+
+    def cache_folder(self, default: Path | None) -> Path | None:
+        """The folder that `cache` names, else `default`, or None if nothing is to be kept."""
+        if isinstance(self.cache, Path):
+            return self.cache.expanduser()
+        return default if self.cache else None
+
+
+class Setting(Asking):
     """Which rows a chat model is asked about, and how."""
 
     dataset: Literal["permuted_babi", "dialog_babi", "nlupp", "multiwoz", "sgd"]
@@ -37,12 +85,8 @@ class Setting(Settings):
     """Keep only this many of the training dialogues, or this share of them."""
     leave_out: str | None = None
     """A domain that no training or validation dialogue has, and that every test dialogue has."""
-    template: Path | None = None
-    """A text file with your own instruction."""
     response_template: Path | None = None
-    """The same for the response, in the task `end_to_end`."""
-    max_new_tokens: PositiveInt | None = None
-    """The longest reply: by default 200 for a Hub model, and 1,024 for an endpoint."""
+    """A text file with your own instruction for the response, in the task `end_to_end`."""
     bf16_eval: Literal["auto"] | bool = False
     """Run a Hub model in bfloat16. `auto` does so where the hardware has it."""
     data_dir: str | None = None
@@ -53,43 +97,17 @@ class Setting(Settings):
     """How much of NLU++ is for training: `low`, `mid` or `large`."""
     fold: NonNegativeInt | None = None
     """Which of that regime's folds to use."""
-    endpoint: str | None = None
-    """The address of an OpenAI-compatible server that has the model."""
-    key_variable: str = KEY_VARIABLE
-    """The environment variable that holds the server's key."""
-    concurrency: int | None = Field(None, ge=1, le=1000)
-    """How many calls may be under way: by default 16 to an endpoint, and 1 to a function."""
-    retries: NonNegativeInt = 6
-    """How many more times a call is tried after a rate limit, a server's error or a lost connection."""
-    timeout: PositiveFloat = 600
-    """How many seconds one try may take."""
-    cache: bool | Path = Field(True, union_mode="left_to_right")
-    """The folder in which replies are kept, or false. An endpoint's are kept by default, and a function's are not."""
-    structured: Literal["auto"] | bool = "auto"
-    """Send the answer's JSON schema. `auto` does so unless the server refuses it."""
-    request: dict[str, Any] = {}
-    """More fields for each request, as JSON. A null leaves one of ours out."""
-
-    @field_validator("request", mode="before")
-    @classmethod
-    def _read_request(cls, value: object) -> object:
-        try:
-            return parse_json(value if isinstance(value, str) else json.dumps(value), "request")
-        except TypeError as error:
-            raise ManyturnError(f"request: {error}") from None
+    structured: Structured = "auto"
+    """Ask a server for JSON. `auto` does so unless it refuses, and `exact` also fixes the slots and their order."""
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
-        if self.endpoint is None and (idle := self.model_fields_set & _FOR_ENDPOINTS):
-            raise ManyturnError(f"{min(idle)} applies only with an endpoint")
         if self.task and self.dataset != "multiwoz" and (self.dataset, self.task) != ("sgd", "state"):
             raise ManyturnError(f"{self.dataset} has no task {self.task}")
         if (self.train_sample is not None or self.leave_out) and self.dataset not in ("multiwoz", "sgd"):
             raise ManyturnError("train_sample and leave_out apply only to multiwoz and sgd")
         if self.response_template and self.task != "end_to_end":
             raise ManyturnError("response_template applies only with task=end_to_end")
-        if ours := self.request.keys() & {"model", "messages", "stream"}:
-            raise ManyturnError(f"request cannot set {min(ours)}")
         return self
 
     def load(self, split: str) -> Dataset:
@@ -104,8 +122,8 @@ class Setting(Settings):
         chosen = self.model_dump(include={"shots", "seed", "train_sample", "leave_out"}, exclude_none=True)
         return "|".join(["prompted", *(f"{name}:{value}" for name, value in chosen.items())])
 
-    def cache_folder(self, default: Path | None) -> Path | None:
-        """The folder that `cache` names, else `default`, or None if nothing is to be kept."""
-        if isinstance(self.cache, Path):
-            return self.cache.expanduser()
-        return default if self.cache else None
+
+def refuse_keys(settings: Mapping[str, object]) -> None:
+    """Refuse `settings` that hold a key, before any other complaint can repeat it."""
+    if settings.keys() & {"key", "api_key"}:
+        raise ManyturnError(f"a key is read only from the environment; put it in {KEY_VARIABLE}")

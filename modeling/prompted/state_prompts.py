@@ -51,7 +51,7 @@ class StatePrompts(Prompts[FlatState]):
         return [Question(self.template.chat(listing, examples, self._input(row, turn)), form) for turn in turns]
 
     def answers(self, row: Row) -> list[str]:
-        """Their slots are in the schema's order, which a structured reply must keep."""
+        """Their slots are in the schema's order, which a reply must keep under `structured=exact`."""
         answers = []
         for entries in row["state"]:
             values = {entry["slot"]: entry["values"][0] for entry in entries if entry["values"]}

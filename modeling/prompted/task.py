@@ -1,7 +1,6 @@
 """From a setting to the rows that are asked about, and the prompts that ask."""
 
 import random
-from pathlib import Path
 from typing import Any
 
 from manyturn import multiwoz
@@ -13,17 +12,16 @@ from manyturn.modeling.inference.settings import validated
 from manyturn.modeling.prompted.prompts import BabiPrompts, Model, NluPrompts, Prompts
 from manyturn.modeling.prompted.response_prompts import EndToEndPrompts
 from manyturn.modeling.prompted.scoring import Scoring
-from manyturn.modeling.prompted.setting import KEY_VARIABLE, Setting
+from manyturn.modeling.prompted.setting import Setting, refuse_keys
 from manyturn.modeling.prompted.state_prompts import StatePrompts
-from manyturn.modeling.prompted.template import Template
+from manyturn.modeling.prompted.template import Template, load_template
 from manyturn.modeling.training.corpus import Scores
 from manyturn.schema import Schema, Service
 
 
 def read_settings(settings: dict[str, object]) -> tuple[Setting, Scoring]:
     """Check `settings`, which are the fields of `Setting` and any options of the benchmark's scorers."""
-    if settings.keys() & {"key", "api_key"}:
-        raise ManyturnError(f"a key is read only from the environment; put it in {KEY_VARIABLE}")
+    refuse_keys(settings)
     own = {name: value for name, value in settings.items() if name in Setting.model_fields}
     setting = validated(Setting.model_validate, own, "settings")
     return setting, Scoring(setting, {name: value for name, value in settings.items() if name not in own})
@@ -44,7 +42,7 @@ class PromptedTask:
 
     def __init__(self, setting: Setting, scoring: Scoring) -> None:
         self.setting, self.scoring = setting, scoring
-        template, response_template = _template(setting.template), _template(setting.response_template)
+        template, response_template = map(load_template, (setting.template, setting.response_template))
         self._wording = f"prompted|template:{template.name if template else 'default'}"
         if response_template:
             self._wording += f"|response_template:{response_template.name}"
@@ -73,10 +71,6 @@ class PromptedTask:
             "data": self._source,
             "rows": len(self.rows),
         }, predicted.predictions
-
-
-def _template(path: Path | None) -> Template | None:
-    return Template.load(path.expanduser()) if path else None
 
 
 def _check_goals(rows: list[Row]) -> None:

@@ -71,6 +71,11 @@ class Template:
         return messages
 
 
+def load_template(path: Path | None) -> Template | None:
+    """The template in the file at `path`, if a setting names one."""
+    return Template.load(path.expanduser()) if path else None
+
+
 def short_digest(text: str) -> str:
     """Stands for `text` in a signature."""
     return hashlib.sha256(text.encode()).hexdigest()[:8]

@@ -102,6 +102,10 @@ def test_an_empty_or_cut_reply_is_the_models_own_mistake(ask, chat_server, capsy
 def test_structured_output_is_used_only_where_the_server_has_it(ask, chat_server):
     assert ask()["signature"].endswith("structured:yes")
     form = chat_server.requests[0]["response_format"]["json_schema"]["schema"]
+    # A server would hold named slots to their order, and so lose a right answer that has another.
+    assert (form["properties"], form["additionalProperties"]) == ({}, {"type": "string"})
+    assert ask(structured="exact")["signature"].endswith("structured:exact")
+    form = chat_server.requests[-1]["response_format"]["json_schema"]["schema"]
     assert form["properties"]["hotel-pricerange"]["enum"] == ["cheap", "moderate", "expensive", "dontcare"]
 
     chat_server.requests.clear()

@@ -139,7 +139,7 @@ def sgd(tmp_path):
 )
 def test_sgd(sgd, chat_server, reply, accuracy, unparsed):
     chat_server.answer = lambda _: json.dumps(reply)
-    scores = evaluate_chat("tiny", "sgd", endpoint=chat_server.url, data_dir=sgd, shots=1)
+    scores = evaluate_chat("tiny", "sgd", endpoint=chat_server.url, data_dir=sgd, shots=1, structured="exact")
     assert (scores["unseen_joint_goal_accuracy"], scores["unparsed_replies"]) == (accuracy, unparsed)
     [request] = chat_server.requests
     assert "Zoos_1-extra: Extra of Zoos_1 (None, Tea)" in request["messages"][0]["content"]
