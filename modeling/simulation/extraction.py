@@ -43,7 +43,8 @@ _ASKED = re.compile(
 )
 _TASK = re.compile(
     r"(?i)(?P<before>^|\b(?:to|you|help me|please|let's) )(?:find|search for|look for|book|reserve|rent|buy|schedule) "
-    r"(?:me )?(?:an?|some) (?P<thing>[a-z]+(?: to [a-z]+)?)\b"
+    r"(?:me )?(?:an?|some) (?P<thing>[a-z]+(?: to [a-z]+)?)"
+    r"(?= ?(?:[.,?!]|$)| (?:please|too|for me)\b| (?:for|in|on|at|from|to|with) (?:the )?\{)"
 )
 
 
@@ -105,7 +106,8 @@ def _forms(turn: Said) -> Iterator[tuple[str, str, tuple[str, ...]]]:
                 yield "answer", gapped, roles
         elif turn.act == "begin" or (roles and stems(gapped) & BOOKING and turn.act == "inform"):
             yield "begin", gapped, roles
-            if (task := _TASK.search(gapped)) and stem(task["thing"].split()[-1].lower()) not in NEUTRAL:
+            task = _TASK.search(gapped)
+            if task and stem(task["thing"].split()[-1].lower()) not in NEUTRAL and "somewhere" not in gapped:
                 yield "begin", f"{gapped[: task.end('before')]}{{task}}{gapped[task.end() :]}", roles
         elif roles and (turn.act != "change" or not stems(gapped) & OTHERS):
             yield turn.act, gapped, roles

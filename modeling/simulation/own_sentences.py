@@ -54,7 +54,7 @@ SENTENCES = {
         "I don't mind about the {noun}.",
     ),
     "ask": ("Could you let me have the {asked}?", "What would the {asked} be?", "Do you happen to know the {asked}?"),
-    "ask_flag": ("Does it come with {asked}?", "Do they offer {asked}?"),
+    "ask_flag": ("Would it have {asked}, do you know?", "Do they offer {asked}?"),
     "about": ("I am asking about {value}.",),
     "confirm": ("Yes, that's all correct.", "Yes, do go ahead.", "That's spot on, thanks.", "Yep, all good."),
     "accept": ("Yes, please do.", "Yes, I would, thanks."),

@@ -22,10 +22,11 @@ from manyturn.metrics.task_success.reading import Reader
 from manyturn.metrics.task_success.records import Fault, Goal, Turn
 from manyturn.metrics.task_success.scoring import TaskSuccessScorer, tally_verdicts
 from manyturn.modeling.simulation.goals import GoalDrawer
+from manyturn.modeling.simulation.pursuit import PATIENCE, Message, Reply
 from manyturn.modeling.simulation.sentences import load_sentences
 from manyturn.modeling.simulation.speaker import Phrasebook, Speaker
 from manyturn.modeling.simulation.systems import Messages, Respond, checked_reply, responder, schema_of
-from manyturn.modeling.simulation.user import PATIENCE, Message, Reply, converse
+from manyturn.modeling.simulation.user import converse
 from manyturn.nlu.values import read_moment
 from manyturn.schema import Schema
 from manyturn.writing import OutputKind, check_output, write_json_lines

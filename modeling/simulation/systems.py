@@ -9,7 +9,7 @@ from typing import Any
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.metrics.pairing import as_list
 from manyturn.metrics.task_success.scoring import checked_call
-from manyturn.modeling.simulation.user import Reply
+from manyturn.modeling.simulation.pursuit import Reply
 from manyturn.schema import Schema
 
 Messages = list[dict[str, str]]
