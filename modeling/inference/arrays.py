@@ -30,7 +30,13 @@ def padded(arrays: Sequence[Any], value: int = 0, multiple: int = 1) -> np.ndarr
     return stacked
 
 
-def in_batches(run: Callable[[list[T]], list[U]], items: list[T], size: Callable[[T], int], budget: int) -> list[U]:
+def in_batches(
+    run: Callable[[list[T]], list[U]],
+    items: list[T],
+    size: Callable[[T], int],
+    budget: int,
+    most_padding: float = math.inf,
+) -> list[U]:
     """Run items of like size together.
 
     Args:
@@ -38,15 +44,20 @@ def in_batches(run: Callable[[list[T]], list[U]], items: list[T], size: Callable
         items: All the items.
         size: An item's length.
         budget: The most that a batch may hold, counting its padding. A larger item is a batch of its own.
+        most_padding: The most padding that a batch may have in all.
 
     Returns:
         The results, in the order of `items`.
     """
     batches: list[list[int]] = []
+    filled = 0
     for index in sorted(range(len(items)), key=lambda index: size(items[index])):
-        if not batches or (len(batches[-1]) + 1) * size(items[index]) > budget:
+        length, count = size(items[index]), len(batches[-1]) if batches else 0
+        if not batches or (count + 1) * length > budget or count * length - filled > most_padding:
             batches.append([])
+            filled = 0
         batches[-1].append(index)
+        filled += length
     results: dict[int, U] = {}
     for batch in _with_progress(batches):
         results.update(zip(batch, run([items[index] for index in batch]), strict=True))

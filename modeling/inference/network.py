@@ -48,6 +48,11 @@ class Network(ABC):
 
     config: Any
 
+    @property
+    def tokens_per_call(self) -> float:
+        """About how many tokens cost as much as a call itself. A batch with more padding than that is better split."""
+        return 48
+
     @abstractmethod
     def run(self, graph: str, /, **inputs: np.ndarray) -> Arrays:
         """The outputs of the graph of this name, for its `inputs`. Those of floating point are fp32."""

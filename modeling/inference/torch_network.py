@@ -1,5 +1,6 @@
 """A checkpoint's side of the seam in `network.py`."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,11 @@ class TorchNetwork(Network):
     def __init__(self, model: Any) -> None:
         self.model, self.config = model, model.config
         self._graphs: dict[str, Graph] = model.graphs()
+
+    @property
+    def tokens_per_call(self) -> float:
+        # An accelerator takes about as long for a small batch as for a full one.
+        return 2 * super().tokens_per_call if self.model.device.type == "cpu" else math.inf
 
     def run(self, graph: str, /, **inputs: np.ndarray) -> Arrays:
         device = self.model.device

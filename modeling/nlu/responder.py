@@ -16,4 +16,4 @@ class NluResponder(UtteranceResponder):
         def run(batch: list[Tokens]) -> list[Found]:
             return processor.decode(batch, self.network.run("scores", **processor.inputs(batch)))
 
-        return in_batches(run, processor.tokenize(texts), len, TOKENS_PER_BATCH)
+        return in_batches(run, processor.tokenize(texts), len, TOKENS_PER_BATCH, self.network.tokens_per_call)

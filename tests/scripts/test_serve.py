@@ -18,6 +18,7 @@ import uvicorn
 from fake_models import FakeNlu
 from support import ROOT
 
+from manyturn.modeling.inference.arrays import in_batches
 from manyturn.modeling.inference.opening import open_model
 from manyturn.scripts import serve
 from manyturn.scripts.server import logs
@@ -177,6 +178,12 @@ def test_concurrent_requests_are_batched_and_each_has_its_own_outcome():
     answers = [response.json() for response in responses if response.is_success]
     assert [answer["echo"] for answer in answers] == list("abcdefg")
     assert [answer["options"]["threshold"] for answer in answers] == [None] * 6 + [0.5]
+
+
+def test_a_small_batch_of_mixed_lengths_is_split_to_save_padding():
+    lengths, batches = [30, 5, 6, 29, 5], []
+    assert in_batches(lambda batch: batches.append(batch) or batch, lengths, int, 1024, most_padding=10) == lengths
+    assert batches == [[5, 5, 6], [29, 30]]
 
 
 @pytest.mark.parametrize(("limits", "wait", "refused"), [({"max_queue": 3}, 0, 2), ({"max_wait": 0.5}, 0.5, 4)])
