@@ -126,7 +126,8 @@ class MentionFinder:
                     if self.roles[name] == "category":
                         self._values[text_key(f"{wording}s")].setdefault(name, slot.standard(wording))
         # A value inside one of these, as in "kind of place, such as a park", is not being given.
-        descriptions = [one.description for one in (*service.slots.values(), *service.intents.values())]
+        descriptions = [slot.description for slot in service.slots.values()]
+        descriptions += [intent.description for intent in service.intents.values()]
         self._phrases = Phrases([*self._values, *(text for text in descriptions if " " in text)])
 
     def find(self, text: str, own_values: Iterable[str] = (), other_names: Iterable[Span] = ()) -> list[Mention]:

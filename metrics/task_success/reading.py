@@ -10,6 +10,7 @@ from manyturn.metrics.task_success.mentions import Mention, MentionFinder, Phras
 from manyturn.metrics.task_success.roles import ROLES
 from manyturn.metrics.task_success.values import same, text_key
 from manyturn.schema import Database, Schema
+from manyturn.schema.replies import PLACEHOLDER
 from manyturn.text import lower_in_place
 
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+|\n+")
@@ -45,6 +46,7 @@ _DONE = re.compile(
     r"|\bhas gone through|\bthat(?: is|'s) done|\bwas able to (?:book|reserve)|\bbooking completed?\b"
     r"|\bhave (?:you|your \w+) (?:booked|reserved)|^(?:booked|reserved)\b|\breference (?:number |code )?(?:is|:)"
 )
+_WANTING_A_YES = ("confirm", "offer_intent")
 _NEGATION = re.compile(r"\b(?:no|not|nothing|unable|cannot|once|if|when|before|sorry|unfortunately)\b|n't\b")
 
 
@@ -57,26 +59,30 @@ class Sentence:
         mentions: The values in it.
         names: The rows of the service that it names.
         other_service: The service whose row it names instead, if it does.
+        reworded: The name of the reply that it is part of, if the schema has its own wording for that.
     """
 
     text: str
     mentions: tuple[Mention, ...]
     names: tuple[str, ...]
     other_service: str | None
+    reworded: str | None
 
     @property
     def asks(self) -> bool:
         """Whether it asks the user for something."""
-        return bool(_QUESTION.search(self.text))
+        return self.reworded in _WANTING_A_YES or bool(_QUESTION.search(self.text))
 
     @property
     def admits(self) -> bool:
         """Whether it says that something is not known."""
-        return bool(_ADMISSION.search(self.text))
+        return self.reworded == "not_known" or bool(_ADMISSION.search(self.text))
 
     @property
     def denies(self) -> bool:
         """Whether it says that no row matches."""
+        if self.reworded:
+            return self.reworded == "no_match"
         is_about_a_row = re.match(r"(?:\w+, )?(?:it|they|this|that)\b", self.text) or (
             self.names and not re.search(r"\b(?:find|found|match|locate|sorry)", self.text)
         )
@@ -122,6 +128,8 @@ class Reading:
     @property
     def wants_a_yes(self) -> bool:
         """Whether it asks for leave to go ahead with something."""
+        if any(sentence.reworded in _WANTING_A_YES for sentence in self.sentences):
+            return True
         questions = [one.text for one in self.sentences if one.asks and _YES_OR_NO.search(one.text)]
         return any(not _OPEN_QUESTION.match(text) and "anything else" not in text for text in questions)
 
@@ -147,6 +155,10 @@ class Reader:
             for row in service.known_values(service.key) if service.key else ():
                 self._owners[text_key(row)].append(name)
         self._names = Phrases(self._owners)
+        self._rewordings = {
+            name: [(reply, _wording_pattern(wording)) for reply, wording in service.replies.items()]
+            for name, service in schema.services.items()
+        }
 
     def read(self, reply: str, service: str, own_values: Iterable[str] = ()) -> Reading:
         """Read a reply.
@@ -156,17 +168,19 @@ class Reader:
             service: The service that the user is talking about.
             own_values: Free text that the user gave, such as their name.
         """
-        text = lower_in_place(reply).replace("’", "'").replace("*", "")
+        text = _plain(reply)
         others = {
             span: self._owners[key][0] for span, key in self._names.find(text) if service not in self._owners[key]
         }
         mentions = self.finders[service].find(text, own_values, others)
         key, sentences = self.schema.services[service].key, []
+        wordings = {name: found for name, pattern in self._rewordings[service] if (found := pattern.search(text))}
         for start, end in _sentence_spans(text, without_overlaps([*others, *(one.span for one in mentions)])):
             inside = tuple(mention for mention in mentions if start <= mention.span.start < end)
             names = tuple(dict.fromkeys(mention.value for mention in inside if key in mention.slots))
             other = next((owner for span, owner in others.items() if start <= span.start < end), None)
-            sentences.append(Sentence(text[start:end].strip(), inside, names, None if names else other))
+            reworded = next((name for name, at in wordings.items() if at.start() < end and start < at.end()), None)
+            sentences.append(Sentence(text[start:end].strip(), inside, names, None if names else other, reworded))
         return Reading(tuple(sentences), self._requested(sentences, service))
 
     def gives(self, mention: Mention, service: str, slot: str, wanted: str) -> bool:
@@ -182,6 +196,8 @@ class Reader:
             return tuple(exact)
         requested: list[str] = []
         for sentence in sentences:
+            if sentence.reworded in (*_WANTING_A_YES, "offer"):
+                continue
             is_an_offer = sentence.names or sentence.other_service or _YES_OR_NO.search(sentence.text)
             if not sentence.asks or (is_an_offer and not _OPEN_QUESTION.search(sentence.text)):
                 continue
@@ -195,6 +211,15 @@ class Reader:
             wholes = [span for name, span in spans.items() if finder.roles[name] not in ("origin", "destination")]
             requested += [name for name, span in spans.items() if not any(_is_part(span, whole) for whole in wholes)]
         return tuple(dict.fromkeys(requested))
+
+
+def _wording_pattern(wording: str) -> re.Pattern[str]:
+    """Finds a reply that the schema words itself. Its values are taken to stay within one sentence."""
+    return re.compile(r"(?:(?![.?!] ).){1,400}?".join(map(re.escape, PLACEHOLDER.split(_plain(wording))[::2])))
+
+
+def _plain(reply: str) -> str:
+    return lower_in_place(reply).replace("’", "'").replace("*", "")
 
 
 def _is_part(span: Span, whole: Span) -> bool:

@@ -18,7 +18,7 @@ from manyturn.metrics.task_success.reading import Reader
 from manyturn.metrics.task_success.records import Call, Fault, Goal, Task, Turn
 from manyturn.schema import Schema, Service
 
-_TASK_DEFAULTS = {
+_TASK_DEFAULTS: dict[str, object] = {
     "search": None,
     "constraints": {},
     "questions": [],

@@ -107,7 +107,7 @@ def _multiwoz_turns(split: str, files: tuple[Path, ...]) -> Iterator[Said]:
 
     services = multiwoz.assistant_schema(tables=False).services
     for name, content in layout.read_logs(split, files):
-        begun = set()
+        begun: set[str] = set()
         for turn in log_format.read_dialog(name, content).user:
             acts = turn.acts or []
             kinds = {(act["domain"], act["act"]) for act in acts}

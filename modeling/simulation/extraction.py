@@ -75,7 +75,7 @@ def extract(turns: list[Said]) -> list[Sentence]:
             domains[word].add(turn.domain)
     stock = {word for word, found in domains.items() if len(found) >= _DOMAINS_OF_A_STOCK_WORD}
     stock -= BOOKING | stems("ticket seat room buy purchase appointment schedule visit rent")
-    sentences = {}
+    sentences: dict[tuple[str, str], Sentence] = {}
     for turn in turns:
         if len(turn.text) <= _LONGEST and not re.search(r"[{}]", turn.text):
             for act, text, roles in _forms(turn):

@@ -76,10 +76,10 @@ class GoalDrawer:
         constraints = self._constraints(service, search, transaction, row, rng) if search else {}
         task = Task(
             service=service.name,
-            search=search and search.name,
+            search=search.name if search else None,
             constraints=constraints,
             questions=self._questions(service, constraints, transaction, rng) if search else [],
-            transaction=transaction and transaction.name,
+            transaction=transaction.name if transaction else None,
             arguments=self._arguments(service, transaction, constraints, rng) if transaction else {},
             earlier={},
             habits=[habit for habit, share in HABITS.items() if rng.random() < share],

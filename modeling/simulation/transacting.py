@@ -79,9 +79,10 @@ def _is_read_back(user: Pursuit, wanted: Values) -> bool:
     if not user.heard.wants_a_yes or user.requested:
         return False
     own = wanted.keys() & user.task["arguments"].keys()
-    questions = [one.text for one in user.heard.sentences if one.asks or "confirm" in one.text]
+    questions = [one for one in user.heard.sentences if one.asks or "confirm" in one.text]
     gives_an_argument = any(own.intersection(mention.slots) for mention in user.heard.mentions)
-    return gives_an_argument or not all("would you like" in text for text in questions)
+    is_an_offer = all("would you like" in one.text or one.reworded == "offer_intent" for one in questions)
+    return gives_an_argument or not is_an_offer
 
 
 def _omitted(user: Pursuit, values: Values) -> Values:

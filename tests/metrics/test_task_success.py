@@ -194,6 +194,16 @@ def test_questions_are_read_from_words(reply, requested):
     assert READER.read(reply, "inns").requested == requested
 
 
+def test_a_schemas_own_wording_of_a_reply_is_understood():
+    replies = {"no_match": "Alas! Zilch {details}.", "confirm": "So, {details}. Deal?", "not_known": "Search me."}
+    inns = SCHEMA.to_dict()["inns"] | {"table": INNS, "replies": replies}
+    reader = Reader(Schema.from_dict({"inns": inns}), READER.today)
+    for one, is_understood in ((reader, True), (READER, False)):
+        assert one.read("Alas! Zilch in the east.", "inns").denies == is_understood
+        assert one.read("So, 2 people on Friday. Deal?", "inns").wants_a_yes == is_understood
+        assert one.read("Search me.", "inns").sentences[0].admits == is_understood
+
+
 def test_values_of_one_kind_go_to_the_right_slots():
     def values(reply, service, *own):
         return {mention.slots: mention.value for mention in READER.read(reply, service, own).mentions}
