@@ -81,7 +81,7 @@ def earlier_upload(kind: str, present: list[str], download: Callable[[str], str]
 
 
 def _run_files(folder: Path, repo_id: str, public: bool) -> Files:
-    from manyturn.modeling.training.run_folder import RESULTS, RunFolder
+    from manyturn.modeling.training.run_folder import REPORT, RESULTS, SCORED_ROWS, RunFolder
 
     run = RunFolder(folder)
     if (results := run.results()) is None:
@@ -94,7 +94,8 @@ def _run_files(folder: Path, repo_id: str, public: bool) -> Files:
         if not path.is_file():
             raise ManyturnError(f"{path} is listed in {RESULTS}, but is missing")
         files[name] = _portable_settings(path) if path.name in _SETTINGS_FILES else path
-    if public and (private := _private_files(folder, files)):
+    quoting = [name for name in (REPORT, SCORED_ROWS) if name in files]
+    if private := quoting + (_private_files(folder, files) if public else []):
         print(f"Leaving out {' and '.join(private)}, made from your own data", file=sys.stderr)
         for name in private:
             del files[name]

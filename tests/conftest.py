@@ -1,6 +1,7 @@
 """Every test gets its own caches and sees no real data, unless it asks for `real_data`."""
 
 import os
+import shutil
 import tarfile
 import tempfile
 from pathlib import Path
@@ -114,3 +115,17 @@ def run(capsys):
         return support.Outcome(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def distinct_encoder(tmp_path_factory, tiny_encoder):
+    """A random encoder that, like a pretrained one, tells words apart. Learning on it does not hang on the seed."""
+    from transformers import AutoModel
+
+    folder = shutil.copytree(tiny_encoder, tmp_path_factory.mktemp("distinct"), dirs_exist_ok=True)
+    model = AutoModel.from_pretrained(folder).requires_grad_(False)
+    model.get_input_embeddings().weight.mul_(3)
+    for weight in model.encoder.parameters():
+        weight.mul_(4 if weight.ndim == 2 else 1)
+    model.save_pretrained(folder)
+    return folder

@@ -35,12 +35,20 @@ class Augmenter:
         phrases: `(intent, phrase)` pairs from the intents' names and descriptions.
         rates: How often each change is made.
         seed: Fixes the draws.
+        single_intent: Whether an example may have only one intent.
     """
 
     def __init__(
-        self, rows: list[Utterance], ontology: Ontology, phrases: list[tuple[str, str]], rates: Rates, seed: int
+        self,
+        rows: list[Utterance],
+        ontology: Ontology,
+        phrases: list[tuple[str, str]],
+        rates: Rates,
+        seed: int,
+        single_intent: bool = False,
     ):
         self.rows, self.phrases, self.rates, self.rng = rows, phrases, rates, random.Random(seed)
+        self.most_phrases = 1 if single_intent else 2
         self.types = {name: slot["type"] for name, slot in ontology.slots.items()}
         self.typed_slots = sorted(name for name, kind in self.types.items() if kind != "text")
         self.forms = {
@@ -62,7 +70,7 @@ class Augmenter:
         """The next example."""
         rng, rates = self.rng, self.rates
         if self.phrases and rng.random() < rates.label_examples:
-            chosen = [rng.choice(self.phrases) for _ in range(rng.randint(1, 2))]
+            chosen = [rng.choice(self.phrases) for _ in range(rng.randint(1, self.most_phrases))]
             pieces: list[Piece] = [(" ".join(phrase for _, phrase in chosen), None)]
             intents = [intent for intent, _ in chosen]
         else:

@@ -2,21 +2,24 @@
 
 import dataclasses
 import math
+import random
 from collections import Counter
 from collections.abc import Mapping
 
 import torch
+from torch.nn import functional as F
+from transformers import TrainingArguments
 
 from manyturn.modeling.inference.batching import in_length_groups
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.nlu.augmentation import Augmenter, Rates
 from manyturn.modeling.nlu.modeling_nlu import SPAN_PARTS, NluModel
+from manyturn.modeling.nlu.prototypes import Prototypes
 from manyturn.modeling.nlu.recipe import NluRecipe
 from manyturn.modeling.training.builder import TrainingData
 from manyturn.modeling.utterances.builder import Origins, UtteranceBuilder, carried_over
 from manyturn.modeling.utterances.label_phrases import label_phrases
-from manyturn.modeling.utterances.labels import as_utterances
 from manyturn.modeling.utterances.sentence_vectors import sentence_vectors
 from manyturn.nlu.ontology import Entry, Ontology
 from manyturn.nlu.slots import is_at_digits, is_inside_word
@@ -28,15 +31,26 @@ _MOST_SPAN_TOKENS = 40
 _ROWS_TO_CALIBRATE = 64
 # From unrelated to identical, an untrained logit rises by _LOGIT_RANGE, and passes zero at _NEUTRAL_SHARE of the way.
 _LOGIT_RANGE, _NEUTRAL_SHARE = 13.5, 0.38
+# New wordings reach at least this share of the cosine that a single-intent model's own rows usually have.
+_MOST_SCOPE_SHARE = 0.45
+_PRIOR_SHARE = 0.5  # halfway between favouring the common intents and treating all alike
+# Adam would otherwise blow up the faint gradients of all the intents that are not in a batch.
+_HEAD_EPSILON = 1e-3
 
 
 class NluBuilder(UtteranceBuilder[NluRecipe]):
     """Starts each intent from the words of its name and description, and varies the few rows that there are."""
 
     model_class = NluModel
+    _single_intent_phrases: list[tuple[str, str]]
 
     def build(self, rows: list[Row]) -> Checkpoint:
-        ontology, utterances = self.corpus.ontology(), as_utterances(rows)
+        ontology, utterances = self.labels_to_learn(), self.learnable(rows)
+        if self.single_intent:
+            checkpoint = self.new_checkpoint(ontology)
+            self._make_room_for_spans(checkpoint, utterances)
+            self._start_single_intent(checkpoint, utterances)
+            return checkpoint
         names, phrases = sorted(ontology.intents), _phrases(ontology.intents)
         checkpoint = self.new_checkpoint(ontology, query_intents=[names.index(intent) for intent, _ in phrases])
         model = checkpoint.model
@@ -52,7 +66,12 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
     def extend_heads(self, checkpoint: Checkpoint, rows: list[Utterance], intents: Origins, slots: Origins) -> None:
         model, config = checkpoint.model, checkpoint.model.config
         self._make_room_for_spans(checkpoint, rows)
-        self._extend_intents(checkpoint, rows, intents)
+        if config.single_intent:
+            self._extend_single_intent(checkpoint, rows, intents)
+        elif model.single_intent_head is not None:
+            self._allow_several_intents(checkpoint, rows, intents)
+        else:
+            self._extend_intents(checkpoint, rows, intents)
         # The span head's rows are [part, 1 + slot]: the score that all slots share comes before their own.
         origins = [0, *(None if origin is None else 1 + origin for origin in slots)]
         earlier_size = model.span_head.out_features // SPAN_PARTS
@@ -69,7 +88,10 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
         checkpoint.model.embedding_noise = recipe.embedding_noise * scarcity
         rates = Rates(**{rate.name: getattr(recipe, rate.name) * scarcity for rate in dataclasses.fields(Rates)})
         ontology = Ontology(config.intents, config.slots)
-        augmenter = Augmenter(as_utterances(rows), ontology, _phrases(ontology.intents), rates, recipe.seed)
+        if config.single_intent:
+            rates.label_swaps = 0  # a whole utterance has one intent, which no single word of it decides
+        phrases = self._single_intent_phrases if config.single_intent else _phrases(ontology.intents)
+        augmenter = Augmenter(self.learnable(rows), ontology, phrases, rates, recipe.seed, config.single_intent)
         augmenter.further_values = self.further_values
         steps, size = self.batch_plan(len(rows))
         drawn = [augmenter.draw() for _ in range(steps * size)]
@@ -77,7 +99,32 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
         lengths = map(len, checkpoint.tokenizer([row["text"] for row in drawn], verbose=False)["input_ids"])
         fitting = [(row, length) for row, length in zip(drawn, lengths) if length <= config.max_tokens]
         grouped = in_length_groups(fitting, lambda example: example[1], size, recipe.seed)
-        return TrainingData([row for row, _ in grouped], self.processor(checkpoint), ordered=True)
+        examples = [row for row, _ in grouped]
+        if config.single_intent and recipe.anchor_weight:
+            checkpoint.model.anchor_weight = recipe.anchor_weight
+            texts = list(dict.fromkeys(row["text"] for row in examples))
+            anchor_of = dict(zip(texts, sentence_vectors(checkpoint, texts).cpu().numpy()))
+            examples = [{**row, "anchor": anchor_of[row["text"]]} for row in examples]
+        return TrainingData(examples, self.processor(checkpoint), ordered=True)
+
+    def optimizer(self, model: NluModel, arguments: TrainingArguments) -> torch.optim.Optimizer:
+        optimizer = super().optimizer(model, arguments)
+        if model.config.single_intent:
+            heads, _ = optimizer.param_groups
+            heads["eps"] = _HEAD_EPSILON
+        return optimizer
+
+    def finish(self, checkpoint: Checkpoint, rows: list[Row]) -> None:
+        """Training moves the directions away from what the intents share, which lowers every cosine with them."""
+        model, config = checkpoint.model.eval(), checkpoint.model.config
+        in_scope = [row["text"] for row in self.learnable(rows) if row["intents"]] if config.single_intent else []
+        if in_scope:
+            texts = random.Random(self.recipe.seed).sample(in_scope, min(len(in_scope), _ROWS_TO_CALIBRATE))
+            with torch.no_grad(), torch.autocast(model.device.type, torch.bfloat16, _has_bf16_weights(model)):
+                vectors = sentence_vectors(checkpoint, texts)
+            with torch.no_grad():
+                usual = float(model.single_intent_head.similarities(vectors).amax(dim=1).median())
+            config.scope_similarity = min(config.scope_similarity, round(_MOST_SCOPE_SHARE * usual, 4))
 
     def notes(self, rows: list[Row]) -> list[str]:
         recipe, notes = self.recipe, super().notes(rows)
@@ -97,6 +144,41 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
                 for edge in (slot["start"], slot["end"]):
                     if self.recipe.train_file and is_inside_word(row["text"], edge) and is_at_digits(row["text"], edge):
                         config.splits_at_digits = True
+
+    def _start_single_intent(self, checkpoint: Checkpoint, rows: list[Utterance]) -> None:
+        model, config, prototypes = checkpoint.model, checkpoint.model.config, Prototypes(checkpoint, rows)
+        config.learns_out_of_scope = config.learns_out_of_scope or bool(prototypes.counts[-1])
+        config.scope_similarity = prototypes.scope_similarity()
+        model.make_intent_head()
+        head = model.single_intent_head
+        head.directions = torch.nn.Parameter(prototypes.directions()[: len(head.directions)].clone())
+        log_counts = prototypes.counts[:-1].clamp(min=1).log()
+        head.priors = _PRIOR_SHARE * (log_counts - log_counts.mean())
+        head.kept = prototypes.counts[: len(head.directions)] == 0
+        self._single_intent_phrases = prototypes.phrases
+
+    def _extend_single_intent(self, checkpoint: Checkpoint, rows: list[Utterance], origins: Origins) -> None:
+        model, config = checkpoint.model, checkpoint.model.config
+        earlier, scope, had_out_of_scope = model.single_intent_head, config.scope_similarity, config.learns_out_of_scope
+        self._start_single_intent(checkpoint, rows)
+        if earlier is None:
+            del model.queries, model.intent_bias
+            return
+        head = model.single_intent_head
+        origins = [*origins, earlier.intents] if had_out_of_scope else origins
+        head.directions = carried_over(F.normalize(earlier.directions, dim=-1), origins, head.directions)
+        config.scope_similarity = scope
+
+    def _allow_several_intents(self, checkpoint: Checkpoint, rows: list[Utterance], origins: Origins) -> None:
+        """Each direction of a single-intent model becomes one more query of its intent."""
+        model, config = checkpoint.model, checkpoint.model.config
+        earlier = model.single_intent_head
+        config.query_intents, config.learns_out_of_scope = [], False
+        model.make_intent_head()
+        self._extend_intents(checkpoint, rows, [None] * len(origins))
+        directions = F.normalize(earlier.directions.detach()[: earlier.intents], dim=-1)
+        model.queries = torch.nn.Parameter(torch.cat([model.queries.detach(), directions]))
+        config.query_intents += [origins.index(origin) for origin in range(earlier.intents)]
 
     def _extend_intents(self, checkpoint: Checkpoint, rows: list[Utterance], origins: Origins) -> None:
         model, config = checkpoint.model, checkpoint.model.config
@@ -121,6 +203,10 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
         examples = Counter(intent for row in rows for intent in row["intents"])
         rarities = [max(0.0, math.log(_ENOUGH_EXAMPLES / (1 + examples[name]))) for name in intents]
         return [round(self.recipe.rarity_boost * rarity, 3) for rarity in rarities]
+
+
+def _has_bf16_weights(model: NluModel) -> bool:
+    return any(parameter.dtype == torch.bfloat16 for parameter in model.parameters())
 
 
 def _phrases(intents: Mapping[str, Entry]) -> list[tuple[str, str]]:

@@ -14,6 +14,8 @@ class NluConfig(UtteranceConfig):
         max_span_tokens: The most tokens that a slot can have.
         splits_at_digits: Whether a slot may begin or end where letters meet digits, as in "ref4821".
         similarity_scale: Turns a cosine into a logit.
+        scope_similarity: For a single intent, the cosine at which the nearest one scores one half.
+        learns_out_of_scope: Whether a single-intent model has a direction for text without an intent.
     """
 
     model_type = "manyturn-nlu"
@@ -24,6 +26,8 @@ class NluConfig(UtteranceConfig):
     max_span_tokens: int = 12
     splits_at_digits: bool = False
     similarity_scale: float = 15.0
+    scope_similarity: float = 0.3
+    learns_out_of_scope: bool = False
 
 
 AutoConfig.register(NluConfig.model_type, NluConfig)

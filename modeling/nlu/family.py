@@ -9,9 +9,10 @@ FAMILY = Family(
     processor="manyturn.modeling.nlu.processing_nlu:NluProcessor",
     responders={"multi-label-nlu": "manyturn.modeling.nlu.responder:NluResponder"},
     description=(
-        "Finds several intents and typed slot values in one pass of an encoder.\n\n"
+        "Finds intents and typed slot values in one pass of an encoder.\n\n"
         "Each intent has query vectors, made from its name and description, and scores an utterance by its "
-        "best-matching token. A span CRF over the same tokens finds the slots."
+        "best-matching token. A model trained on single intents instead gives the intent nearest to the whole "
+        "utterance, or none if that is far. A span CRF over the same tokens finds the slots."
     ),
     limits=(
         "It knows only the intents and slots in its config. Slots never overlap. Canonical values are read by rules "

@@ -1,4 +1,4 @@
-"""Intents and slots in one pass: label attention for the intents, a span CRF for the slots."""
+"""Intents and slots in one pass: label attention or a single-intent head for the intents, a span CRF for the slots."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,7 @@ from transformers.utils import ModelOutput
 from manyturn.modeling.inference.backbone import BackboneModel
 from manyturn.modeling.inference.network import Graph
 from manyturn.modeling.nlu.configuration_nlu import NluConfig
+from manyturn.modeling.nlu.single_intent import SingleIntentHead
 from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, by_span, log_partition
 from manyturn.modeling.utterances.tokens import graph_inputs
 
@@ -36,14 +37,24 @@ class NluModel(BackboneModel):
     def __init__(self, config: NluConfig, backbone: PreTrainedModel | None = None) -> None:
         super().__init__(config, backbone)
         width = self.backbone.config.hidden_size
-        self.queries = nn.Parameter(torch.randn(len(config.query_intents or ()), width))
-        self.intent_bias = nn.Parameter(torch.zeros(len(config.intent_names)))
+        self.make_intent_head()
         # For each part of a span: one score that all slots share, then one each.
         self.span_head = nn.Linear(width, SPAN_PARTS * (1 + len(config.slot_names)))
         nn.init.zeros_(self.span_head.weight)
         nn.init.zeros_(self.span_head.bias)
         self.embedding_noise = 0.0
+        self.anchor_weight = 0.0
         self.post_init()
+
+    def make_intent_head(self) -> None:
+        """Put on an untrained head of the kind that the configuration asks for, in place of any other."""
+        config, width = self.config, self.backbone.config.hidden_size
+        self.single_intent_head = None
+        if config.single_intent:
+            self.single_intent_head = SingleIntentHead(len(config.intent_names), width, config.learns_out_of_scope)
+        else:
+            self.queries = nn.Parameter(torch.randn(len(config.query_intents or ()), width))
+            self.intent_bias = nn.Parameter(torch.zeros(len(config.intent_names)))
 
     def graphs(self) -> dict[str, Graph]:
         """What the responder runs, and a bundle holds."""
@@ -57,6 +68,7 @@ class NluModel(BackboneModel):
         word_ends: torch.Tensor,
         labels: torch.Tensor | None = None,
         span_labels: torch.Tensor | None = None,
+        anchors: torch.Tensor | None = None,
     ) -> NluOutput:
         """Score a batch.
 
@@ -67,23 +79,47 @@ class NluModel(BackboneModel):
             word_ends: [batch, tokens]: whether one may end there.
             labels: [batch, intents]: 1 for each intent of an utterance.
             span_labels: [spans, 4]: each slot's row, last token, length - 1 and index among the slots.
+            anchors: [batch, hidden size]: each utterance's vector before training, for a single-intent model.
         """
         embedded = self.backbone.get_input_embeddings()(input_ids)
         if self.training and self.embedding_noise:
             embedded = embedded + torch.randn_like(embedded) * self.embedding_noise * embedded.std()
         hidden = self.backbone(inputs_embeds=embedded, attention_mask=attention_mask).last_hidden_state
         with torch.autocast(hidden.device.type, enabled=False):
-            hidden = hidden.to(self.queries.dtype)
-            intent_logits = self._intent_logits(hidden, attention_mask).float()
+            hidden = hidden.to(self.span_head.weight.dtype)
+            if self.config.single_intent:
+                intent_logits, loss = self._single_intent(hidden, attention_mask, labels, anchors)
+            else:
+                intent_logits, loss = self._several_intents(hidden, attention_mask, labels)
             span_scores = self._span_scores(hidden, word_starts, word_ends).float()
-        loss = None
-        if labels is not None:
-            loss = F.binary_cross_entropy_with_logits(intent_logits, labels, reduction="sum")
+        if loss is not None:
             if span_labels is not None and self.config.slots:
                 loss = loss + log_partition(span_scores).sum() - span_scores[span_labels.unbind(dim=1)].sum()
-            loss = loss / len(labels)
-        intent_logits = intent_logits + intent_logits.new_tensor(self.config.intent_offsets or 0.0)
+            loss = loss / len(input_ids)
         return NluOutput(loss=loss, intent_logits=intent_logits, span_scores=span_scores)
+
+    def _single_intent(
+        self,
+        hidden: torch.Tensor,
+        attention_mask: torch.Tensor,
+        labels: torch.Tensor | None,
+        anchors: torch.Tensor | None,
+    ) -> tuple[torch.Tensor, torch.Tensor | None]:
+        head, scope = self.single_intent_head, self.config.scope_similarity
+        vectors = F.normalize((hidden * attention_mask[..., None]).sum(dim=1), dim=-1)
+        similarities = head.similarities(vectors).float()
+        loss = None if labels is None else head.loss(similarities, labels, scope)
+        if loss is not None and anchors is not None:
+            # Left free, the encoder would draw every text towards some intent, and nothing would be out of scope.
+            loss = loss + self.anchor_weight * (1 - (vectors * anchors).sum(dim=1)).sum()
+        return head.logits(similarities, scope), loss
+
+    def _several_intents(
+        self, hidden: torch.Tensor, attention_mask: torch.Tensor, labels: torch.Tensor | None
+    ) -> tuple[torch.Tensor, torch.Tensor | None]:
+        logits = self._intent_logits(hidden, attention_mask).float()
+        loss = None if labels is None else F.binary_cross_entropy_with_logits(logits, labels, reduction="sum")
+        return logits + logits.new_tensor(self.config.intent_offsets or 0.0), loss
 
     def _intent_logits(self, hidden: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         """An intent scores an utterance by the best match between any of its queries and any token."""

@@ -36,6 +36,8 @@ class NluProcessor(UtteranceProcessor):
                     inputs["word_starts"][index, first] = inputs["word_ends"][index, last] = True
                     spans.append((index, last, last - first, slot_names.index(slot["slot"])))
                     free_from = last + 1
+        if "anchor" in rows[0]:
+            inputs["anchors"] = np.stack([row["anchor"] for row in rows])
         return {
             **inputs,
             "labels": multi_hot(as_utterances(rows), self.config.intent_names),

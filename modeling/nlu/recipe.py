@@ -16,6 +16,8 @@ class NluRecipe(UtteranceRecipe):
     """How much the logits of intents with fewer than 60 examples are raised when predicting."""
     embedding_noise: NonNegativeFloat = 0.8
     """The noise added to the word embeddings in training, relative to their spread."""
+    anchor_weight: NonNegativeFloat = 0.5
+    """How firmly a single-intent model holds each row's vector where it was, which keeps other text out of scope."""
     label_examples: Share = 0.15
     """How often an intent's name or description is an example on its own."""
     label_swaps: Share = 0.8

@@ -13,7 +13,7 @@ from manyturn.modeling.nlu_mlp.modeling_nlu_mlp import MlpModel
 from manyturn.modeling.nlu_mlp.recipe import MlpRecipe
 from manyturn.modeling.training.builder import TrainingData
 from manyturn.modeling.utterances.builder import Origins, UtteranceBuilder, carried_over
-from manyturn.modeling.utterances.labels import as_utterances, multi_hot
+from manyturn.modeling.utterances.labels import multi_hot
 from manyturn.modeling.utterances.sentence_vectors import sentence_vectors
 from manyturn.nlu.utterances import Utterance
 
@@ -31,7 +31,7 @@ class MlpBuilder(UtteranceBuilder[MlpRecipe]):
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         vectors = sentence_vectors(checkpoint, [row["text"] for row in rows]).cpu()
-        labels = torch.from_numpy(multi_hot(as_utterances(rows), checkpoint.model.config.intent_names))
+        labels = torch.from_numpy(multi_hot(self.learnable(rows), checkpoint.model.config.intent_names))
         examples = [{"sentence_vectors": vector, "labels": label} for vector, label in zip(vectors, labels)]
         drawn = random.Random(self.recipe.seed).choices(examples, k=math.prod(self.batch_plan(len(rows))))
         return TrainingData(drawn, default_collate, ordered=True)

@@ -14,7 +14,11 @@ from manyturn import registry
 from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.checkpoint import Checkpoint, family_of, load_checkpoint
 from manyturn.modeling.inference.rows import Batch, Row
+<<<<<<< HEAD
 from manyturn.modeling.training.corpus import Scores, make_corpus
+=======
+from manyturn.modeling.training.corpus import Scored, Scores, make_corpus
+>>>>>>> 9207220 (Train single-intent models, and report each NLU run's errors)
 from manyturn.modeling.training.recipe import Recipe
 
 R = TypeVar("R", bound=Recipe)
@@ -96,12 +100,30 @@ class Builder(ABC, Generic[R]):
         """The optimiser for `model`. None leaves the choice to the `Trainer`."""
         return None
 
+    def finish(self, checkpoint: Checkpoint, rows: list[Row]) -> None:
+        """Settle whatever depends on the weights that training on `rows` has reached, before they are saved."""
+        return
+
     def check_trained(self, checkpoint: Checkpoint, rows: list[Row], steps: int) -> None:
         """Raise `DivergedError` if `steps` on `rows` ruined the model in a way that its loss does not show."""
         return
 
+<<<<<<< HEAD
     def try_out(self, checkpoint: Checkpoint) -> dict[str, Scores]:
         """Scores of the saved model that come from no split, by a name for each, such as those of simulated users."""
+=======
+    def review(self, rows: list[Row], scored: dict[str, Scored], folder: Path) -> dict[str, Scores]:
+        """Look into a finished model's errors.
+
+        Args:
+            rows: What it was trained on.
+            scored: What it made of each split, by name.
+            folder: Where the run's files are gathered.
+
+        Returns:
+            Any further scores, by name.
+        """
+>>>>>>> 9207220 (Train single-intent models, and report each NLU run's errors)
         return {}
 
     def save(self, checkpoint: Checkpoint, folder: Path) -> None:

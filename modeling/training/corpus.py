@@ -33,6 +33,15 @@ class Split:
         return replace(self, rows=self.rows[:limit])
 
 
+@dataclass
+class Scored:
+    """Rows, a prediction for each, and the figures that they give."""
+
+    rows: list[Row]
+    predictions: list[Any]
+    scores: Scores
+
+
 class Corpus(ABC, Generic[R]):
     """A kind of data: its benchmarks, a user's own files of it, and its scores. It knows nothing of any model.
 

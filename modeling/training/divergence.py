@@ -88,8 +88,8 @@ def overflow_as_divergence() -> Iterator[None]:
         raise DivergedError("a score is too large to compute") from None
 
 
-def check_fit(corpus: Corpus, checkpoint: Checkpoint, rows: list[Row]) -> None:
-    """Refuse a model whose answers suit its own training rows hardly better than they suit other rows.
+def poor_fit(corpus: Corpus, checkpoint: Checkpoint, rows: list[Row]) -> str | None:
+    """The evidence, if any, that a model's answers suit its own training rows hardly better than they suit others.
 
     Args:
         corpus: One whose main figure is 1 at best.
@@ -101,10 +101,11 @@ def check_fit(corpus: Corpus, checkpoint: Checkpoint, rows: list[Row]) -> None:
     answers = predict_rows(corpus, checkpoint, sample)
     fit = corpus.score(answers, sample).get(name)
     if fit is None:
-        return
+        return None
     chance = statistics.mean(corpus.score(rng.sample(answers, len(answers)), sample)[name] for _ in range(_SHUFFLES))
     if fit - chance < _LEAST_GAIN * (1 - chance):
-        raise DivergedError(f"its {name} on its own training rows is {fit:.2f}, and {chance:.2f} by chance")
+        return f"its {name} on its own training rows is {fit:.2f}, and {chance:.2f} by chance"
+    return None
 
 
 def _largest_weight(model: torch.nn.Module) -> float:

@@ -17,7 +17,7 @@ from manyturn.modeling.inference.checkpoint import Checkpoint, load_checkpoint
 from manyturn.modeling.training.builder import Builder, make_builder
 from manyturn.modeling.training.card import write_card
 from manyturn.modeling.training.checkpoints import CheckpointKeeper, last_checkpoint
-from manyturn.modeling.training.corpus import Corpus, Scores, Split, make_corpus
+from manyturn.modeling.training.corpus import Corpus, Scored, Split, make_corpus
 from manyturn.modeling.training.divergence import DivergedError, DivergenceWatch, overflow_as_divergence
 from manyturn.modeling.training.evaluation import Selection, evaluate_selection, select_rows
 from manyturn.modeling.training.lineage import fingerprint, inherit
@@ -94,13 +94,16 @@ def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str
 
     once(lambda: folder.start({**recipe.model_dump(mode="json"), "training data": prints["train"]}, overwrite))
     training_seconds = _fit(trainer, folder)
+    builder.finish(checkpoint, training.rows)
     once(lambda: builder.save(checkpoint, folder.staging))
     once(lambda: seen.save(folder.staging))
 
     # Scoring the saved files, not the model in memory, makes the recorded scores those that users will get.
     saved, started = load_checkpoint(folder.staging), time.perf_counter()
     builder.check_trained(saved, training.rows, trainer.state.global_step)
-    scores = {name: _finite_scores(corpus, saved, selection) for name, selection in held_out.items()}
+    scored = {name: _finite_scores(corpus, saved, selection) for name, selection in held_out.items()}
+    scores = {name: one.scores for name, one in scored.items()}
+    scores |= builder.review(training.rows, scored, folder.staging)
     scores |= once(lambda: builder.try_out(saved))
     shortfalls = incomplete_notes(row for split in splits.values() for row in split.rows)
     return {
@@ -152,13 +155,13 @@ def _fit(trainer: Trainer, folder: RunFolder) -> float:
     return keeper.seconds
 
 
-def _finite_scores(corpus: Corpus, checkpoint: Checkpoint, selection: Selection) -> Scores:
+def _finite_scores(corpus: Corpus, checkpoint: Checkpoint, selection: Selection) -> Scored:
     with overflow_as_divergence():
-        scores, _ = evaluate_selection(corpus, checkpoint, selection)
+        scores, predictions = evaluate_selection(corpus, checkpoint, selection)
     for name, value in scores.items():
         if isinstance(value, float) and not math.isfinite(value):
             raise DivergedError(f"its {name} is {value}")
-    return scores
+    return Scored(selection.split.rows, predictions, scores)
 
 
 def _train_parts(parts: dict[str, Recipe], recipe: Recipe, folder: RunFolder, overwrite: bool) -> dict[str, Any]:

@@ -23,6 +23,8 @@ from manyturn.modeling.training.checkpoints import (
 from manyturn.writing import write_json
 
 RESULTS = "results.json"
+REPORT, SCORED_ROWS = "report.html", "cross_validation.jsonl"
+"""These quote the run's data, so they are never published."""
 FORMAT = 1
 _WORK, _STARTED, _LOCK = "unfinished", "started.json", ".lock"
 _CARD = "README.md"

@@ -1,8 +1,10 @@
 """What making any of the three NLU models takes."""
 
+import functools
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import torch
@@ -13,27 +15,35 @@ from manyturn.modeling.inference.backbone import BackboneModel
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.training.builder import Builder
-from manyturn.modeling.training.divergence import check_fit
+from manyturn.modeling.training.corpus import Scored, Scores
+from manyturn.modeling.training.divergence import DivergedError, poor_fit
 from manyturn.modeling.training.processes import once
+from manyturn.modeling.training.run_folder import REPORT, SCORED_ROWS
+from manyturn.modeling.utterances.configuration_utterances import UtteranceConfig
 from manyturn.modeling.utterances.corpus import UtteranceCorpus
-from manyturn.modeling.utterances.labels import as_utterances
+from manyturn.modeling.utterances.cross_validation import cross_validate, folds_of, list_rows
+from manyturn.modeling.utterances.labels import as_utterances, without_intents
 from manyturn.modeling.utterances.processing_utterances import UtteranceProcessor
 from manyturn.modeling.utterances.recipe import UtteranceRecipe
+from manyturn.modeling.utterances.report import CROSS_VALIDATION, ScoredSplit, render_report
 from manyturn.modeling.utterances.survey import Survey
 from manyturn.nlu.labels import label_key
 from manyturn.nlu.ontology import Entry, Ontology
 from manyturn.nlu.utterances import Utterance
+from manyturn.writing import write_text
 
 R = TypeVar("R", bound=UtteranceRecipe)
 Origins = list[int | None]
 """For each label of a model that has gained some, its place among the earlier labels, or None if it is new."""
 
 _TRAINER_BATCH_SIZE = 8
+_USUAL_THRESHOLD = 0.5
 # The recipes carry this rate for whoever sets `lora_rank=0`, so it is no request to change an adapter's.
 _RECIPES_LEARNING_RATE = 1e-4
 _USUAL_RATES = {"learning_rate": _RECIPES_LEARNING_RATE, "lora_learning_rate": 3e-3, "head_learning_rate": 1e-2}
-# AdamW moves a weight by about the rate in each step. Until they add up to this, a poor model is only undertrained.
-_RUINOUS_DISTANCE = 0.5
+# AdamW moves a weight by about the rate in each step. Short of this many steps, and until they add up to this
+# distance, a poor model may only be undertrained, so it is kept with a warning.
+_STEPS_TO_LEARN, _RUINOUS_DISTANCE = 100, 0.5
 
 
 class UtteranceBuilder(Builder[R]):
@@ -41,9 +51,10 @@ class UtteranceBuilder(Builder[R]):
 
     corpus: UtteranceCorpus
     model_class: ClassVar[type[BackboneModel]]
+    warnings: Sequence[str] = ()
+    """What is wrong with the trained model."""
     further_values: Mapping[str, list[str]] = {}
     """Wordings for each slot from the user's lookup tables and synonyms."""
-    retunable = ("threshold",)
 
     def start(self, rows: list[Row]) -> Checkpoint:
         """The model to train on `rows`, once all that it will have to read is checked and summed up."""
@@ -51,18 +62,64 @@ class UtteranceBuilder(Builder[R]):
         scored = [
             row for name in recipe.eval_splits for row in self.corpus.load_split(name).first(recipe.eval_limit).rows
         ]
-        # With `eval_strategy`, the training split has more than `rows`.
-        to_read = self.corpus.load_split("train").first(recipe.train_limit).rows + scored
+        # Validation and cross-validation read more of the user's file than `rows`.
+        to_read = (self.corpus.own_rows() if recipe.train_file and not recipe.train_limit else rows) + scored
+        if recipe.cross_validate:
+            folds_of(self.corpus, self._rows_to_cross_validate(), recipe.cross_validate)  # refuses too few
         with self.corpus.naming_places():
-            checkpoint = super().start(rows)
+            checkpoint = self.start_quietly(rows)
             processor = self.processor(checkpoint)
             processor.tokenize([row["text"] for row in to_read])
         if recipe.train_file:
-            self._take_lexicon(checkpoint.model.config.slots or {}, as_utterances(rows))
-            survey = Survey(self.corpus, processor, as_utterances(rows), as_utterances(scored))
+            survey = Survey(self.corpus, processor, self.learnable(rows), as_utterances(scored))
             survey.refuse_if_pointless()
             once(lambda: print(survey.report(), file=sys.stderr))
         return checkpoint
+
+    def start_quietly(self, rows: list[Row]) -> Checkpoint:
+        """The model to train on `rows`, with no checks and no summary."""
+        checkpoint = super().start(rows)
+        if self.recipe.train_file:
+            self._take_lexicon(checkpoint.model.config.slots or {}, as_utterances(rows))
+        return checkpoint
+
+    @functools.cached_property
+    def single_intent(self) -> bool:
+        """Whether the model gives at most one intent. One that has learnt to give several goes on doing so."""
+        recipe = self.recipe
+        if recipe.single_intent is False or not (recipe.train_file or recipe.single_intent):
+            return False
+        rows = self.corpus.own_rows() if recipe.train_file else self.corpus.load_split("train").rows
+        several = [row for row in without_intents(as_utterances(rows), recipe.out_of_scope) if len(row["intents"]) > 1]
+        if several and recipe.single_intent:
+            place = self.corpus.place(several[0]["text"])
+            raise ManyturnError(f"{place}: this row has several intents, and single_intent is true")
+        if (parent := self._parent_config) and parent.intents:
+            return not several and bool(parent.single_intent or recipe.single_intent)
+        return not several and bool(_without(self.corpus.ontology().intents, recipe.out_of_scope))
+
+    @functools.cached_property
+    def out_of_scope(self) -> list[str]:
+        """The labels that are learnt as no intent. An intent of the `init_from` checkpoint stays one."""
+        if not self.single_intent:
+            return []
+        parent = self._parent_config
+        intents = set(map(label_key, parent.intent_names if parent else ()))
+        names = dict.fromkeys([*self.recipe.out_of_scope, *((parent and parent.out_of_scope) or ())])
+        return [name for name in names if label_key(name) not in intents]
+
+    @functools.cached_property
+    def _parent_config(self) -> UtteranceConfig | None:
+        return self.model_class.config_class.from_pretrained(self.recipe.init_from) if self.recipe.init_from else None
+
+    def labels_to_learn(self) -> Ontology:
+        """The corpus's labels, less those that stand for no intent."""
+        ontology = self.corpus.ontology()
+        return Ontology(_without(ontology.intents, self.out_of_scope), ontology.slots)
+
+    def learnable(self, rows: list[Row]) -> list[Utterance]:
+        """`rows`, less the labels that stand for no intent."""
+        return without_intents(as_utterances(rows), self.out_of_scope)
 
     def _take_lexicon(self, entries: dict[str, Entry], rows: list[Utterance]) -> None:
         """Put the synonyms in the slots' `entries`, and keep the lookup tables' values for training alone."""
@@ -75,16 +132,18 @@ class UtteranceBuilder(Builder[R]):
         self.corpus.remarks += [f"The lookup table {name!r} fits no slot, and is not used" for name in unused]
 
     def build(self, rows: list[Row]) -> Checkpoint:
-        return self.new_checkpoint(self.corpus.ontology())
+        return self.new_checkpoint(self.labels_to_learn())
 
     def adapt(self, checkpoint: Checkpoint, rows: list[Row]) -> Checkpoint:
         """Keep the checkpoint's labels with what it has learnt of them, and add those that it lacks."""
-        config, found, given = checkpoint.model.config, self.corpus.ontology(), self.corpus.given_ontology
+        config, found, given = checkpoint.model.config, self.labels_to_learn(), self.corpus.given_ontology
         earlier_intents, earlier_slots = config.intent_names, config.slot_names
-        config.intents = _merged(config.intents, found.intents, given.intents)
+        config.update({"single_intent": self.single_intent, "out_of_scope": self.out_of_scope})
+        config.threshold = self.recipe.threshold or config.threshold
+        config.intents = _merged(config.intents, found.intents, _without(given.intents, self.out_of_scope))
         config.slots = _merged(config.slots, found.slots, given.slots) if self.recipe.finds_slots else {}
         intents, slots = _origins(config.intent_names, earlier_intents), _origins(config.slot_names, earlier_slots)
-        self.extend_heads(checkpoint, as_utterances(rows), intents, slots)
+        self.extend_heads(checkpoint, self.learnable(rows), intents, slots)
         return checkpoint
 
     def extend_heads(self, checkpoint: Checkpoint, rows: list[Utterance], intents: Origins, slots: Origins) -> None:
@@ -114,7 +173,9 @@ class UtteranceBuilder(Builder[R]):
             dropout=recipe.dropout,
             tuned_layers=recipe.tuned_layers,
             lora_rank=recipe.lora_rank,
-            threshold=recipe.threshold,
+            threshold=recipe.threshold or _USUAL_THRESHOLD,
+            single_intent=self.single_intent,
+            out_of_scope=self.out_of_scope,
             intents=ontology.intents,
             slots=ontology.slots if recipe.finds_slots else {},
             **settings,
@@ -159,8 +220,38 @@ class UtteranceBuilder(Builder[R]):
         """Too high a rate wipes out the encoder. The heads then learn how common each label is, at a modest loss."""
         given = self.recipe.model_dump()
         raised = [given[name] for name, usual in _USUAL_RATES.items() if given.get(name, 0) > usual]
-        if max(raised, default=0) * steps >= _RUINOUS_DISTANCE:
-            check_fit(self.corpus, checkpoint, rows)
+        evidence = poor_fit(self.corpus, checkpoint, rows) if raised or self.recipe.train_file else None
+        if evidence is None:
+            return
+        if raised and (steps >= _STEPS_TO_LEARN or max(raised) * steps >= _RUINOUS_DISTANCE):
+            raise DivergedError(evidence)
+        advice = "lower the learning rate, or train for more steps" if raised else "train longer, or check the labels"
+        self.warnings = [f"This model has not learnt its task: {evidence}; {advice}."]
+        once(lambda: print(f"Warning: {self.warnings[0]}", file=sys.stderr))
+
+    def notes(self, rows: list[Row]) -> list[str]:
+        return [*self.warnings, *super().notes(rows)]
+
+    def review(self, rows: list[Row], scored: dict[str, Scored], folder: Path) -> dict[str, Scores]:
+        """Cross-validate if the recipe asks for it, and write the error report."""
+        recipe, corpus, further = self.recipe, self.corpus, {}
+        if recipe.cross_validate:
+            further[CROSS_VALIDATION] = cross_validate(self, self._rows_to_cross_validate(), recipe.cross_validate)
+        splits = {name: ScoredSplit(corpus.outcomes(one), one.scores) for name, one in (scored | further).items()}
+        if recipe.cross_validate:
+            once(lambda: list_rows(splits[CROSS_VALIDATION].outcomes, folder / SCORED_ROWS))
+        source = Path(recipe.train_file).name if recipe.train_file else str(recipe.dataset)
+        page = render_report(source, self.learnable(rows), splits, self.warnings, recipe.finds_slots)
+        once(lambda: write_text(folder / REPORT, page))
+        return {name: one.scores for name, one in further.items()}
+
+    def _rows_to_cross_validate(self) -> list[Row]:
+        return self.corpus.own_rows()[: self.recipe.train_limit]
+
+
+def _without(intents: dict[str, Entry], names: list[str]) -> dict[str, Entry]:
+    keys = set(map(label_key, names))
+    return {name: entry for name, entry in intents.items() if label_key(name) not in keys}
 
 
 def _merged(earlier: dict[str, Entry], found: dict[str, Entry], given: dict[str, Entry]) -> dict[str, Entry]:

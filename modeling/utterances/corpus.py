@@ -10,14 +10,15 @@ from typing import Any, cast
 from manyturn.errors import ManyturnError
 from manyturn.loaders.nlupp import load_ontology
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.training.corpus import Corpus, Scores
-from manyturn.modeling.utterances.labels import NluAnswer, as_utterances
+from manyturn.modeling.training.corpus import Corpus, Scored, Scores
+from manyturn.modeling.utterances.errors import Outcome
+from manyturn.modeling.utterances.labels import Prediction, as_utterances, without_intents
 from manyturn.modeling.utterances.recipe import UtteranceRecipe
 from manyturn.modeling.utterances.scores import intent_and_slot_scores
 from manyturn.nlu.columns import Columns
 from manyturn.nlu.lexicon import Lexicon
 from manyturn.nlu.ontology import Ontology
-from manyturn.nlu.utterances import UnreadableTextError, UtteranceFile, read_utterance_file, unify_spelling
+from manyturn.nlu.utterances import UnreadableTextError, Utterance, UtteranceFile, read_utterance_file, unify_spelling
 from manyturn.nlu.values import NLUPP_REFERENCE_TIME
 
 # Settings were chosen on NLU++'s files before this one, so the others are also scored alone.
@@ -91,8 +92,7 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
         if self.recipe.dataset is not None:
             return load_ontology(self.recipe.domain, self.recipe.data_dir)
         # A label that only the hold-out has is still one that the user wants.
-        held_out = [] if self.recipe.eval_file else self.own_splits.get("test", [])
-        found, given = Ontology.from_rows(as_utterances(self.own_splits["train"] + held_out)), self.given_ontology
+        found, given = Ontology.from_rows(as_utterances(self.own_rows())), self.given_ontology
         return Ontology(found.intents | given.intents, found.slots | given.slots)
 
     def prediction_options(self) -> dict[str, Any]:
@@ -102,15 +102,30 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
         has_intents = self.recipe.dataset or any(row["intents"] for row in self.own_splits["train"])
         return "f1" if has_intents else "slot_f1"
 
-    def score(self, predictions: list[NluAnswer], rows: list[Row]) -> Scores:
-        if "file" not in rows[0]:  # the user's own references, which may spell a label their own way
-            intents = [intent["label"] for answer in predictions for intent in answer["intents"]]
-            slots = [slot["slot"] for answer in predictions for slot in answer["slots"]]
-            rows = cast(list[Row], unify_spelling(as_utterances(rows), intents + slots))
-        scores = intent_and_slot_scores(predictions, rows, self.recipe.finds_slots)
+    def own_rows(self) -> list[Row]:
+        """Every row of `train_file`, whether it is trained on or held out."""
+        return self.own_splits["train"] + ([] if self.recipe.eval_file else self.own_splits.get("test", []))
+
+    def references(self, predictions: list[Prediction], rows: list[Row]) -> list[Utterance]:
+        """`rows` as `predictions` are compared with them: spelt as the model spells, and with no out-of-scope label."""
+        utterances = as_utterances(rows)
+        if "file" in rows[0]:  # NLU++
+            return utterances
+        intents = [intent["label"] for prediction in predictions for intent in prediction.candidates]
+        slots = [slot["slot"] for prediction in predictions for slot in prediction["slots"]]
+        return unify_spelling(without_intents(utterances, predictions[0].out_of_scope), intents + slots)
+
+    def outcomes(self, scored: Scored) -> list[Outcome]:
+        """Each of the `scored` rows beside its prediction, with its place in the user's files."""
+        references = self.references(scored.predictions, scored.rows)
+        return [Outcome(row, one, self.place(row["text"])) for row, one in zip(references, scored.predictions)]
+
+    def score(self, predictions: list[Prediction], rows: list[Row]) -> Scores:
+        references = self.references(predictions, rows)
+        scores = intent_and_slot_scores(predictions, references, self.recipe.finds_slots)
         untuned = [index for index, row in enumerate(rows) if row.get("file", 0) >= _FIRST_UNTUNED_FILE]
         if untuned:
-            predicted, gold = [predictions[index] for index in untuned], [rows[index] for index in untuned]
+            predicted, gold = [predictions[index] for index in untuned], [references[index] for index in untuned]
             figures = intent_and_slot_scores(predicted, gold, self.recipe.finds_slots)
             scores |= {f"{name}_files_4_to_19": figures[name] for name in ("f1", "slot_f1") if name in figures}
         return scores

@@ -52,6 +52,33 @@ class NluAnswer(TypedDict):
     slots: list[FilledSlot]
 
 
+class Prediction(dict[str, Any]):
+    """An `NluAnswer`, which is all that is saved of it, and what scores and reports need to know besides.
+
+    Args:
+        answer: The pipeline's output.
+        candidates: The likeliest intents, best first, whether or not they reach the threshold.
+        config: The model's.
+    """
+
+    def __init__(self, answer: NluAnswer, candidates: list[ScoredIntent], config: "UtteranceConfig") -> None:
+        super().__init__(answer)
+        self.candidates = candidates
+        self.threshold, self.single_intent = config.threshold, config.single_intent
+        self.has_intents, self.out_of_scope = bool(config.intents), config.out_of_scope or []
+
+    def intents_at(self, threshold: float) -> set[str]:
+        """The intents that another `threshold` would give."""
+        allowed = self.candidates[:1] if self.single_intent else self.candidates
+        return {intent["label"] for intent in allowed if intent["score"] >= threshold}
+
+
+def without_intents(rows: Iterable[Utterance], names: Iterable[str]) -> list[Utterance]:
+    """Copies of `rows` that have none of the intents with these `names`, however they are spelt."""
+    keys = set(map(label_key, names))
+    return [{**row, "intents": [name for name in row["intents"] if label_key(name) not in keys]} for row in rows]
+
+
 def as_utterances(rows: list[Row]) -> list[Utterance]:
     """The rows of an `UtteranceCorpus`, under their own type."""
     return cast(list[Utterance], rows)
@@ -71,6 +98,7 @@ def unknown_labels_remark(rows: Iterable[Utterance], config: "UtteranceConfig", 
         with_slots: Whether slots are scored too.
     """
     intents, slots = set(map(label_key, config.intent_names)), set(map(label_key, config.slot_names))
+    intents.update(map(label_key, config.out_of_scope or ()))
     unknown: list[str] = []
     for row in rows:
         unknown += [f"intent {name!r}" for name in row.get("intents", ()) if label_key(name) not in intents]

@@ -42,8 +42,14 @@ class UtteranceRecipe(Recipe):
     """The learning rate of what is put on top of the encoder."""
     dropout: float = Field(0.0, ge=0, lt=1)
     """Replaces each of the encoder's dropout rates."""
-    threshold: float = Field(0.5, gt=0, lt=1)
-    """The probability from which an intent is predicted."""
+    threshold: float | None = Field(None, gt=0, lt=1)
+    """The score from which an intent is predicted. A single-intent `nlu` model sets its own, and others take 0.5."""
+    single_intent: bool | None = None
+    """Whether the model gives at most one intent. By default it does if no row of `train_file` has two."""
+    out_of_scope: list[str] = ["out_of_scope", "out-of-scope", "OutOfScope", "oos", "nlu_fallback", "no_intent"]
+    """The labels that a single-intent model learns and scores as no intent. With `[]` they are ordinary intents."""
+    cross_validate: int | None = Field(None, ge=2)
+    """Also train this many models, to score every row of `train_file` and list those that look mislabelled."""
     min_steps: PositiveInt = 300
     """The fewest steps to train for, however few the rows."""
     passes: float = Field(10, gt=0)
@@ -69,6 +75,8 @@ class UtteranceRecipe(Recipe):
             raise ValueError("data_dir chooses a benchmark's files, and does not go with train_file")
         if self.ontology and not self.train_file:
             raise ValueError("ontology goes with train_file")
+        if self.cross_validate and not self.train_file:
+            raise ValueError("cross_validate goes with train_file; for NLU++, give fold=all")
         self.domain, self.config = self.config or self.domain, None
         return self
 

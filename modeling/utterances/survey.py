@@ -11,6 +11,7 @@ from manyturn.modeling.utterances.corpus import UtteranceCorpus
 from manyturn.modeling.utterances.labels import unknown_labels_remark
 from manyturn.modeling.utterances.processing_utterances import UtteranceProcessor
 from manyturn.modeling.utterances.tokens import Tokens
+from manyturn.nlu.labels import label_key
 from manyturn.nlu.utterances import Utterance
 from manyturn.nlu.values import canonical_value
 
@@ -69,6 +70,8 @@ class Survey:
             intents.append(f"and {without:,} without any")
         slots = [f"{name} ({self.config.slots[name]['type']}, {self.slots[name]:,})" for name in self.config.slot_names]
         lines = [rows, _listing("Intents", intents if self.config.intents else []), _listing("Slots", slots)]
+        if self.config.single_intent:
+            lines.append("No row has two intents, so the model will give one or none; single_intent=false allows more")
         remarks = [
             self.corpus.remarks,
             self.unlearnable,
@@ -86,6 +89,9 @@ class Survey:
     def _on_labels(self) -> Iterator[str]:
         if remark := unknown_labels_remark(self.scored, self.config, self.recipe.finds_slots):
             yield remark
+        keys = set(map(label_key, self.config.out_of_scope or ()))
+        for name in sorted(name for name in self.corpus.ontology().intents if label_key(name) in keys):
+            yield f"{name!r} is learnt and scored as no intent; out_of_scope=[] makes it an intent like any other"
         if self.slots and not self.recipe.finds_slots:
             yield f"The {self.recipe.family} model learns no slots, so {self.slots.total():,} are not used"
         unseen = [name for name in self.config.intent_names if not self.intents[name]]

@@ -1,6 +1,5 @@
 import itertools
 import json
-import shutil
 from datetime import datetime
 
 import numpy as np
@@ -32,25 +31,13 @@ LINES = [
 
 
 @pytest.fixture(scope="module")
-def encoder(tmp_path_factory, tiny_encoder):
-    """A random encoder that, like a pretrained one, tells words apart. Learning on it does not hang on the seed."""
-    folder = shutil.copytree(tiny_encoder, tmp_path_factory.mktemp("distinct"), dirs_exist_ok=True)
-    model = AutoModel.from_pretrained(folder).requires_grad_(False)
-    model.get_input_embeddings().weight.mul_(3)
-    for weight in model.encoder.parameters():
-        weight.mul_(4 if weight.ndim == 2 else 1)
-    model.save_pretrained(folder)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def settings(tmp_path_factory, encoder):
+def settings(tmp_path_factory, distinct_encoder):
     path = tmp_path_factory.mktemp("own") / "own.csv"
     path.write_text("\n".join(["text,intents", *LINES]))
     return {
         "family": "nlu",
         "train_file": str(path),
-        "backbone": str(encoder),
+        "backbone": str(distinct_encoder),
         "slot_phrases": 0,
         "synthetic_values": 0,
     }
@@ -287,7 +274,9 @@ def test_an_edited_file_is_scored_on_unseen_rows_and_slots_alone_are_enough(sett
     path = tmp_path / "slots.csv"
     path.write_text("\n".join(["text,intents", *(line.split(",")[0] for line in LINES)]))
     train(make_recipe({**settings, "train_file": str(path), "max_steps": 2}), tmp_path / "run")
-    assert run("evaluate", tmp_path / "run", "--json").json["rows"] == 3
+    scores = run("evaluate", tmp_path / "run", "--json").json
+    assert (scores["rows"], next(iter(scores))) == (3, "slot_f1")
+    assert not scores.keys() & {"accuracy", "f1", "exact_match", "per_label"}
     path.write_text(path.read_text() + "\nanother for [today](date)")
     scores = run("evaluate", tmp_path / "run", "--references", path, "--json").json
     assert (scores["rows"], scores["seen_rows_left_out"]) == (4, 13)
