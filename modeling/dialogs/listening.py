@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 from manyturn.assistant import Tracked
 from manyturn.assistant.assistant import History
-from manyturn.assistant.cues import plain
 from manyturn.assistant.memory import TrackedAct
 from manyturn.assistant.rows import slots_taken, transactions
-from manyturn.assistant.spotting import is_said, names_in_part
 from manyturn.assistant.values import yes_and_no
+from manyturn.assistant.words import is_said, names_in_part, plain
 from manyturn.modeling.dialogs.grounding import TimeMention, likeness, time_mentions
 from manyturn.modeling.dialogs.turns import BOOKING_ACTS, PredictedTurn
 from manyturn.nlu.values import whole_number

@@ -7,10 +7,10 @@ a placeholder, the name of the slot beside it, or a word that claims nothing. "I
 import re
 from collections.abc import Iterable, Mapping
 
-from manyturn.assistant.cues import plain
 from manyturn.assistant.memory import Prompt
 from manyturn.assistant.rows import slots_taken, transactions
 from manyturn.assistant.values import yes_and_no
+from manyturn.assistant.words import plain
 from manyturn.modeling.dialogs.listening import PLACEHOLDER
 from manyturn.schema import Service, Slot
 from manyturn.schema.lexicalization import Lexicalizer

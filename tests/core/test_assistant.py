@@ -14,10 +14,11 @@ from hypothesis import strategies as st
 from support import ROOT
 
 from manyturn import ManyturnError
-from manyturn.assistant import ActionFailed, Assistant, cues
+from manyturn.assistant import ActionFailed, Assistant, consent
 from manyturn.assistant import actions as actions_module
 from manyturn.assistant.actions import Actions, read_actions
-from manyturn.schema import Schema
+from manyturn.assistant.values import spoken
+from manyturn.schema import Schema, Slot
 from manyturn.schema.replies import DEFAULT_REPLIES, PLACEHOLDER
 
 EXAMPLES = ROOT / "docs/examples"
@@ -139,6 +140,12 @@ def check_offer(reply):
         assert float(row["price"]) <= float(re.sub(r"[^\d.]", "", state.get("budget", "")) or "inf")
 
 
+def is_read_back(slot, value, response):
+    if slot == "helmets":
+        return ("without helmets" in response) == (value == "no") and "helmets" in response
+    return spoken(Slot(slot, type="date"), str(value)) in response
+
+
 def without_code(reply):
     return reply | {"response": re.sub(r"\(Request \w+\)", "", reply["response"])}
 
@@ -160,7 +167,7 @@ def test_the_guarantees_hold_whatever_the_tracker_returns():
             for call in reply["calls"]:
                 assert text in YESES or (text, call["name"]) == ("book it", "book_bikes")
                 assert {slot: str(value) for slot, value in call["arguments"].items()} == acts(before, "confirm")
-                assert all(f"{slot}: " in before["response"] for slot in call["arguments"])
+                assert all(is_read_back(*argument, before["response"]) for argument in call["arguments"].items())
                 if call["name"] == "book_bikes":
                     assert call["arguments"]["shop"] in SHOPS
                     called.append(call["arguments"])
@@ -277,7 +284,7 @@ def test_a_row_that_has_left_the_table_is_not_booked():
     assert acts(chat.say("north", "book it", "Friday", "4"), "confirm")["shop"] == "Spokes"
     del rows[0]
     reply = chat.say("yes")
-    assert not reply["calls"] and "nothing with shop: Spokes" in reply["response"]
+    assert not reply["calls"] and "nothing with Spokes as the shop" in reply["response"]
 
 
 def test_a_yes_to_a_simulation_runs_no_real_action():
@@ -334,12 +341,12 @@ def test_conversations_end_in_the_right_call(said, changes, restarts):
         ("north | how much is it?", "For Spokes, the price is 32."),
         ("north | how much is it at Gear Up?", "For Gear Up, the price is 18.50."),
         ("centre | another one", "no other match"),
-        ("north | under £20", "nothing with area: north; budget: £20"),
+        ("north | under £20", "nothing with north as the part of town and £20 or less as the price"),
         ("book a cargo bike at Spokes", "nothing with"),
         ("book Spokes for Friday | 4 | yes | cancel that", "cannot do that to an earlier request"),
         ("order a taxi | Mill Lane | 8", 'Is "8" am or pm?'),
-        ("order a taxi | Mill Lane | 8 | in the evening", "time: 20:00"),
-        ("order a taxi | Mill Lane | half past 3", "time: 15:30"),
+        ("order a taxi | Mill Lane | 8 | in the evening", "at 20:00"),
+        ("order a taxi | Mill Lane | half past 3", "at 15:30"),
         ("north | no thanks | no thanks | bye", "Goodbye."),
     ],
 )
@@ -476,7 +483,7 @@ def test_an_action_may_be_async_and_gets_none_for_an_empty_slot():
     async def book_bikes(shop, day, riders, helmets):
         return f"{helmets}-1"
 
-    assert "reference: None-1" in Chat(book_bikes=book_bikes).say(*BOOKING, "yes")["response"]
+    assert "reference is None-1" in Chat(book_bikes=book_bikes).say(*BOOKING, "yes")["response"]
 
 
 def test_a_search_function_is_called_once_a_turn_and_its_rows_are_checked():
@@ -491,7 +498,7 @@ def test_a_look_up_tells_its_results():
     track = {"description": "track a parcel", "required": ["parcel"], "results": ["status"]}
     schema = Schema.from_dict({"post": {"slots": ["parcel", "status"], "intents": {"track": track}}})
     chat = Chat(schema, track=lambda parcel: {"status": "in transit"} if parcel == "P7" else None)
-    assert "nothing with parcel: P6" in chat.say("track my parcel", "P6")["response"]
+    assert "nothing with P6 as the parcel" in chat.say("track my parcel", "P6")["response"]
     assert "For P7, the status is in transit." in chat.say("the parcel", "P7")["response"]
 
 
@@ -532,7 +539,7 @@ def test_the_clinic_example_stores_a_visit_once_even_across_processes(tmp_path, 
     functions = {name: defined[name] for name in schema.services["clinic"].intents}
     said = ("book a visit with Dr Birch on Friday at 10am", "a kitten", "yes", "Jo Lee", "yes")
     chat = Chat(schema, restarts=True, **functions)
-    assert "reference: V1" in chat.say(*said)["response"]
+    assert "reference is V1" in chat.say(*said)["response"]
     actions_module._requests.clear()
     assert chat.reply(chat.history) == chat.last
     assert "Dr Birch is busy at 10:00" in Chat(schema, **functions).say(*said)["response"]
@@ -558,7 +565,7 @@ def test_every_reply_can_be_reworded():
     assert Schema.from_dict(schema.to_dict()) == schema
     chat = Chat(schema, restarts=True, book_bikes=recorder([]))
     reply = chat.say("north", "another one", "yes", "yes", "Friday", "4", "yes")
-    assert reply["response"] == "<success $> <results reference: R1 $> <anything_else $>"
+    assert reply["response"] == "<success $> <results reference is R1 $> <anything_else $>"
     assert reply["calls"][0]["arguments"]["shop"] == "The Chain Gang"
     assert acts(chat.say("the reference?"), "inform") == {"reference": "R1"}
 
@@ -582,4 +589,4 @@ def test_a_wrong_rewording_is_located(line, complaint, tmp_path):
 @settings(derandomize=True)
 @given(st.sampled_from(YESES), st.sampled_from(["not", "no", "but", "if", "5", "friday", "wait", "?"]), st.booleans())
 def test_one_more_word_spoils_a_yes(yes, word, before):
-    assert cues.is_yes(yes) and not cues.is_yes(f"{word} {yes}" if before else f"{yes} {word}")
+    assert consent.is_yes(yes) and not consent.is_yes(f"{word} {yes}" if before else f"{yes} {word}")

@@ -1,13 +1,21 @@
 """Answering questions about a row, a finished transaction or the choices for a slot."""
 
+import re
+
+from rapidfuzz import fuzz, process
+
 from manyturn.assistant.draft import Draft
 from manyturn.assistant.memory import NO_PREFERENCE, Memory
+from manyturn.assistant.naming import is_price
 from manyturn.assistant.rows import MOST_NAMESAKES, Rows, key_slot
 from manyturn.assistant.values import spoken, yes_and_no
 from manyturn.assistant.wording import listing
+from manyturn.assistant.words import names_in_part
 from manyturn.schema.database import Record, rules_out
 
 _MOST_CHOICES = 12
+_ALIKE = 75  # per cent
+_SEVERAL = re.compile(r"(?i)\b(?:total|altogether|all|both|[2-9]|\d\d|two|three|four|five|six|seven|eight|nine|ten)\b")
 
 
 class Answers:
@@ -17,11 +25,14 @@ class Answers:
         draft: The reply.
         rows: Those of the service under discussion.
         memory: The conversation.
+        offered: The row that the reply itself offers, if any.
     """
 
-    def __init__(self, draft: Draft, rows: Rows, memory: Memory) -> None:
+    def __init__(self, draft: Draft, rows: Rows, memory: Memory, offered: Record | None = None) -> None:
         self.draft, self.rows, self.service, self.wording = draft, rows, draft.service, draft.wording
         self.topic, self.subject, self.key = memory.topic, memory.turn.subject, key_slot(draft.service)
+        self.offer = offered or memory.topic.offer or {}
+        self.message = memory.recent[-1] if memory.recent else ""
 
     def answer(self, slots: list[str]) -> None:
         """Tell each slot's value, or say that it is not known."""
@@ -31,6 +42,8 @@ class Answers:
             cells = list(dict.fromkeys(row.get(slot, "") for row in rows))
             if rows and all(cells) and len(cells) <= _MOST_CHOICES:
                 self._tell(slot, cells, rows[0][str(self.key)])
+                if is_price(self.service.slots[slot]) and self._may_mean_a_total():
+                    self.draft.say("no_total")
             elif value := self._remembered(slot):
                 self._tell(slot, [value], None)
             elif rows or not self.tell_choices(slot):
@@ -51,6 +64,21 @@ class Answers:
             return True
         return False
 
+    def suggestion(self, name: str, words: str) -> str | None:
+        """The known value of a slot that `words` are probably a slip for, or a part of."""
+        values = self.service.known_values(name)
+        near = process.extract(words, values, scorer=fuzz.ratio, processor=str.lower, score_cutoff=_ALIKE, limit=2)
+        if near:
+            return near[0][0] if len(near) == 1 or near[0][1] > near[1][1] else None
+        longer = [value for value in values[:MOST_NAMESAKES] if names_in_part(value, words)]
+        return longer[0] if len(longer) == 1 else None
+
+    def _may_mean_a_total(self) -> bool:
+        """Whether the user wants several of something, so that one price could pass for that of them all."""
+        values, traits = self.rows.values, self.wording.traits
+        counts = [value for slot, value in values.items() if slot in traits and traits[slot].counted]
+        return any(count.isdigit() and int(count) > 1 for count in counts) or bool(_SEVERAL.search(self.message))
+
     def _tell(self, slot: str, values: list[str], row: str | None) -> None:
         self.draft.sentences.append(self.wording.fact(slot, listing(values, "or"), row))
         for value in values:
@@ -65,7 +93,7 @@ class Answers:
 
     def _rows_in_question(self) -> list[Record]:
         """The rows that "it" may be. There are several only where they share a name."""
-        key, offer = self.key or "", self.topic.offer or {}
+        key, offer = self.key or "", self.offer
         name = next(filter(rules_out, (self.subject or "", self.rows.values.get(key, ""), offer.get(key, ""))), None)
         if name is None or not self.rows.exist:
             return []

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple, Protocol, TypedDict
 
 from manyturn.assistant.actions import Actions
 from manyturn.assistant.draft import Act, Call
-from manyturn.assistant.hearing import Hearing
+from manyturn.assistant.hearing import hear
 from manyturn.assistant.memory import Memory, Topic, Tracked
 from manyturn.assistant.policy import Policy
-from manyturn.assistant.recalling import recall
+from manyturn.assistant.recalling import UNRECOGNISED, recall
 from manyturn.assistant.spotting import Spotter
+from manyturn.assistant.takeover import take_over
 from manyturn.assistant.wording import Wording
 from manyturn.errors import ManyturnError
 from manyturn.schema import Database, Schema
@@ -81,6 +82,8 @@ class Assistant:
         self.schema, self.listener = schema, listener
         self._wordings = {name: Wording(service) for name, service in schema.services.items()}
         self._spotters = {name: Spotter(service) for name, service in schema.services.items()}
+        for spotter in self._spotters.values():
+            spotter.learn_landmarks(other for other in self._spotters.values() if other is not spotter)
         self._database = functools.lru_cache(_DAYS_KEPT)(functools.partial(_database, schema))
         self._known: OrderedDict[tuple[date | None, History], _Known] = OrderedDict()
         self._lock = threading.Lock()
@@ -115,18 +118,24 @@ class Assistant:
     def _memory(self, history: History, day: date | None, now: datetime) -> Memory:
         turns, context, memory = self._longest_known(history, day)
         if exchanges := [(tidy(reply), tidy(text)) for reply, text in history[turns:]]:
-            context, outputs = self.listener(
-                context, [(reply[-_REPLY_CHARACTERS_TRACKED:], text) for reply, text in exchanges]
-            )
+            context, outputs = self._listen(context, exchanges)
             memory = memory.copy()
             for exchange, tracked in zip(exchanges, outputs, strict=True):
                 self.recall(memory, exchange[0], now)
-                Hearing(self._database(now.date()), self._spotters, memory, exchange, tracked, now).apply()
+                if memory.prompt == UNRECOGNISED:
+                    take_over(self._database(now.date()), self._spotters, memory, exchange, tracked, now, self._reread)
+                hear(self._database(now.date()), self._spotters, memory, exchange, tracked, now)
         self._known[day, history] = _Known(len(history), context, memory)
         self._known.move_to_end((day, history))
         if len(self._known) > _CONVERSATIONS_KEPT:
             self._known.popitem(last=False)
         return memory
+
+    def _listen(self, context: Any, exchanges: list[tuple[str, str]]) -> tuple[Any, Sequence[Tracked]]:
+        return self.listener(context, [(reply[-_REPLY_CHARACTERS_TRACKED:], text) for reply, text in exchanges])
+
+    def _reread(self, exchanges: list[tuple[str, str]]) -> Tracked:
+        return self._listen(None, exchanges)[1][-1]
 
     def _longest_known(self, history: History, day: date | None) -> _Known:
         for turns in range(len(history), max(len(history) - _MOST_NEW_TURNS - 1, 0), -1):

@@ -1,111 +1,98 @@
-"""Stock English phrases, recognised without a model, so that no tracker's mistake can pass for consent."""
+"""Stock English phrases other than a yes, recognised without a model."""
 
 import re
-from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
-_GOOD = (
-    r"(?:(?:that|this|it|everything)(?: all)?(?:s| is| would be|d be| will be|ll be)? )?"
-    r"(?:(?:sounds?|looks?|seems) )?(?:(?:all|exactly|just|quite|very) )?"
-    r"(?:right|correct|fine|good|great|perfect|ok|okay|lovely|excellent|brilliant|wonderful|spot on)"
-    r"(?: (?:to|for|by|with) me)?"
+from manyturn.assistant.words import plain
+
+THANKS = (
+    r"(?:many )?(?:thanks|thank you|thankyou|cheers|thx|ta|ty)"
+    r"(?: (?:a lot|so much|very much|for (?:your|the|all your) help))?"
 )
-_ASSENT = (
-    rf"{_GOOD}|(?:(?:that|it) )?works(?: for (?:me|us))?|(?:do|confirm) (?:it|that)|go for it|"
-    r"go ahead|(?:please|i) do|i would|(?:i )?confirm(?:ed)?|thats (?:it|the one)|(?:that|it) is|you got it|of course|"
-    r"that(?: will|ll) do|sure thing|yes|yeah|yea|yep|yup|aye|y|sure|alright|absolutely|definitely|certainly|exactly|"
-    r"indeed|proceed"
+FAREWELL = (
+    r"good ?bye|bye|see you|nothing(?: else| more)?|im (?:done|good|all set)|have a (?:good|nice|great|lovely) day|"
+    r"that(?:s| is| will be|ll be) (?:all|everything)(?: i need(?:ed)?)?(?: for (?:now|today))?"
 )
-_THANKS = r"(?:many )?(?:thanks|thank you|cheers|thx|ta)(?: (?:a lot|so much|very much|for (?:your|the) help))?"
-_FILLER = rf"{_THANKS}|please|oh|ah|well|and|then|lets"
+_FILLER = rf"{THANKS}|please|oh|ah|well|and|then|sorry|wait|hmm+|um+|actually"
 _DENIAL = (
     r"(?:thats |that is |its )?(?:not (?:right|correct|quite)|wrong|incorrect)|not (?:now|yet|really|at the moment)|"
-    r"no|nope|nah|n"
-)
-_FAREWELL = (
-    r"good ?bye|bye|see you|nothing(?: else| more)?|im (?:done|good|all set)|have a (?:good|nice) day|"
-    r"that(?:s| is| will be|ll be) (?:all|everything)(?: i need(?:ed)?)?(?: for (?:now|today))?"
+    r"no+|nope|nah|n"
 )
 _GREETING = r"(?:hello|hi|hey|hiya)(?: there)?|good (?:morning|afternoon|evening)"
 _NO_PREFERENCE = re.compile(
-    r"\b(?:dont (?:really )?(?:care|mind|know)|do not (?:care|mind)|(?:doesnt|does not) (?:really )?matter|"
-    r"no preference|not (?:fussed|bothered|fussy|sure)|any(?:where|thing|one|time)|whatever|whichever|wherever|either|"
-    r"up to you|you (?:choose|pick)|any(?: \w+){0,3} (?:is fine|will do|works)|(?:^|in |at |try )any(?: \w+){0,3}$)\b"
+    r"\b(?:dont (?:really )?(?:care|mind|know)|do not (?:care|mind|know)|(?:doesnt|does not) (?:really )?matter|"
+    r"no (?:preference|idea)|not (?:fussed|bothered|fussy|sure|picky)|any(?:where|thing|one|body|time)(?! else)|"
+    r"whatever|whichever|wherever|whoever|either|dunno|up to you|you (?:choose|pick)|"
+    r"any(?: \w+){0,3} (?:is fine|will do|works)|(?:^|in |at |try )any(?: \w+){0,3}$)\b"
 )
 _DROP = re.compile(
-    r"\b(?:never ?mind|forget (?:about )?(?:it|that|the (?:booking|order|whole))|(?:scrap|drop|leave) (?:it|that)$|"
-    r"cancel|abort|^stop|start (?:over|again)|call it off|(?:dont|do not) (?:book|bother|order|go ahead)|"
-    r"(?:dont|do not|no longer) (?:want|need) (?:it|this|that|to book)|changed my mind$)\b"
+    r"\b(?:never ?mind|nvm|forget (?:about )?(?:it|that|the (?:booking|order|whole))|(?:scrap|drop|leave) (?:it|that)$|"
+    r"cancel|abort|^stop|start (?:over|again)|call it off|(?:dont|do not) (?:book|bother|order|go ahead|do (?:it|"
+    r"that))|"
+    r"(?:dont|do not|no longer) (?:want|need) (?:it|this|that|to book)|changed my mind$|^(?:no )?dont$)\b"
 )
 _UNDO = re.compile(r"\b(?:cancel|undo|change|amend|move|make (?:it|that)|instead|reschedule)\b")
+_CHANGE = re.compile(
+    r"\b(?:change|switch|update|make (?:it|that)|instead|actually|should (?:be|have)|wrong|meant?|rather|not)\b"
+)
+_SWAP = re.compile(r"\b(?:(?:other|wrong) way (?:a?round|about)|swap (?:them|those)|vice versa|backwards|reversed?)\b")
 _ANOTHER = re.compile(
     r"\b(?:another(?: one| option|$)|(?:any|the|some|what) others?|other (?:ones?|options?|choices?)|different one|"
-    r"(?:some|any)(?:thing|where|one) (?:else|different)|(?:what|who|where) else|next one|^next$|alternatives?|"
+    r"(?:some|any)(?:thing|where|one|body) (?:else|different)|(?:what|who|where) else|next one|^next$|alternatives?|"
     r"not that one)\b"
 )
 _HELP = re.compile(
     r"^help(?: me)?$|\b(?:what (?:else )?(?:can|do) you (?:do|help|offer)|how can you help|(?:who|what) are you$)"
 )
+_WISH = re.compile(
+    r"\b(?:i(?:d| would| also| really| just)* (?:want|wanna|need|like|love)|(?:can|could) (?:i|we|you)|back to|"
+    r"get me|looking for|lets)\b"
+)
 _ORDINALS = {"first": 0, "1st": 0, "second": 1, "2nd": 1, "third": 2, "3rd": 2, "fourth": 3, "fifth": 4, "last": -1}
 _POSITION = re.compile(rf"(?:\bthe |^)({'|'.join(_ORDINALS)})(?: (one|option)\b|(?: please| then| instead)?$)")
 _QUESTION = re.compile(
-    r"^(?:whats?|wheres?|when|who|why|which|how|is|are|does|do (?:you|they|i))\b|\b(?:tell|give) me\b"
+    r"^(?:whats?|wheres?|when|who|why|which|how|is|are|does|do (?:you|they|i))\b|\b(?:tell|give) me\b|"
+    r"\b(?:like|want|need) to know\b|\b(?:can|could|may) i (?:\w+ )?(?:get|have) (?:the|their|its)\b|\blet me know\b"
 )
-_SUGGESTION = re.compile(r"\b(?:(?:how|what) about|instead|(?:can|could) (?:i|we|you) (?!tell|give|get the|have the))")
+_SUGGESTION = re.compile(
+    r"\b(?:(?:how|what) about|instead|(?:can|could) (?:i|we|you) (?!(?:\w+ )?(?:tell|give|get the|have the|get its|"
+    r"have its|let me)))"
+)
 _ABOUT_IT = re.compile(r"\b(?:is|are|does|do|has|have|will) (?:it|they|that|this|he|she)\b(?! possible)")
-# The price is not among these, since a yes may depend on it.
-_SIDE_QUESTION = re.compile(
-    r"(?:(?:whats|what is|(?:can|could) (?:i (?:have|get)|you (?:give|tell) me)) (?:the|their|its) "
-    r"(?:phone number|number|phone|address|postcode|reference))$"
-)
 _NEGATION = re.compile(
-    r"\b(?:not|dont|no|without|except|anything but|instead of|rather than|other than)"
-    r"(?: (?:want|need|in|at|on|the|an?|any))*$"
+    r"\b(?:not|dont|no|without|except|anything but|instead of|rather than|other than|(?:cant|cannot) (?:do|make))"
+    r"(?: (?:want|need|in|at|on|for|the|an?|any))*$"
 )
+_OPENING_NO = re.compile(r"(?:no|nope|nah)$")
 _NEGATION_REACH = 60  # characters
-SMALL_WORDS = frozenset(
-    {
-        *("a", "an", "the", "of", "for", "to", "at", "in", "on", "from", "with", "by", "about", "and", "or", "but"),
-        *("i", "id", "ill", "im", "me", "my", "we", "us", "our", "you", "your", "it", "its", "that", "this", "one"),
-        *("is", "are", "be", "do", "does", "can", "have", "has", "how", "what", "which", "whether", "there"),
-        *("like", "want", "take", "go", "try", "book", "reserve", "see", "use", "prefer", "need", "called", "named"),
-        *("please", "thanks", "then", "instead", "actually", "no", "yes", "ok"),
-    }
+_NEGATIVE = re.compile(
+    r"\b(?:no|nope|nah|not|non|none|never|without|(?:do|does|did|wo|is|are|have|has)nt|remove|skip|drop|lose|forget|"
+    r"cancel|false|unnecessary|(?:take|leave) (?:\w+ ){0,2}(?:off|out))\b"
 )
 
 
-def plain(text: str) -> str:
-    """Lower-case words, without punctuation.
+class Comparison(NamedTuple):
+    """A wish for a row that is better in one way.
 
-    >>> plain("That's it, thanks!")
-    'thats it thanks'
+    Attributes:
+        type: That of the slot to compare.
+        descending: Whether more is better.
+        is_relative: Whether it need only beat the row on offer, and not every row.
     """
-    return " ".join(re.findall(r"[^\W_]+", re.sub("['’]", "", text.lower())))
+
+    type: Literal["money", "time"]
+    descending: bool
+    is_relative: bool
 
 
-def is_yes(text: str, verbs: Iterable[str] = ()) -> bool:
-    """Whether every word is assent or politeness. Anything more might be a change or a condition.
-
-    Args:
-        text: The message.
-        verbs: Those of the task in question, which make "book it" a yes to a booking.
-
-    >>> [is_yes(text) for text in ("Yes, that's right, thanks!", "yes but for 5", "thanks", "ok?")]
-    [True, False, False, False]
-    """
-    assent = "|".join([*(f"{re.escape(verb)} (?:it|that|them)" for verb in verbs), _ASSENT])
-    fillers = f"{_FILLER}|{_FAREWELL}" if plain(text).startswith("ye") else _FILLER  # "ok, bye" is no yes
-    return not re.search(r"[^\w\s.,;!'’–—-]", text) and _is_only(text, assent, fillers)
-
-
-def is_yes_with_question(text: str) -> bool:
-    """Whether a yes is followed by nothing but a stock question, such as "What is their address?"."""
-    question = _SIDE_QUESTION.search(plain(text))
-    return question is not None and plain(text).startswith("ye") and is_yes(plain(text)[: question.start()])
-
-
-def starts_with_yes(text: str) -> bool:
-    """Whether the first words are assent, whatever follows."""
-    return bool(re.match(rf"(?:{_ASSENT})\b", plain(text)))
+_COMPARISONS = {
+    "cheaper|less expensive": Comparison("money", False, True),
+    "cheapest|least expensive|lowest price": Comparison("money", False, False),
+    "(?<!no )earlier(?! than)|sooner": Comparison("time", False, True),
+    "(?<!at the )earliest": Comparison("time", False, False),
+    "(?<!no )(?<!you )later(?! than)": Comparison("time", True, True),
+    "(?<!at the )latest": Comparison("time", True, False),
+}
 
 
 def is_no(text: str) -> bool:
@@ -115,7 +102,7 @@ def is_no(text: str) -> bool:
 
 def is_thanks(text: str) -> bool:
     """Whether it is thanks and nothing more."""
-    return _is_only(text, _THANKS)
+    return _is_only(text, THANKS)
 
 
 def is_greeting(text: str) -> bool:
@@ -125,7 +112,12 @@ def is_greeting(text: str) -> bool:
 
 def is_goodbye(text: str) -> bool:
     """Whether it ends the conversation and does nothing more."""
-    return _is_only(text, _FAREWELL, f"{_DENIAL}|{_ASSENT}|{_FILLER}")
+    return _is_only(text, FAREWELL, f"{_DENIAL}|{_FILLER}|ok|okay|yes|yeah|great|perfect|lovely|brilliant|alright")
+
+
+def is_negative(text: str) -> bool:
+    """Whether it has any word that denies or removes."""
+    return bool(_NEGATIVE.search(plain(text)))
 
 
 def has_no_preference(text: str) -> bool:
@@ -143,6 +135,21 @@ def undoes(text: str) -> bool:
     return bool(_UNDO.search(plain(text)))
 
 
+def corrects(text: str) -> bool:
+    """Whether it puts right something that was said before."""
+    return bool(_CHANGE.search(plain(text)))
+
+
+def swaps(text: str) -> bool:
+    """Whether it says that a start and an end are the wrong way round."""
+    return bool(_SWAP.search(plain(text)))
+
+
+def wishes(text: str) -> bool:
+    """Whether it is worded as asking for something to be done."""
+    return bool(_WISH.search(plain(text)))
+
+
 def wants_another(text: str) -> bool:
     """Whether it asks for a different match."""
     return bool(_ANOTHER.search(plain(text)))
@@ -151,6 +158,11 @@ def wants_another(text: str) -> bool:
 def wants_help(text: str) -> bool:
     """Whether it asks what the assistant can do."""
     return bool(_HELP.search(plain(text)))
+
+
+def comparison(text: str) -> Comparison | None:
+    """What "anything cheaper?" or "the earliest" asks for."""
+    return next((one for words, one in _COMPARISONS.items() if re.search(rf"\b(?:{words})\b", plain(text))), None)
 
 
 def position(text: str, could_be_a_date: bool) -> int | None:
@@ -174,9 +186,9 @@ def asks_about_it(text: str) -> bool:
 
 
 def negates_next(text: str) -> bool:
-    """Whether the words that follow `text` are ruled out by it. A "no" that ends a clause rules nothing out."""
+    """Whether the words that follow `text` are ruled out by it. A "no" that ends a clause or opens a message is not."""
     clause = plain(re.split(r"[.,;!]", text[-_NEGATION_REACH:])[-1])
-    return bool(_NEGATION.search(clause))
+    return bool(_NEGATION.search(clause)) and not _OPENING_NO.match(re.sub(r" (?:in|at|on|for|the)\b", "", plain(text)))
 
 
 def _is_only(text: str, phrases: str, fillers: str = _FILLER) -> bool:

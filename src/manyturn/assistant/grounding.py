@@ -1,38 +1,40 @@
-"""Which slots a message fills. A tracker's value counts only if the user's words or the schema bear it out."""
+"""Which slots a message fills. A tracker's value counts only if the words or the schema bear it out."""
 
+import functools
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
 from rapidfuzz import fuzz
 
-from manyturn.assistant import cues
+from manyturn.assistant import consent, cues, free_text
 from manyturn.assistant.memory import NO_PREFERENCE, Memory, Tracked
 from manyturn.assistant.rows import key_slot
-from manyturn.assistant.spotting import Spotter, is_open, is_said, names_in_part, stems
-from manyturn.assistant.values import WEEKDAYS, canonical, canonical_text, halves_of_day, yes_and_no
-from manyturn.nlu.values import SlotSpan, canonical_value, resolve_slots
+from manyturn.assistant.scanning import NUMBER, with_days_respelt
+from manyturn.assistant.spotting import Expected, Spotter
+from manyturn.assistant.traits import is_free, is_open
+from manyturn.assistant.values import canonical, canonical_text, half_of_day, halves_of_day, yes_and_no
+from manyturn.assistant.words import find_said, is_said, names_in_part, plain, stem, stems
+from manyturn.nlu.values import SlotSpan, canonical_value, resolve_slots, whole_number
 from manyturn.schema import Database
 from manyturn.schema.database import Record
+from manyturn.spans import Span
 from manyturn.states import DONTCARE
 
-_LEAD_IN = re.compile(
-    r"(?i)^(?:(?:no|um+|er+|oh|ok|okay|well|sure|yes|actually|maybe|make it|let['’]?s say|it['’]?s|it is|i['’]?m|i am|"
-    r"(?:my|the|her|his) name(?: is|['’]s)|(?:put it )?under|in the|in|at|for)[, ]+)+"
+_NUMBER_OR_NAME = re.compile(r"\d|\b[A-Z][a-z]")
+_LENGTHS = stems("night day week hour minute")
+_STAY = re.compile(rf"\b({NUMBER.pattern.removeprefix('(?i)')}|a) (night|week)s?\b", re.IGNORECASE)
+_RECURRING_DAY = re.compile(
+    r"(?i)(?:on |the )*(?:(?!to)[a-z]+day|mon|tues?|wed|thurs?|fri|sat|sun|\d\d?(?:st|nd|rd|th)?)"
 )
-_SIGN_OFF = re.compile(r"(?i)(?:[, ]+(?:please|thanks|thank you|then))?[.!? ]*$")
-_HALVES = {"am": r"\b(?:a ?m|morning)\b", "pm": r"\b(?:p ?m|afternoon|evening|tonight|night|dinner)\b"}
-_NUMBER_OR_NAME = re.compile(r"\d| [A-Z][a-z]")
-_LENGTHS = {"night", "day", "week", "hour", "minute"}
-_WEEKDAY = re.compile(rf"(?i)(?:on |the )*(?:{'|'.join(WEEKDAYS)})")
+_PARTS_OF_DAY = {"afternoon": "12:00", "evening": "17:00", "tonight": "17:00"}  # when each starts
 _ALIKE = 80  # per cent
-_HESITATION = re.compile(r"(?i)(?:h+m+|u+m+|e+r+m*|wait|hold on|hang on|one (?:moment|sec\w*)|let me|sorry|pardon)\b")
 _LONGEST_NAME, _LONGEST_MISREADING = 5, 3  # words
 
 
 @dataclass
 class Grounding:
-    """Reads one message for one service.
+    """Reads one message for one service. Each reading is made once, before the message changes the memory.
 
     Attributes:
         database: The tables.
@@ -53,50 +55,92 @@ class Grounding:
     now: datetime
 
     def __post_init__(self) -> None:
-        self.service = self.spotter.service
-        self.topic = self.memory.topics[self.service.name]
-        was_asked = self.memory.service == self.service.name and self.memory.prompt.kind == "ask"
+        self.service, self.names, self.traits = self.spotter.service, self.spotter.names, self.spotter.traits
+        self.topic, self.key = self.memory.topics[self.service.name], key_slot(self.service)
+        was_asked = self.memory.service == self.service.name and self.memory.prompt.kind in ("ask", "suggest")
         self.asked = self.memory.prompt.about if was_asked else None
+        self.text = with_days_respelt(self.text)
 
-    def stated(self) -> Record:
-        """The words for each slot that the message fills."""
-        if answer := self.bare_answer():
-            return answer
-        proposed = {slot: words for slot, words in self._proposed().items() if self._is_borne_out(slot, words)}
-        if self.asked and proposed.get(self.asked) == self._bare_words():  # a tracker may give it to a second slot too
-            proposed = {self.asked: proposed[self.asked]}
-        spans = self.spotter.values(self.text, self.asked, self.now)
-        if not spans and (whole := self._whole_message(proposed)):
-            return whole
-        spotted: Record = {}
-        for span in spans:
-            words = self.text[span.start : span.end]
-            # The tracker may know better: "road" is no kind of bicycle in the address "Mill Road".
-            if not any(is_said(words, other) and len(other) > len(words) for other in self._as_said(proposed)):
-                spotted[span.slot] = words
-        key = key_slot(self.service) or ""
-        for offer in self.topic.offers:  # a search function's names are known only from its offers
-            if is_said(offer[key], self.text) and self.service.table is None:
-                spotted[key] = offer[key]
-        for slot, words in spotted.items():
-            proposed = {
-                other: own for other, own in proposed.items() if other == slot or not self._is_within(own, words)
-            }
-        return self._with_stay_resolved(proposed | spotted) | self.spotter.answers(self.text)
+    @functools.cached_property
+    def named_intent(self) -> str | None:
+        """The intent that the message asks for in so many words."""
+        return self.names.intent(self.text)
 
+    @functools.cached_property
+    def spans(self) -> list[Span]:
+        """The values that can be told by sight."""
+        spans = self.spotter.values(self.text, Expected(self.asked, self.topic.values, self._relevant), self.now)
+        # "A room" says one only where no number has.
+        counted = {*self.topic.values, *(span.slot for span in spans if not self._is_an_article(span))}
+        return [span for span in spans if not self._is_an_article(span) or span.slot not in counted]
+
+    @functools.cached_property
     def bare_answer(self) -> Record:
         """The slot that was asked for, if the whole message is a value that it can be seen to take."""
         if self.asked is None:
             return {}
-        slot, words = self.service.slots[self.asked], self._bare_words()
+        slot, words = self.service.slots[self.asked], free_text.bare(self.text)
         if answers := yes_and_no(slot):
-            is_yes, is_no = cues.is_yes(self.text), cues.is_no(self.text)
+            is_yes, is_no = consent.is_yes(self.text), cues.is_no(self.text)
             return {self.asked: answers[0] if is_yes else answers[1]} if is_yes or is_no else {}
-        hour = self.topic.unclear.get(self.asked, "")
-        if halves_of_day(slot, hour, self.now) and (half := self._half_of_day()) and not re.search(r"\d", self.text):
-            return {self.asked: halves_of_day(slot, hour, self.now)[0 if half == "am" else -1]}
+        hour, half = self.topic.unclear.get(self.asked, ""), half_of_day(self.text)
+        if half and not re.search(r"\d", self.text) and (times := halves_of_day(slot, hour, self.now, half)):
+            return {self.asked: times[0]}
         is_checked = slot.type != "text" or self.service.known_values(self.asked)
-        return {self.asked: words} if is_checked and not cues.is_no(self.text) and self.value(self.asked, words) else {}
+        has_another = any(span.slot != self.asked and self._words(span) != words for span in self.spans)
+        is_other_end = any(span.slot != self.asked and self.traits[span.slot].end for span in self.spans)
+        is_alone = not cues.is_no(self.text) and not is_other_end and (slot.type == "text" or not has_another)
+        return {self.asked: words} if is_checked and is_alone and self.value(self.asked, words) else {}
+
+    @functools.cached_property
+    def free_answer(self) -> Span | None:
+        """The words that answer the question for a slot that takes any."""
+        asked, text = self.asked, self.text
+        if asked is None or not is_free(self.service.slots[asked]):
+            return None
+        own = [span for span in self.spans if span.slot == asked]
+        if own and self.traits[asked].shape != "place":
+            return own[-1]
+        is_asking = cues.is_question(text.rstrip("? "))
+        if self.traits[asked].shape == "prose":
+            is_aside = is_asking or (len(text.split()) <= _LONGEST_NAME and cues.drops(text))
+        else:
+            is_wish = cues.wishes(text) and self.named_intent not in (None, self.topic.intent)
+            is_about_another = cues.corrects(text) and set(self.names.slots(text)) - {asked}
+            is_aside = not own and bool(is_asking or is_wish or is_about_another or cues.drops(text))
+        if is_aside or (cues.has_no_preference(text) and self.traits[asked].shape != "prose"):
+            return None
+        others = [span for span in self.spans if span.slot != asked]
+        found = free_text.answer(self.spotter, asked, text, others)
+        for inner in (*own, *self._tracked_spans(asked)) if self.traits[asked].shape != "prose" else ():
+            left_over = self._words(found).replace(self._words(inner), "") if found else ""
+            # What is left over belongs to it if it has a number or a name, as "Flat 2" has and "send it to" has not.
+            is_wordy = len(left_over.split()) > 2 and not _NUMBER_OR_NAME.search(left_over[1:])
+            if (found is None or not found.overlaps(inner) or is_wordy) and not any(map(inner.overlaps, others)):
+                return inner
+        return found
+
+    @functools.cached_property
+    def stated(self) -> Record:
+        """The words for each slot that the message fills."""
+        if self.bare_answer:
+            return self.bare_answer
+        proposed = {slot: words for slot, words in self._proposed.items() if self._is_borne_out(slot, words)}
+        spotted = self._spotted(proposed) or self._respelling()
+        for slot, words in spotted.items():
+            proposed = {
+                other: rest
+                for other, own in proposed.items()
+                if other != slot and not self._is_within(own, words) and (rest := self._cut_at(other, own, slot, words))
+            }
+        stated = self._with_stay_resolved(self._without_misreadings(proposed, spotted) | spotted)
+        unknown = {} if self.free_answer else free_text.unknown_kinds(self.spotter, self.text, self.spans)
+        stated = self._part_of_day() | unknown | stated | self._answers()
+        return self._unknown_row(stated) | {slot: self._referred_to(slot, words) for slot, words in stated.items()}
+
+    def has_listed_value(self) -> bool:
+        """Whether the message has a value that the service's schema or table spells out."""
+        return any(span.slot in self.spotter.listed for span in self.spans)
 
     def last_resort(self) -> Record:
         """The slot that was asked for, given a message that did nothing else."""
@@ -104,28 +148,26 @@ class Grounding:
             return {}
         if cues.has_no_preference(self.text):
             return {self.asked: NO_PREFERENCE}
-        words = self._bare_words()
-        most_words = _LONGEST_NAME if self.service.slots[self.asked].type == "text" else _LONGEST_MISREADING
-        rules_out = any(cues.negates_next(words[: word.start()]) for word in re.finditer(r"\w+", words))
-        is_an_answer = is_open(self.service, self.asked) or (len(self.text.split()) <= most_words and not rules_out)
-        return {self.asked: words} if is_an_answer and re.search(r"\w", words) and not _HESITATION.match(words) else {}
+        slot, found = self.service.slots[self.asked], free_text.answer(self.spotter, self.asked, self.text, [])
+        most_words = _LONGEST_NAME if slot.type == "text" else _LONGEST_MISREADING
+        is_short = found and len(self._words(found).split()) <= most_words and not cues.is_negative(self.text)
+        return {self.asked: self._words(found)} if found and is_short else {}
 
     def value(self, name: str, words: str) -> str | None:
         """The canonical value of `words`, or None if the slot cannot take them or they could mean two."""
         if words == NO_PREFERENCE:
             return words
-        slot = self.service.slots[name]
-        if slot.type == "count" and (stems(words) & _LENGTHS) - stems(f"{name} {slot.description}"):
+        slot, traits, stay = self.service.slots[name], self.traits[name], self.spotter.stay
+        if not free_text.fits(traits.shape, words):
+            return None
+        if traits.counted is not None and (stems(words) & _LENGTHS) - traits.cues:
             return None  # "two nights" is no number of guests
-        if self.spotter.stay and name == self.spotter.stay[1]:
-            first, last = self.topic.values.get(self.spotter.stay[0], ""), self.exact_value(name, words)
-            # A weekday is the next one after arriving.
-            if last and first[:4].isdigit() and last < first and _WEEKDAY.fullmatch(words):
-                return canonical(self.database, self.service, name, words, datetime.fromisoformat(first))
-        times = halves_of_day(slot, words, self.now)
-        if len(times) > 1 and (half := self._half_of_day()):
-            times = times[:1] if half == "am" else times[1:]
-        possible = list(filter(None, (self.exact_value(name, one) for one in times or [words])))
+        first, last = self.topic.values.get(stay[0], "") if stay else "", self.exact_value(name, words)
+        is_too_early = stay and name == stay[1] and last and first[:4].isdigit() and last < first
+        if is_too_early and _RECURRING_DAY.fullmatch(words):  # the next one after arriving
+            return canonical(self.database, self.service, name, words, datetime.fromisoformat(first))
+        times = halves_of_day(slot, words, self.now, half_of_day(self.text))
+        possible = list(filter(None, (self.exact_value(name, one) for one in times))) if times else [last]
         return possible[0] if len(possible) == 1 else None
 
     def exact_value(self, name: str, words: str) -> str | None:
@@ -135,36 +177,154 @@ class Grounding:
             return canonical(self.database, self.service, name, words[:-1], self.now)
         return value
 
+    def without_repeats(self) -> str:
+        """The message without the values that it only repeats, as "Yes, Friday" may."""
+        text = self.text
+        for span in reversed(self.spans):
+            if self.value(span.slot, self._words(span)) == self.topic.values.get(span.slot, ""):
+                counted = re.match(r" [a-z]+", text[span.end :]) if self.traits[span.slot].counted else None
+                is_its_noun = counted and stems(counted[0]) <= self.traits[span.slot].cues | stems("people")
+                before = re.sub(r"(?i)\b(?:on|at|for|from) $", "", text[: span.start])
+                text = before + text[span.end + (counted.end() if counted and is_its_noun else 0) :]
+        return text
+
+    @functools.cached_property
+    def _relevant(self) -> tuple[str, ...]:
+        intent = self.named_intent or self.topic.intent or self.tracked["intents"].get(self.service.name)
+        return self.service.intents[intent].arguments if intent in self.service.intents else self.service.state_slots
+
+    def _words(self, span: Span) -> str:
+        return self.text[span.start : span.end]
+
+    def _is_an_article(self, span: Span) -> bool:
+        return self._words(span).lower() in ("a", "an") and span.slot != self.asked
+
+    def _tracked_spans(self, name: str) -> list[Span]:
+        words = self._proposed.get(name, "")
+        start = self.text.find(words) if words and free_text.fits(self.traits[name].shape, words) else -1
+        return [Span(start, start + len(words), name)] if start >= 0 and stems(words) else []
+
+    def _spotted(self, proposed: Record) -> Record:
+        """What the words alone settle."""
+        spans, answer = self.spans, self.free_answer
+        free = [slot for slot in self._relevant if is_open(self.service, slot)]
+        marked = free_text.unasked(self.spotter, self.text, free, spans)
+        if answer and not any(span.slot != answer.slot and self.traits[span.slot].end for span in marked):
+            marked = [answer, *(span for span in marked if span.slot != answer.slot and not span.overlaps(answer))]
+        taken = [span for span in spans if not any(map(span.overlaps, marked))]
+        longer = [
+            words
+            for slot, words in proposed.items()
+            if is_said(words, self.text) and self.value(slot, words) and self.traits[slot].shape != "prose"
+        ]
+        spotted = {}
+        for span in (*taken, *marked):
+            words = self._words(span)
+            # The tracker may know better: "road" is no kind of bicycle in the address "Mill Road".
+            is_sure = span in marked or self.service.slots[span.slot].type != "text" or self.traits[span.slot].shape
+            if is_sure or not any(is_said(words, other) and len(other) > len(words) for other in longer):
+                spotted[span.slot] = words
+        for offer in self.topic.offers:  # a search function's names are known only from its offers
+            if self.key and is_said(offer[self.key], self.text) and self.service.table is None:
+                spotted[self.key] = offer[self.key]
+        return spotted
+
+    def _respelling(self) -> Record:
+        """The open slot whose value the whole message is a slightly different one of, as in "no, Ann Oakley"."""
+        words = free_text.bare(self.text)
+        if self.memory.prompt.kind in ("confirm", "ask_change") and not cues.is_question(self.text):
+            for slot, held in self.topic.values.items():
+                is_alike = len(words.split()) >= len(held.split()) and fuzz.ratio(words.lower(), held.lower()) >= _ALIKE
+                if is_open(self.service, slot) and is_alike:
+                    return {slot: words}
+        return {}
+
+    def _without_misreadings(self, proposed: Record, spotted: Record) -> Record:
+        """A tracker may give one answer to two slots, or words that are no value to a slot that is not in question."""
+        if own := proposed.get(self.asked or ""):
+            proposed = {slot: words for slot, words in proposed.items() if slot == self.asked or words != own}
+        readable = {slot: words for slot, words in proposed.items() if self.value(slot, words)}
+        used = {*readable.values(), *spotted.values()}
+        return readable | {
+            slot: words
+            for slot, words in proposed.items()
+            if not self.value(slot, words)
+            and words not in used
+            and not is_free(self.service.slots[slot])
+            and (slot in (self.asked, self.key) or not (self.asked and used) or self._is_named(slot))
+        }
+
+    def _answers(self) -> Record:
+        """The yes-or-no slots."""
+        is_naming = self.memory.prompt.kind == "ask_change" and len(stems(self.text)) == 1  # "the helmets"
+        is_aside = is_naming and not cues.is_negative(self.text) and not re.match("(?i)with|add", self.text)
+        is_prose = self.free_answer and self.traits[self.free_answer.slot].shape == "prose"
+        is_asking = cues.is_question(self.text) and self.topic.intent is not None
+        found = {} if is_aside or is_prose or is_asking else self.spotter.answers(self.text)
+        answers = yes_and_no(self.service.slots[self.asked]) if self.asked else None
+        if answers and not is_asking and not cues.has_no_preference(self.text):
+            opening = re.split(r"[.,;!]", self.text)[0]
+            if consent.starts_with_yes(self.text) and not cues.is_negative(opening):
+                found[str(self.asked)] = answers[0]
+            elif cues.is_negative(opening) and not self.spans:
+                found[str(self.asked)] = answers[1]
+        return found
+
+    def _part_of_day(self) -> Record:
+        """The earliest time that "in the evening" allows."""
+        slots = self.service.slots
+        bounds = [name for name in self._relevant if (slots[name].type, slots[name].bound) == ("time", "lower")]
+        part = re.search(rf"(?i)(?<!good )\b({'|'.join(_PARTS_OF_DAY)})\b", self.text)
+        has_a_time = any(slots[span.slot].type == "time" for span in self.spans)
+        return {bounds[0]: _PARTS_OF_DAY[part[1].lower()]} if bounds and part and not has_a_time else {}
+
+    def _unknown_row(self, stated: Record) -> Record:
+        """A name that the table lacks must be heard, or the row on offer would be booked in its place."""
+        if self.service.table is None or self.key is None or self.key in stated or self.free_answer:
+            return {}
+        words = free_text.unknown_name(self.spotter, self.text, self.spans)
+        is_used = words and any(is_said(words, own) or is_said(own, words) for own in stated.values())
+        is_a_name = not any(map(str.isdigit, "".join(self.service.table[0][str(self.service.slots[self.key].column)])))
+        if not words or is_used or not is_a_name or cues.is_question(self.text):
+            return {}
+        offered = [offer[self.key] for offer in self.topic.offers if names_in_part(offer[self.key], words)]
+        return {self.key: offered[-1] if offered else words}
+
+    def _referred_to(self, name: str, words: str) -> str:
+        """The name of the row that "the hotel" means, where another service has chosen one."""
+        found = re.fullmatch(r"(?:the|my|our|that) (\w+)|(\w+)", plain(words))
+        for service, topic in self.memory.topics.items() if found and self.traits[name].shape == "place" else ():
+            key = key_slot(self.database.schema.services[service]) or ""
+            chosen = (topic.finished or {}) | (topic.offer or {}) | topic.values
+            if found and stem(found[1] or found[2]) in stems(service) and service != self.service.name:
+                return chosen.get(key, words)
+        return words
+
     def _with_stay_resolved(self, stated: Record) -> Record:
-        """The two ends of "3 to 5 April" share their month."""
-        stay = self.spotter.stay or ()
-        starts = [self.text.find(stated[slot]) for slot in stay if slot in stated]
+        """The two ends of "3 to 5 April" share their month, and "for 3 nights" gives the second."""
+        stay = self.spotter.stay
+        if stay is None:
+            return stated
+        first = self.value(stay[0], stated[stay[0]]) if stay[0] in stated else self.topic.values.get(stay[0])
+        length = _STAY.search(self.text)
+        is_wanted = stay[1] not in self.topic.values or self.asked in (None, stay[1])
+        has_an_end = any(span.slot == stay[1] for span in self.spans)
+        if length and is_wanted and not has_an_end and first and first[:4].isdigit():
+            days = (whole_number(length[1]) or 1) * (7 if length[2].lower() == "week" else 1)
+            if days < 1000 and not re.search(r"(?i)\bin $", self.text[: length.start()]):
+                return stated | {stay[1]: (date.fromisoformat(first) + timedelta(days)).isoformat()}
+        places = {span.slot: span.start for span in self.spans}
+        starts = [places.get(slot, self.text.find(stated[slot])) for slot in stay if slot in stated]
         if len(starts) < 2 or not 0 <= starts[0] < starts[1]:
             return stated
         spans = [
-            SlotSpan(slot, self.service.slots[slot].type, start, start + len(stated[slot]))
-            for slot, start in zip(stay, starts)
+            SlotSpan(slot, kind, start, start + len(stated[slot]))
+            for slot, kind, start in zip(stay, ("date", "end_date"), starts)
         ]
-        days = zip(stay, map(canonical_text, resolve_slots(self.text, spans, self.now)))
-        return stated | {slot: day for slot, day in days if day}
+        ends = zip(stay, map(canonical_text, resolve_slots(self.text, spans, self.now)))
+        return stated | {slot: day for slot, day in ends if day}
 
-    def _whole_message(self, proposed: Record) -> Record:
-        """The open slot that the whole message is a value of, where the tracker cut it short or misplaced it."""
-        bare = self._bare_words()
-        if cues.is_question(self.text):
-            return {}
-        if self.asked and is_open(self.service, self.asked):
-            pieces = [words for slot, words in proposed.items() if is_open(self.service, slot) and words in bare]
-            # What is left over belongs to it if it has a number or a name, as "Flat 2" has and "send it to" has not.
-            if len(pieces) == 1 and (pieces[0] == bare or _NUMBER_OR_NAME.search(bare.replace(pieces[0], ""))):
-                return {self.asked: bare}
-        elif self.memory.prompt.kind in ("confirm", "ask_change"):
-            for slot, held in self.topic.values.items():
-                is_alike = len(bare.split()) >= len(held.split()) and fuzz.ratio(bare.lower(), held.lower()) >= _ALIKE
-                if is_open(self.service, slot) and is_alike:  # "no, 17 Park Row"
-                    return {slot: bare}
-        return {}
-
+    @functools.cached_property
     def _proposed(self) -> Record:
         """The tracker's values that are new, or that it heard again."""
         name = self.service.name
@@ -193,23 +353,23 @@ class Grounding:
         value = self.value(name, words)
         if value is None:
             return False
+        if self.memory.prompt.is_foreign and is_said(words, self.reply) and not cues.is_negative(self.text):
+            return True  # someone else proposed it, and the user went on with it
         if slot.type == "count" or value.isdigit():  # the tracker gives a listed "2" for "two"
-            if any(
-                self.value(name, word) == value for word in cues.plain(self.text).split() if word not in ("a", "no")
-            ):
+            if any(self.value(name, number[0]) == value for number in NUMBER.finditer(self.text)):
                 return True
         elif name == self.service.key and slot.type == "text":
             return names_in_part(value, self.text)
         elif slot.type == "text" and self.service.known_values(name):
             # A listed value may be paraphrased, but a guess neither overrules the user nor comes from the reply.
-            is_free = name not in self.topic.values or self._is_named(name) or value.lower() in self.text.lower()
-            return names_in_part(value, self.text) or (bool(slot.values) and is_free and not is_said(value, self.reply))
+            may_guess = name not in self.topic.values or self._is_named(name) or value.lower() in self.text.lower()
+            is_guess = bool(slot.values) and may_guess and not is_said(value, self.reply) and not self.free_answer
+            return names_in_part(value, self.text) or is_guess
         return name not in self.topic.values and self._was_said_before(words, value)
 
     def _is_readable(self, name: str, words: str) -> bool:
-        return canonical_value(words, self.service.slots[name].type, self.now) is not None or bool(
-            self.value(name, words)
-        )
+        meaning = canonical_value(words, self.service.slots[name].type, self.now)
+        return meaning is not None or bool(self.value(name, words))
 
     def _was_said_before(self, words: str, value: str) -> bool:
         others = [topic for name, topic in self.memory.topics.items() if name != self.service.name]
@@ -219,20 +379,15 @@ class Grounding:
         return not is_taken and (is_carried or any(is_said(words, text) for text in self.memory.recent))
 
     def _is_named(self, name: str) -> bool:
-        slot = self.service.slots[name]
-        return bool(stems(self.text) & stems(f"{name} {slot.description}") - self.spotter.topical_words())
-
-    def _as_said(self, proposed: Record) -> list[str]:
-        return [words for slot, words in proposed.items() if is_said(words, self.text) and self.value(slot, words)]
+        return bool(stems(self.text) & self.traits[name].cues - self.names.topical)
 
     def _is_within(self, words: str, longer: str) -> bool:
-        """Whether the message has `words` only inside the `longer` ones."""
-        return is_said(words, longer) and not is_said(words, self.text.replace(longer, " ", 1))
+        """Whether the message has `words` only inside the `longer` ones. A number may be there as a word."""
+        is_its_number = words.isdigit() and not is_said(words, self.text) and whole_number(longer) == int(words)
+        return is_its_number or (is_said(words, longer) and not is_said(words, self.text.replace(longer, " ", 1)))
 
-    def _bare_words(self) -> str:
-        return _SIGN_OFF.sub("", _LEAD_IN.sub("", self.text))
-
-    def _half_of_day(self) -> str | None:
-        said = re.sub(r"\b(?:i am|good \w+)\b", "", cues.plain(self.text))
-        halves = [half for half, words in _HALVES.items() if re.search(words, said)]
-        return halves[0] if len(halves) == 1 else None
+    def _cut_at(self, name: str, words: str, other: str, value: str) -> str:
+        """A slot's `words` up to an `other` slot's `value` that cannot be part of them, as an amount cannot."""
+        is_distinct = self.service.slots[other].type != "text" or self.traits[other].shape
+        found = find_said(value, words) if is_distinct and self.traits[name].shape != "prose" else None
+        return re.sub(r"(?i)(?:,| (?:at|on|for|in|to|from|and))* *$", "", words[: found.start()]) if found else words

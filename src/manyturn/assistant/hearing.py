@@ -1,24 +1,34 @@
 """What a user's message does to the memory. Nothing here runs a function of the user's, so it is safe to repeat."""
 
+import functools
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from manyturn.assistant import cues
+from manyturn.assistant import consent, cues
 from manyturn.assistant.grounding import Grounding
 from manyturn.assistant.memory import Memory, Prompt, Tracked, Turn
-from manyturn.assistant.rows import key_slot
-from manyturn.assistant.spotting import Spotter, stems
+from manyturn.assistant.naming import asks_price
+from manyturn.assistant.rows import slots_taken, transactions
+from manyturn.assistant.spotting import Spotter
 from manyturn.assistant.updating import Updater
+from manyturn.assistant.words import plain, stems
 from manyturn.nlu.values import DATE_TYPES
 from manyturn.schema import Database
-from manyturn.schema.database import Record
 
 _MESSAGES_KEPT = 4
 
 
-class Hearing:
-    """Applies one message to a memory, in place.
+def hear(
+    database: Database,
+    spotters: Mapping[str, Spotter],
+    memory: Memory,
+    exchange: tuple[str, str],
+    tracked: Tracked,
+    now: datetime,
+) -> None:
+    """Apply one message to a memory, in place, and note in it what the message calls for.
 
     Args:
         database: The tables.
@@ -28,48 +38,118 @@ class Hearing:
         tracked: The tracker's output for them.
         now: When the message was said.
     """
+    groundings = {name: Grounding(database, one, memory, *exchange, tracked, now) for name, one in spotters.items()}
+    memory.recent = (*memory.recent, exchange[1])[-_MESSAGES_KEPT:]
+    current = Hearing(groundings[memory.service], memory.prompt)
+    turn = current.direct_answer()
+    if turn is None:
+        service = _service(groundings, current)
+        hearing = current if service == memory.service else Hearing(groundings[service], Prompt())
+        memory.service = service
+        turn = hearing.own_words()
+    memory.turn, memory.tracked = turn, tracked
 
-    def __init__(
-        self,
-        database: Database,
-        spotters: Mapping[str, Spotter],
-        memory: Memory,
-        exchange: tuple[str, str],
-        tracked: Tracked,
-        now: datetime,
-    ) -> None:
-        self.memory, self.text, self.tracked, self.prompt = memory, exchange[1], tracked, memory.prompt
-        self.groundings = {
-            name: Grounding(database, spotter, memory, *exchange, tracked, now) for name, spotter in spotters.items()
-        }
-        self._turn_to(memory.service)
 
-    def apply(self) -> None:
-        """Update the memory, and note in it what the message calls for."""
-        self.memory.recent = (*self.memory.recent, self.text)[-_MESSAGES_KEPT:]
-        if answer := self.grounding.bare_answer():
-            self.memory.turn = self.updater.take(answer, None)
-        else:
-            self.memory.turn = self._stock_phrase() or self._anything_else()
-        self.memory.tracked = self.tracked
+def _service(groundings: Mapping[str, Grounding], current: "Hearing") -> str:
+    """The service that a message is about."""
+    name, text, heard = current.service.name, current.text, current.tracked["service"]
+    if len(groundings) == 1:
+        return name
+    words = {service: len(one.names.topical_words(text)) for service, one in groundings.items()}
+    words = {service: count + bool(groundings[service].named_intent) for service, count in words.items() if count}
+    named = [service for service, count in words.items() if count == max(words.values())]
+    is_a_request = cues.wishes(text) or any(groundings[service].named_intent for service in named)
+    is_busy = current.prompt.kind in ("ask", "suggest", "confirm", "ask_change")
+    # "Pizza Palace" may be where a taxi goes.
+    is_answering = current.grounding.free_answer or (is_busy and current.stated and current.grounding.asked)
+    if is_answering and not (named and is_a_request):
+        return name
+    if len(named) == 1 and (heard != name or is_a_request or not current.stated or current.topic.intent is None):
+        return named[0]
+    if cues.drops(text) and current.updater.is_transacting():
+        return name
+    is_asked_for = any((act["domain"], act["act"]) == (heard, "inform_intent") for act in current.tracked["acts"])
+    other = groundings.get(heard or "")
+    if current.topic.intent is None and not (other and is_asked_for and (other.stated or heard in named)):
+        possible = {service: one for service, one in groundings.items() if service in named or not named}
+        listed = [service for service, one in possible.items() if one.has_listed_value()]
+        by_verb = [service for service, one in possible.items() if one.named_intent]
+        by_value = [service for service, one in possible.items() if one.spans]
+        if only := next((found for found in (listed, by_verb, by_value) if len(found) == 1), None):
+            return only[0]
+    if other is None or heard == name or (cues.wants_another(text) and current.topic.offers):
+        return name
+    has_news = is_asked_for or other.stated
+    return (
+        other.service.name if current.topic.intent is None or (has_news and not (is_busy and current.stated)) else name
+    )
 
-    def _turn_to(self, service: str) -> None:
-        if service != self.memory.service:
-            self.prompt = Prompt()  # it was about the other service
-        self.memory.service, self.grounding = service, self.groundings[service]
-        self.service, self.spotter, self.topic = self.grounding.service, self.grounding.spotter, self.memory.topic
-        self.key = key_slot(self.service)
-        self.updater = Updater(self.grounding)
 
-    def _stock_phrase(self) -> Turn | None:
-        """A message that is nothing but a stock phrase is read without the tracker."""
+class Hearing:
+    """Works out what a message does to one service's topic, and does it.
+
+    Args:
+        grounding: The message, as read for that service.
+        prompt: The question that it answers, if that was about this service.
+    """
+
+    def __init__(self, grounding: Grounding, prompt: Prompt) -> None:
+        self.grounding, self.prompt, self.updater = grounding, prompt, Updater(grounding)
+        self.memory, self.text, self.tracked = grounding.memory, grounding.text, grounding.tracked
+        self.service, self.names, self.topic = grounding.service, grounding.names, grounding.topic
+        self.key = grounding.key
+        self.acts = {act["act"] for act in self.tracked["acts"] if act["domain"] == self.service.name}
+
+    @property
+    def stated(self) -> dict[str, str]:
+        """The words for each slot that the message fills."""
+        return self.grounding.stated
+
+    @functools.cached_property
+    def changes(self) -> list[str]:
+        """The slots whose stated words are not the value that they hold."""
+        values = {slot: self.grounding.value(slot, words) for slot, words in self.stated.items()}
+        return [slot for slot, value in values.items() if value is None or value != self.topic.values.get(slot)]
+
+    @functools.cached_property
+    def questions(self) -> list[str]:
+        """The slots that the message asks about."""
+        asking = " ".join(filter(cues.is_question, re.split(r"(?<=[.!?]) ", self.text)))
+        named = [slot for slot in self.names.slots(asking or self.text, loosely=bool(asking)) if slot != self.key]
+        heard = [
+            act["slot"]
+            for act in self.tracked["acts"]
+            if (act["domain"], act["act"]) == (self.service.name, "request") and act["slot"] in self.service.slots
+        ]
+        if not asking:
+            is_giving = self.grounding.free_answer or (self.stated and not cues.wishes(self.text))
+            return [slot for slot in named if slot in heard or (slot not in self.service.state_slots and not is_giving)]
+        # A tracker picks some slot even for "Is it safe?", and that slot's value would pass for an answer.
+        said = stems(self.text) - self.names.topical
+        related = [slot for slot in heard if said & stems(self.service.slots[slot].description)]
+        return named or related or (heard if plain(asking).startswith(("where", "when", "who", "how")) else [])
+
+    @functools.cached_property
+    def named(self) -> str | None:
+        """The intent that the message asks for in so many words."""
+        named, intent = self.grounding.named_intent, self.topic.intent
+        if self.grounding.free_answer and not cues.wishes(self.text):
+            return None  # "deliver it to Mill Lane" only answers
+        # In the middle of a booking, "change it to Friday" is about that booking.
+        is_a_change = self.names.undoes(named) and "cancel" not in self.names.verbs(str(named))
+        is_mending = is_a_change and self.updater.is_transacting() and (self.topic.values or self.topic.unclear)
+        return intent if is_mending and not {"exist", "earlier", "already"} & stems(self.text) else named
+
+    def direct_answer(self) -> Turn | None:
+        """A message that is nothing but a value that was asked for, or a stock phrase. It needs no tracker."""
         text = self.text
-        if self.prompt.kind == "confirm" and cues.is_yes_with_question(text):
-            return Turn("confirmed", self._questions())
-        is_about_a_task = self.prompt.kind in ("confirm", "offer_intent")
-        verbs = self.spotter.verbs(str(self.prompt.about)) if is_about_a_task else set()
-        # A bare "cancel that" may as well mean "forget it", even where the task is to cancel.
-        if cues.is_yes(text, verbs if cues.starts_with_yes(text) or not cues.drops(text) else ()):
+        if answer := self.grounding.bare_answer:
+            return self.updater.take(answer, None)
+        if self.prompt.kind == "confirm" and (confirmation := self._confirmation()):
+            return confirmation
+        if self.prompt.is_foreign and self.prompt.kind is None:
+            return None  # what a yes means is not known
+        if self.prompt.kind != "confirm" and consent.is_yes(text, self._verbs()):
             return self._yes()
         if cues.is_no(text):
             return self._no()
@@ -81,6 +161,37 @@ class Hearing:
             return Turn("greeting")
         return Turn("help") if cues.wants_help(text) else None
 
+    def own_words(self) -> Turn:
+        """Any other message."""
+        return self._ending() or self._other_row() or self._question_aside() or self._news()
+
+    def _verbs(self) -> set[str]:
+        """Those that agree to the task in question."""
+        is_about_a_task = self.prompt.kind in ("confirm", "offer_intent")
+        # A bare "cancel that" may as well mean "forget it", even where the task is to cancel.
+        is_clear = consent.starts_with_yes(self.text) or not cues.drops(self.text)
+        return self.names.verbs(str(self.prompt.about)) if is_about_a_task and is_clear else set()
+
+    def _confirmation(self) -> Turn | None:
+        intent = self.service.intents[str(self.prompt.about)]
+        # A slot's word may add to what was read back, as in "yes, and helmets".
+        of_slots = frozenset().union(*map(self.grounding.spotter.own_words, intent.optional))
+        text, nouns = self.grounding.without_repeats(), self.names.nouns(intent.name) - of_slots
+        if consent.is_yes(text, self._verbs(), nouns):
+            return Turn("confirmed")
+        question = consent.question_after_yes(self.text, self._verbs(), nouns)
+        if question is None:
+            return None
+        # "Are helmets included?" and "Is that Friday?" doubt the read-back itself.
+        doubted = {
+            *self.changes,
+            *(span.slot for span in self.grounding.spans),
+            *self.grounding.spotter.answers(question),
+        }
+        if doubted & set(intent.arguments):
+            return None
+        return Turn("confirmed", self.questions, is_asking=True)
+
     def _goodbye(self) -> Turn:
         if not self.updater.is_transacting():
             return Turn("goodbye")
@@ -90,15 +201,15 @@ class Hearing:
         return Turn("hedged" if self.prompt.kind == "confirm" else "news")
 
     def _yes(self) -> Turn:
-        if self.prompt.kind == "confirm":
-            return Turn("confirmed")
         if self.prompt.kind == "anything_else":
             if cues.is_goodbye(self.text):
                 return Turn("goodbye")
-            return Turn("thanks" if "thank" in self.text.lower() else "help")
+            return Turn("help" if plain(self.text).startswith("y") and "thank" not in self.text.lower() else "thanks")
+        if self.prompt.kind == "suggest":
+            return self.updater.take(self.prompt.arguments or {}, None)
         if self.prompt.kind == "ask":
             return Turn("unknown")
-        return self.updater.take({}, self.prompt.about, accepts=True)
+        return self.updater.take({}, self.prompt.about or self.named, accepts=True)
 
     def _no(self) -> Turn:
         match self.prompt.kind:
@@ -108,152 +219,163 @@ class Hearing:
                 return self.updater.another(None)
             case "anything_else":
                 return Turn("goodbye")
-            case "ask" if self.topic.unclear:
+            case "ask" | "suggest" if self.topic.unclear:
                 return self.updater.take({}, None)
             case "ask_change" | "offer_intent" if self.updater.is_transacting():
                 return self._drop()
         return Turn("news" if self.prompt.kind == "ask" else "declined")
 
-    def _anything_else(self) -> Turn:
-        """A message with words of its own."""
-        is_dropping = cues.drops(self.text) and self.updater.is_transacting()
-        self._turn_to(self.memory.service if is_dropping and not self._service_named() else self._service())
-        stated, named = self.grounding.stated(), self.spotter.intent_named(self.text)
-        if ending := self._ending(stated, named):
-            return ending
-        return self._other_row(stated, named) or self._question_aside(stated, named) or self._news(stated, named)
-
-    def _other_row(self, stated: Record, named: str | None) -> Turn | None:
-        """Asking for "another one" or "the second"."""
-        text, topic = self.text, self.topic
-        asked = self.grounding.asked
+    def _other_row(self) -> Turn | None:
+        """Asking for "another one", "the second" or "the cheapest"."""
+        text, topic, asked = self.text, self.topic, self.grounding.asked
         position = cues.position(text, asked is not None and self.service.slots[asked].type in DATE_TYPES)
         if position is not None and topic.offers:
-            return replace(self.updater.pick(position, stated, named), questions=self._questions())
-        changes = self.updater.changes(stated)
+            return replace(self.updater.pick(position, self.stated, self.named), questions=self.questions)
         may_want_another = self.prompt.kind in ("offer", "offer_intent") and not cues.is_question(text)
-        wants_another = cues.wants_another(text) or (may_want_another and "request_alts" in self._acts())
-        if wants_another and not changes and (topic.offers or self.key in topic.values):
-            return self.updater.another(None)
+        wants_another = cues.wants_another(text) or (may_want_another and "request_alts" in self.acts)
+        is_comparing = cues.comparison(text) and not self.grounding.free_answer and asked is None
+        if (wants_another or is_comparing) and not self.changes and (topic.offers or self.key in topic.values):
+            return replace(self.updater.another(None), comparison=cues.comparison(text))
         return None
 
-    def _question_aside(self, stated: Record, named: str | None) -> Turn | None:
+    def _question_aside(self) -> Turn | None:
         """A question whose values change nothing, as in "Is it electric?" or "What is the number of Gear Up?"."""
-        text, topic, questions = self.text, self.topic, self._questions()
-        if cues.asks_about_it(text) and (topic.offer or self.key in topic.values or topic.finished):
-            questions += [slot for slot in stated if self.service.slots[slot].column and slot != self.key]
-            if named is None:
-                return Turn("question", list(dict.fromkeys(questions)), stated.get(self.key or ""))
-        if questions and self.key in stated and self.updater.is_transacting() and self.key in topic.values:
-            return Turn("question", questions, subject=stated[self.key])
+        topic, stated = self.topic, self.stated
+        if cues.asks_about_it(self.text) and (topic.offer or self.key in topic.values or topic.finished):
+            columns = [slot for slot in stated if self.service.slots[slot].column and slot != self.key]
+            if self.named is None:
+                return Turn("question", list(dict.fromkeys([*self.questions, *columns])), stated.get(self.key or ""))
+        counts = {slot: words for slot, words in stated.items() if self.grounding.traits[slot].counted}
+        is_pricing = cues.is_question(self.text) and asks_price(self.text) and stated and stated == counts
+        if is_pricing and topic.offer and not self.updater.is_transacting():  # "How much for three?" buys nothing yet
+            values = {slot: self.grounding.value(slot, words) for slot, words in counts.items()}
+            topic.values |= {slot: value for slot, value in values.items() if value}
+            return Turn("question", self.questions)
+        if self.questions and self.key in stated and self.updater.is_transacting() and self.key in topic.values:
+            return Turn("question", self.questions, subject=stated[str(self.key)])
         return None
 
-    def _news(self, stated: Record, named: str | None) -> Turn:
-        text, topic, changes = self.text, self.topic, self.updater.changes(stated)
-        questions = [slot for slot in self._questions() if slot not in stated]
-        intent = named or self._tracked_intent(stated, questions)
-        accepts = "select" in self._acts() or cues.starts_with_yes(text)
-        if accepts and self.prompt.kind == "offer_intent" and not cues.is_question(text):
+    def _news(self) -> Turn:
+        text, topic, stated = self.text, self.topic, self.stated
+        questions = [slot for slot in self.questions if slot not in stated]
+        intent = self.named or self._unnamed_intent(questions)
+        is_agreeing = "select" in self.acts or consent.starts_with_yes(text)
+        accepts = is_agreeing and not cues.is_question(text) and not plain(text).startswith("no")
+        if accepts and self.prompt.kind == "offer_intent":
             intent = intent or self.prompt.about
-        is_accepting = accepts and self.prompt.kind == "offer" and not cues.is_question(text)
-        if changes or (stated and self.prompt.kind != "confirm") or intent not in (None, topic.intent) or is_accepting:
-            return replace(self.updater.take(stated, intent, is_accepting), questions=questions)
-        return self._without_news(questions, is_on_task=bool(stated or named))
+        accepts = accepts and self.prompt.kind == "offer"
+        if cues.swaps(text) and not stated and (swapped := self.updater.swapped()):
+            return self.updater.take(swapped, None)
+        if self.changes or (stated and self.prompt.kind != "confirm") or intent not in (None, topic.intent) or accepts:
+            turn = self.updater.take(stated, intent, accepts)
+            comparison = cues.comparison(text)
+            is_best = comparison and not comparison.is_relative
+            return replace(turn, questions=questions, comparison=comparison if is_best else None)
+        return self._without_news(
+            questions, is_on_task=bool(stated or (self.grounding.named_intent == intent and intent))
+        )
 
-    def _ending(self, stated: Record, named: str | None) -> Turn | None:
+    def _ending(self) -> Turn | None:
         """Dropping the task in hand, or trying to undo one that is done."""
-        text, topic = self.text, self.topic
+        text, topic, named = self.text, self.topic, self.named
         if cues.drops(text) and self.updater.is_transacting():
             # "Cancel" does not drop a cancellation, and "cancel that, make it Friday" is a change.
-            is_own_verb = named == topic.intent and self.updater.undoes(named)
-            return None if is_own_verb or self.updater.changes(stated) else self._drop()
+            is_own_verb = named == topic.intent and self.names.undoes(named)
+            is_meant = self.names.undoes(named) and not topic.values and cues.wishes(text)  # nothing to drop yet
+            return None if is_own_verb or is_meant or self.changes else self._drop()
         if named not in (None, topic.intent) and not cues.drops(text):
             return None
-        if self.updater.undoes(named) or self.updater.undoes(self._tracked_intent(stated, [])):
+        if self.names.undoes(named) or self.names.undoes(self._unnamed_intent([])):
             return None
         is_done = topic.finished is not None and cues.undoes(text)
-        if topic.intent is None and (is_done or "cancel" in cues.plain(text)):
+        if topic.intent is None and (is_done or "cancel" in plain(text)):
             return Turn("undo")
-        return self._drop() if cues.drops(text) and not stated else None
+        return self._drop() if cues.drops(text) and not self.stated else None
 
     def _without_news(self, questions: list[str], is_on_task: bool) -> Turn:
-        if cues.is_question(self.text) and not is_on_task and not cues.is_yes(cues.plain(self.text)):
+        text, kind = self.text, self.prompt.kind
+        is_only_doubtful = consent.is_yes(plain(text)) or (kind == "ask" and len(text.split()) == 1 and not questions)
+        if (cues.is_question(text) or (questions and kind != "confirm")) and not is_on_task and not is_only_doubtful:
             return Turn("question", questions)
-        named = [slot for slot in self.spotter.slots_named(self.text) if slot in self.topic.values]
-        if named and self.prompt.kind in ("confirm", "ask_change") and not is_on_task:
-            return self.updater.reopen(named)
-        if self.prompt.kind == "confirm":
-            is_refusal = cues.plain(self.text).startswith("no") or ("negate" in self._acts() and not is_on_task)
+        wrong = self._slots_called_wrong()
+        if wrong and not self.stated and (kind in ("confirm", "ask_change") or cues.corrects(text)):
+            return self.updater.reopen(wrong)
+        if kind == "confirm":
+            is_refusal = plain(text).startswith("no") or ("negate" in self.acts and not is_on_task)
             return Turn("refused" if is_refusal else "hedged", questions)
         if is_on_task or questions:
             return Turn("news", questions)
         if answer := self.grounding.last_resort():
             return self.updater.take(answer, None)
-        if self.prompt.kind in ("offer", "offer_intent") and cues.plain(self.text).startswith("no"):
+        if kind in ("offer", "offer_intent") and plain(text).startswith("no"):
             return self._no()
-        if self.prompt.kind == "ask_change" and "again" in cues.plain(self.text):
+        if (kind == "ask_change" and "again" in plain(text)) or (self.prompt.is_foreign and consent.is_yes(text)):
             return Turn()
-        if self._acts() & {"goodbye", "thank_you"} and not self.updater.is_transacting():
-            return Turn("goodbye" if "goodbye" in self._acts() else "thanks")
+        if self.acts & {"goodbye", "thank_you"} and not self.updater.is_transacting():
+            return Turn("goodbye" if "goodbye" in self.acts else "thanks")
         return Turn("unknown")
+
+    def _slots_called_wrong(self) -> list[str]:
+        """Those with a value that the message names, as "the date" names a day."""
+        said, traits = stems(self.text) - self.names.topical, self.grounding.traits
+        kinds = {"date": "day date", "end_date": "day date", "time": "time", "count": "number", "money": "amount"}
+        named = [slot for slot in self.names.slots(self.text) if slot in self.topic.values]
+        described = [slot for slot in self.topic.values if said & traits[slot].cues]
+        typed = [slot for slot in self.topic.values if said & stems(kinds.get(self.service.slots[slot].type, ""))]
+        return named or (described if len(described) == 1 else typed)
 
     def _drop(self) -> Turn:
         self.memory.close_topic(self.topic.finished)
         return Turn("dropped")
 
-    def _service(self) -> str:
-        """The service that the message is about."""
-        heard, current = self.tracked["service"], self.memory.service
-        if len(self.groundings) == 1:
-            return current
-        if named := self._service_named():
-            return named
-        is_busy = self.prompt.kind in ("ask", "confirm", "ask_change")
-        with_values = [name for name, one in self.groundings.items() if one.spotter.values(self.text, None, one.now)]
-        if len(with_values) == 1 and not is_busy and self.topic.intent is None:
-            return with_values[0]
-        if heard not in self.groundings or heard == current:
-            return current
-        has_news = "inform_intent" in self._acts(heard) or self.groundings[heard].stated()
-        return heard if not is_busy or (has_news and not self.grounding.stated()) else current
-
-    def _service_named(self) -> str | None:
-        """The only service that has the most of the message's words to itself."""
-        words = {name: stems(self.text) & one.spotter.topical_words() for name, one in self.groundings.items()}
-        most = max(map(len, words.values()))
-        best = [name for name, own in words.items() if len(own) == most]
-        return best[0] if most and len(best) == 1 else None
-
-    def _tracked_intent(self, stated: Record, questions: list[str]) -> str | None:
-        """The tracker's intent, if it is new."""
-        name = self.service.name
+    def _unnamed_intent(self, questions: list[str]) -> str | None:
+        """The intent that a message asks for without its verb: by the tracker, if that is new, or by its nouns."""
+        name, stated, text = self.service.name, self.stated, self.text
         intent = self.tracked["intents"].get(name)
         before = self.memory.tracked["intents"].get(name) if self.memory.tracked else None
-        if intent not in self.service.intents or (intent == before and "inform_intent" not in self._acts()):
+        if intent not in self.service.intents or (intent == before and "inform_intent" not in self.acts):
+            intent = None
+        is_on_topic = bool(stated or stems(text) & self.names.topical)
+        is_aside = cues.is_question(text) or self.prompt.kind == "ask"
+        if (questions and not stated) or (is_aside and not is_on_topic) or self.grounding.free_answer:
             return None
-        is_on_topic = bool(stated or stems(self.text) & self.spotter.topical_words())
-        is_aside = cues.is_question(self.text) or self.prompt.kind == "ask"
-        if (questions and not stated) or (is_aside and not is_on_topic):
+        if self.updater.is_transacting():
+            # Giving the task in hand what it takes does not start another.
+            if stated.keys() <= set(self.service.intents[str(self.topic.intent)].arguments):
+                return intent if not stated and "inform_intent" in self.acts else None
+            return intent
+        if self.topic.intent is not None:
+            return intent
+        hinted = self.names.intent_hinted(text) or self._best_fit()
+        if self.names.undoes(hinted) and hinted != intent:  # "my booking" does not say what to do with it
+            hinted = None
+        is_better = hinted and (intent is None or not self._searches_and_books(hinted, intent))
+        return hinted if is_better else intent or self._only_task()
+
+    def _best_fit(self) -> str | None:
+        """The only intent whose words and slots the message has the most of."""
+        said, intents = stems(self.text), self.service.intents
+        hits = {
+            name: len(said & self.names.nouns(name).union(*map(self.names.of_slot, intent.arguments)))
+            + 2 * len(self.stated.keys() & set(intent.arguments))
+            for name, intent in intents.items()
+            if intent.transactional and not slots_taken(self.service, transactional=False)
+        }
+        best = [name for name, count in hits.items() if count and count == max(hits.values())]
+        return best[0] if len(best) == 1 else None
+
+    def _searches_and_books(self, *intents: str) -> bool:
+        """Whether one is a search and the other is not. A tracker tells those apart better than nouns do."""
+        return len({self.service.intents[name].transactional for name in intents}) > 1
+
+    def _only_task(self) -> str | None:
+        """The intent that naming the service asks for, as "a taxi, please" does."""
+        if (
+            self.stated
+            or not self.names.topical_words(self.text)
+            or (self.topic.finished and not cues.wishes(self.text))
+        ):
             return None
-        # Giving the task in hand what it takes does not start another.
-        if self.updater.is_transacting() and set(stated) <= set(self.service.intents[str(self.topic.intent)].arguments):
-            return intent if not stated and "inform_intent" in self._acts() else None
-        return intent
-
-    def _questions(self) -> list[str]:
-        """The slots that the message asks about."""
-        named = [slot for slot in self.spotter.slots_named(self.text) if slot != self.key]
-        heard = [
-            act["slot"]
-            for act in self.tracked["acts"]
-            if (act["domain"], act["act"]) == (self.service.name, "request") and act["slot"] in self.service.slots
-        ]
-        if not cues.is_question(self.text):
-            return [slot for slot in named if slot in heard or slot not in self.service.state_slots]
-        # A tracker picks some slot even for "Is it safe?", and that slot's value would pass for an answer.
-        said = stems(self.text) - self.spotter.topical_words()
-        related = [slot for slot in heard if said & stems(self.service.slots[slot].description)]
-        return named or related or (heard if cues.plain(self.text).startswith(("where", "when", "who", "how")) else [])
-
-    def _acts(self, service: str | None = None) -> set[str]:
-        return {act["act"] for act in self.tracked["acts"] if act["domain"] == (service or self.service.name)}
+        tasks = [name for name in self.service.intents if not self.names.undoes(name)]
+        searches = [name for name in tasks if name not in transactions(self.service)]
+        return (searches or tasks)[0] if len(searches or tasks) == 1 else None

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypedDict
 
+from manyturn.assistant.cues import Comparison
 from manyturn.schema.database import Record
 
 NO_PREFERENCE = "dontcare"
@@ -39,14 +40,16 @@ class Prompt(NamedTuple):
     Attributes:
         kind: The name of that reply, or None if it was not recognised.
         about: The slot that was asked for, or the intent that was offered.
-        arguments: What a confirmation read back.
+        arguments: What a confirmation read back, or the value that was suggested.
         request_id: What tells that confirmation from every other, where a real action waits on it.
+        is_foreign: Whether somebody else worded the reply.
     """
 
-    kind: Literal["ask", "offer", "offer_intent", "confirm", "ask_change", "anything_else"] | None = None
+    kind: Literal["ask", "suggest", "offer", "offer_intent", "confirm", "ask_change", "anything_else"] | None = None
     about: str | None = None
     arguments: Record | None = None
     request_id: str | None = None
+    is_foreign: bool = False
 
 
 @dataclass
@@ -81,6 +84,8 @@ class Turn:
         questions: The slots that it asks about.
         subject: The row that they are about, if it names one.
         position: Which match it asks for, from 0, or -1 for the last.
+        comparison: How the row that it asks for must beat others.
+        is_asking: Whether a yes came with a question.
     """
 
     move: Literal[
@@ -90,6 +95,8 @@ class Turn:
     questions: list[str] = field(default_factory=list)
     subject: str | None = None
     position: int | None = None
+    comparison: Comparison | None = None
+    is_asking: bool = False
 
 
 @dataclass

@@ -2,22 +2,21 @@
 
 import itertools
 import random
-import secrets
+import re
 from collections.abc import Mapping
 from datetime import datetime
 
 from manyturn.assistant.actions import Actions, Outcome, was_requested
 from manyturn.assistant.answering import Answers
+from manyturn.assistant.cues import Comparison
 from manyturn.assistant.draft import Act, Call, Draft
 from manyturn.assistant.memory import NO_PREFERENCE, Memory
 from manyturn.assistant.rows import MOST_NAMESAKES, NoRows, Rows, cell_text, key_slot, slots_taken, transactions
-from manyturn.assistant.spotting import is_said
 from manyturn.assistant.values import argument, canonical, halves_of_day
-from manyturn.assistant.wording import Wording, listing
+from manyturn.assistant.wording import Wording, listing, new_request_code
+from manyturn.assistant.words import is_said
 from manyturn.schema import Database, Intent, Service
 from manyturn.schema.database import Record
-
-_CODE_LETTERS, _CODE_LENGTH = "bcdfghjkmnpqrstvwxz", 8
 
 
 def arguments_of(database: Database, service: Service, intent: Intent, values: Record, now: datetime) -> Record:
@@ -56,9 +55,9 @@ class Policy:
     def decide(self) -> Draft:
         """The reply."""
         try:
-            if not self.topic.unclear or self.turn.move == "question":
-                self.answers.answer(self.turn.questions)
             self._respond()
+            if self.turn.move != "confirmed" and (not self.topic.unclear or self.turn.move == "question"):
+                self._answer_first()
         except NoRows as error:
             self.draft.say("no_search")
             self.draft.act("notify_failure")
@@ -70,6 +69,7 @@ class Policy:
     def _respond(self) -> None:
         match self.turn.move:
             case "confirmed":
+                self._answer_before_acting()
                 self._transact()
             case "refused":
                 self.draft.ask_change()
@@ -84,6 +84,21 @@ class Policy:
             case _:
                 self._acknowledge()
                 self._next_step()
+
+    def _answer_first(self) -> None:
+        """The answers open the reply, but are found last, since they may be about the row that it offers."""
+        offered = {act["slot"]: act["value"] for act in self.draft.acts if act["act"] == "offer"}
+        opening = Draft(self.wording)
+        Answers(opening, self.rows, self.memory, offered).answer(self.turn.questions)
+        self.draft.sentences[:0], self.draft.acts[:0] = opening.sentences, opening.acts
+
+    def _answer_before_acting(self) -> None:
+        """What the transaction itself gives back is told afterwards."""
+        results = self.service.intents[str(self.memory.prompt.about)].results
+        is_in_the_row = {name for name, slot in self.service.slots.items() if slot.column}
+        self.answers.answer([slot for slot in self.turn.questions if slot not in results or slot in is_in_the_row])
+        if self.turn.is_asking and not self.turn.questions:
+            self.draft.say("cannot_answer")
 
     def _acknowledge(self) -> None:
         move = self.turn.move
@@ -146,12 +161,12 @@ class Policy:
         arguments = arguments_of(self.database, self.service, intent, values, self.now)
         missing = [slot for slot in intent.required if slot not in arguments]
         if self.rows.exist and self._goes_with_a_row(intent.name):
-            needed_to_search = self.rows.search.required if self.rows.search else ()
-            if unsearched := [slot for slot in needed_to_search if slot not in values]:
-                return self.draft.ask(unsearched[0])
             is_narrowed = self.rows.search or any(self.service.slots[slot].column for slot in values)
+            is_choosing = self.key in missing and (is_narrowed or self._has_codes_for_names())
+            if unsearched := [slot for slot in self._needed_to_search(bool(is_choosing)) if slot not in values]:
+                return self.draft.ask(unsearched[0])
             is_left_to_us = any(slot in values and self.service.slots[slot].column for slot in missing)
-            if self.turn.move == "another" or (self.key in missing and is_narrowed) or is_left_to_us:
+            if self.turn.move == "another" or is_choosing or is_left_to_us:
                 return self._offer(values)
             matches = self.rows.query(values | arguments, limit=1)
             if not matches:
@@ -167,8 +182,22 @@ class Policy:
             self.draft.act("confirm", slot, value)
         if self.actions.has(self.service.name, intent.name):
             # Without it, two users who say the same words could not be told from one whose yes arrives twice.
-            self.draft.say("request_code", code="".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH)))
+            self.draft.say("request_code", code=new_request_code())
         return None
+
+    def _needed_to_search(self, is_choosing: bool) -> tuple[str, ...]:
+        """A function always needs its arguments. A table needs them before a row can be chosen from it."""
+        if self.rows.search:
+            return self.rows.search.required
+        searches = [
+            one for one in self.service.intents.values() if not one.transactional and self.key not in one.required
+        ]
+        return searches[0].required if searches and is_choosing and self.key not in self.topic.values else ()
+
+    def _has_codes_for_names(self) -> bool:
+        """Nobody knows the number of the train that they want."""
+        table, column = self.service.table, self.service.slots[str(self.key)].column
+        return bool(table and column and re.fullmatch(r"[A-Z\d -]*\d[A-Z\d -]*", table[0][column]))
 
     def _transact(self) -> None:
         prompt = self.memory.prompt
@@ -184,7 +213,8 @@ class Policy:
         if is_real:
             outcome = self.actions.run(self.service.name, intent, arguments, prompt.request_id)
         else:
-            outcome = Outcome("done", self.database.simulated_booking(self.service.name, random.Random(repr(values))))
+            made_up = self.database.simulated_booking(self.service.name, random.Random(repr(values)))
+            outcome = Outcome("done", {slot: code for slot, code in made_up.items() if slot in intent.results})
         result = outcome.value if outcome.status == "done" else {"error": outcome.value}
         self.draft.calls.append(Call(name=intent.name, arguments=arguments, result=result))
         self.draft.act("notify_success" if outcome.status == "done" else "notify_failure")
@@ -216,7 +246,12 @@ class Policy:
         count, position = self.rows.count(constraints), self.turn.position
         if not count:
             return self._no_match(constraints)
-        if position is not None:
+        compared = self._compared_slot()
+        if self.turn.comparison and compared is None:
+            self.draft.say("cannot_compare")
+        if self.turn.comparison and compared:
+            fresh = self._best(constraints, compared, self.turn.comparison)
+        elif position is not None:
             fresh = self.rows.query(constraints, limit=None if position < 0 else position + 1)[position:]
         elif self.turn.move == "another":
             fresh = self._not_yet_offered(constraints)
@@ -229,11 +264,24 @@ class Policy:
         if count > 1 and not self.topic.offers:
             self.draft.say("count", count=count)
             self.draft.act("inform_count", "count", str(count))
-        shown = self._shown(fresh[0])
+        shown = self._shown(fresh[0], compared)
         self.draft.say("offer", row=self.wording.row(shown))
         for slot, cell in shown.items():
             self.draft.act("offer", slot, cell)
         return None
+
+    def _compared_slot(self) -> str | None:
+        """The slot that "cheaper" or "later" is about."""
+        kind = self.turn.comparison.type if self.turn.comparison else None
+        return next((name for name in self.rows.columns() if self.service.slots[name].type == kind), None)
+
+    def _best(self, constraints: Record, slot: str, comparison: Comparison) -> list[Record]:
+        """The best row of all, or the nearest that beats the last one on offer."""
+        last = self.rows.query(self.topic.offers[-1], limit=1) if comparison.is_relative and self.topic.offers else []
+        # The nearest of the later rows is the earliest of them.
+        descending = comparison.descending != bool(last)
+        best = self.rows.ranked(constraints, slot, descending, last[0][slot] if last else None)
+        return [best] if best else []
 
     def _mentioned(self, constraints: Record) -> list[Record]:
         """The rows that the user named before a search function had made their names known."""
@@ -245,10 +293,10 @@ class Policy:
         fresh = (row for row in rows if not any(offer.items() <= row.items() for offer in self.topic.offers))
         return list(itertools.islice(fresh, 1))
 
-    def _shown(self, row: Record) -> Record:
-        """The cells that an offer gives: the row's name, and each one that the user can choose by."""
+    def _shown(self, row: Record, compared: str | None) -> Record:
+        """The cells that an offer gives: the row's name, each one that the user can choose by, and a `compared` one."""
         shown, labels = {str(self.key): row[str(self.key)]}, set()
-        for slot in self.service.state_slots:
+        for slot in (*self.service.state_slots, *filter(None, [compared])):
             if row.get(slot) and self.wording.label(slot) not in labels:
                 shown[slot] = row[slot]
                 labels.add(self.wording.label(slot))
@@ -273,6 +321,9 @@ class Policy:
         if words and (slot.values or (slot.column and slot.type == "text" and not slot.bound)):
             self.draft.say("not_listed", words=words)
             self.draft.act("notify_failure", name, words)
+            if suggestion := self.answers.suggestion(name, words):
+                self.draft.say("suggest", value=suggestion)
+                return self.draft.act("request", name)
         elif words:
             self.draft.say("unreadable", words=words, description=self.wording.noun(name))
         if words:

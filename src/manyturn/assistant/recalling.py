@@ -10,11 +10,13 @@ from datetime import datetime
 
 from manyturn.assistant.memory import Memory, Prompt
 from manyturn.assistant.policy import arguments_of
-from manyturn.assistant.rows import transactions
+from manyturn.assistant.rows import key_slot, transactions
 from manyturn.assistant.values import canonical
 from manyturn.assistant.wording import Wording
-from manyturn.schema import Database
+from manyturn.schema import Database, Service
+from manyturn.schema.database import Record
 
+UNRECOGNISED = Prompt(is_foreign=True)
 _REQUEST_ID_LENGTH = 32
 
 
@@ -25,13 +27,14 @@ def recall(database: Database, wordings: Mapping[str, Wording], memory: Memory, 
         database: The tables.
         wordings: By service.
         memory: The conversation up to the message that was replied to.
-        reply: The reply. One that is not recognised leaves no question open.
+        reply: The reply. One that is not in the assistant's words changes nothing, and leaves `UNRECOGNISED`.
         now: The time.
     """
     wording = wordings[memory.service]
     offered = _offered_intent(wordings, memory, reply)
     confirmation = _confirmation(database, wording, memory, reply, now)
-    if memory.turn.move == "confirmed" and not confirmation and not reply.endswith(wording.say("ask_change")):
+    is_over = offered or any(wording.say(name) in reply for name in ("success", "simulated", "unsure"))
+    if memory.turn.move == "confirmed" and is_over:
         closing = offered[2] if offered else wording.say("anything_else")
         results = wording.find_results(reply.removesuffix(closing).rstrip())
         memory.close_topic(memory.topic.values | results)
@@ -40,7 +43,7 @@ def recall(database: Database, wordings: Mapping[str, Wording], memory: Memory, 
     if offered:
         memory.service, memory.prompt = offered[0], Prompt("offer_intent", offered[1])
     else:
-        memory.prompt = confirmation or _other_prompt(wording, memory, reply)
+        memory.prompt = confirmation or _other_prompt(database, wording, memory, reply)
 
 
 def _offered_intent(wordings: Mapping[str, Wording], memory: Memory, reply: str) -> tuple[str, str, str] | None:
@@ -65,30 +68,43 @@ def _confirmation(database: Database, wording: Wording, memory: Memory, reply: s
     if found is None or not expected.keys() >= set(intent.required):
         return None
     said, code = found
-    arguments = {}
-    for slot, words in said.items():
-        value = words if words == expected[slot] else canonical(database, service, slot, words, now)
-        if value is None:
-            return None
-        arguments[slot] = value
-    topic.values |= {slot: value for slot, value in arguments.items() if value != expected[slot]}
-    request = repr((service.name, intent.name, said, code)).encode()
-    return Prompt("confirm", intent.name, arguments, code and hashlib.sha256(request).hexdigest()[:_REQUEST_ID_LENGTH])
+    days = {slot: canonical(database, service, slot, words, now) or "" for slot, words in said.items()}
+    if not all(days.values()):
+        return None
+    topic.values |= {slot: day for slot, day in days.items() if day != expected[slot]}
+    return confirmation_prompt(service.name, intent.name, expected | days, code)
 
 
-def _other_prompt(wording: Wording, memory: Memory, reply: str) -> Prompt:
+def confirmation_prompt(service: str, intent: str, arguments: Record, code: str | None) -> Prompt:
+    """The question that a read-back of a `service`'s `intent` leaves, from its `arguments` and its request `code`."""
+    request = repr((service, intent, code)).encode()
+    return Prompt("confirm", intent, arguments, code and hashlib.sha256(request).hexdigest()[:_REQUEST_ID_LENGTH])
+
+
+def _other_prompt(database: Database, wording: Wording, memory: Memory, reply: str) -> Prompt:
     service, topic = wording.service, memory.topic
     if reply.endswith(wording.say("ask_change")):
         return Prompt("ask_change")
     if reply.endswith(wording.say("anything_else")):
         return Prompt("anything_else")
+    if topic.unclear and (value := wording.find_ending(reply, "suggest", "value")):
+        slot = next(iter(topic.unclear))
+        return Prompt("suggest", slot, {slot: value})
     # Two slots may have one question, so those that the policy would ask for first come first.
     required = service.intents[topic.intent].required if topic.intent else ()
     for slot in (*topic.unclear, *(one for one in required if one not in topic.values), *service.slots):
         if reply.endswith((wording.question(slot), wording.say("half_of_day", words=topic.unclear.get(slot)))):
             return Prompt("ask", slot)
-    if offer := wording.find_offer(reply):
+    offer = wording.find_offer(reply)
+    if offer and _may_be_a_row(database, service, offer):
         topic.offer = offer
         topic.offers = topic.offers if offer in topic.offers else (*topic.offers, offer)
         return Prompt("offer")
-    return Prompt()
+    is_own = not reply or reply.endswith((wording.say("ask_task"), wording.say("goodbye")))
+    return Prompt() if is_own else UNRECOGNISED
+
+
+def _may_be_a_row(database: Database, service: Service, offer: Record) -> bool:
+    """Anyone may start a sentence with "How about"."""
+    key = str(key_slot(service))
+    return service.table is None or database.count(service.name, {key: offer[key]}) > 0

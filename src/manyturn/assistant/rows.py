@@ -78,6 +78,14 @@ class Rows:
         """How many rows meet the constraints."""
         return self._opened().count(self.service.name, constraints)
 
+    def ranked(self, constraints: Record, slot: str, descending: bool, beyond: str | None) -> Record | None:
+        """What `Database.ranked` gives."""
+        return self._opened().ranked(self.service.name, constraints, slot, descending, beyond)
+
+    def columns(self) -> list[str]:
+        """The slots that the rows have cells for."""
+        return [name for name, slot in self._opened().schema.services[self.service.name].slots.items() if slot.column]
+
     def _opened(self) -> Database:
         if self._database is None:
             if self.search is None:

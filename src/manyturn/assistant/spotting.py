@@ -1,250 +1,268 @@
-"""Finding in a message what the schema spells out: known values, dates, times, and the names of slots and intents."""
+"""Finding the values in a message that can be told by sight, and deciding which slot each is for."""
 
-import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from rapidfuzz.distance import OSA
+from rapidfuzz import fuzz
 
 from manyturn.assistant import cues
-from manyturn.assistant.rows import key_slot
-from manyturn.assistant.values import MONTHS, WEEKDAYS, yes_and_no
-from manyturn.nlu.values import DATE_TYPES, canonical_value
-from manyturn.schema import Service, Slot
+from manyturn.assistant.naming import Names
+from manyturn.assistant.scanning import NUMBER, shaped_spans, typed_spans
+from manyturn.assistant.traits import End, is_free, read_traits, stay_of
+from manyturn.assistant.values import yes_and_no
+from manyturn.assistant.words import SMALL_WORDS, plain, stems, stems_in_order
+from manyturn.nlu.values import DATE_TYPES
+from manyturn.schema import Service
+from manyturn.schema.database import Record
 from manyturn.schema.service import in_words
 from manyturn.spans import Phrases, Span, without_overlaps
 
-_NUMBER = r"(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve)"
-_DAY_WORDS = "|".join(["today", "tomorrow", "tonight", *WEEKDAYS, *(month for month in MONTHS if month != "May")])
-# Words that can only be part of a value of that type.
-_ANCHORS = {
-    "date": re.compile(rf"(?i)\b(?:{_DAY_WORDS}|\d+(?:st|nd|rd|th)? (?:of )?may|may \d+\w*|\d{{4}}-\d\d-\d\d)\b"),
-    "time": re.compile(
-        r"(?i)\d ?[ap]\.?m\b|\d:\d\d|\b(?:noon|midday|o.?clock|half past|quarter (?:past|to))\b|"
-        rf"(?<=\bat )\d\d?(?=[.,!?]?$|[,!?]| (?:on|for|please|{_DAY_WORDS})\b)"
-    ),
-    "money": re.compile(r"(?i)[£$€] ?\d|\b(?:pounds|quid|dollars|euros)\b"),
+_PREPOSITIONS: dict[End, re.Pattern[str]] = {
+    "from": re.compile(r"\b(?:from|out of|between|(?:im|i am|were|we are) (?:at|in))(?: (?:the|my|our|on))?$"),
+    "to": re.compile(r"\b(?:to|into|until|till|til|through|towards|(?:leaving|heading) for)(?: (?:the|my|our|on))?$"),
 }
-_PEOPLE = re.compile(
-    r"(?i)\b(?:people|persons|party|group size|guests|riders|diners|passengers|travell?ers|players|visitors|"
-    r"attendees|participants|students|swimmers|climbers|seats|tickets)\b"
+CHANGE_TO = re.compile(r"\b(?:change|switch|update|correct|set|(?:move|push) (?:it|that))\b(?!.* from ).* to(?: the)?$")
+_LIMITS = {
+    "lower": re.compile(r"\b(?:after|no earlier than|not before|at least|over|above)$"),
+    "upper": re.compile(r"\b(?:(?<!not )before|by|no later than|at most|under|below|up to|(?:less|no more) than)$"),
+}
+_FIRST_DAY = re.compile(r"(?i)\b(\d\d?(?:st|nd|rd|th)?) (?:to|until|till|and|[-–]) $")  # of "3 to 5 April"
+_LAST_DAY = re.compile(r"(?i) ?(?:to|until|till|[-–]) ?(\d\d?(?:st|nd|rd|th)?)\b(?! ?[:a-z]?m\b|:)")  # of "May 3 to 5"
+_THINGS = re.compile(r"(?i)[ -](?:x )?((?:(?!(?:for|at|on|in|to|and|with|from|of)\b)[a-z'’-]+ ?){1,3})")
+_NONE_OR_ONE = re.compile(r"(?i)\b(?:no|an?(?: single)?)(?= [a-z])")
+_OF_US = re.compile(r"(?i) (?:of us|people|persons?|ppl|pax|adults?|guests?)\b")
+_PARTY = re.compile(r"(?i)\b(?:for|party of|group of|we are|we['’]re|there(?: are|['’]s| will be|['’]ll be)) $")
+_PARTY_ENDS = re.compile(
+    r"(?i)[,.!?]|$| (?:at|on|in|please|next|this|to|from|and|under|with|instead|tonight|tomorrow|[a-z]+day)\b"
 )
-_OWN_NAME = re.compile(r"(?i:\b(?:name is|name's|under the name(?: of)?)) ((?:[A-Z][\w'’-]* )*[A-Z][\w'’-]*|[\w'’-]+$)")
-_FIRST_DAY = re.compile(r"(?i)\b(\d\d?(?:st|nd|rd|th)?) (?:to|until|till|[-–]) $")  # of "3 to 5 April"
-_UNTIL = re.compile(r"(?i)\b(?:until|till|through|(?:leav|depart|return)\w*|back|check(?:ing)?[ -]?out)(?: on| to)? $")
-_CHANGE_TO = re.compile(r"(?i)\bto $")
-_TOKEN = re.compile(r"[^\s,;!?]*[^\s,;!?.]")
-_WORDS_AROUND = 3
-_MOST_ANCHORS = 4
-_PRICE_QUESTION = re.compile(r"\b(?:how much|costs?|price|charges?)\b")
-_SAME_VERBS = ({"book", "reserve"}, {"find", "search", "looking", "recommend"}, {"buy", "purchase"})
-_VAGUE_VERBS = frozenset({"get", "make", "do", "take", "have", "see", "a", "an", "the", "to", ""})
-_SHORTEST_MISSPELLING = 6
+_COMPANY = re.compile(r"(?i)\b(?:me and my \w+|my \w+ and (?:i|me)|just (?:me|myself))\b(?!,| and\b)")
+_NEW_NUMBER = re.compile(r"\bmake (?:it|that)(?: for)?$")
+_OF_ANY_FLAG = stems("is has add include want need use flag option required with")
+_ALIKE = 70  # per cent
+_CUE_REACH = 3  # words
+
+
+class Expected(NamedTuple):
+    """What the conversation so far suggests about the next message.
+
+    Attributes:
+        asked: The slot that was just asked for.
+        held: The values so far.
+        relevant: The slots of the task in hand.
+    """
+
+    asked: str | None = None
+    held: Record = {}
+    relevant: Sequence[str] = ()
+
+
+class Mention(NamedTuple):
+    """A value's place in a message, and the slots that could take it. A bare number `needs_a_sign` to be taken."""
+
+    start: int
+    end: int
+    slots: tuple[str, ...]
+    needs_a_sign: bool = False
 
 
 class Spotter:
-    """Spots one service's words. It makes up for some of what an untuned tracker misses.
+    """Spots one service's values. It makes up for much of what an untuned tracker misses or misplaces.
 
     Args:
         service: The service, with its table.
 
     Attributes:
+        names: The service's words.
+        traits: By slot.
+        listed: The slots whose values the schema or the table spells out.
         stay: Its slots for a first day and a last, if it has one of each.
     """
 
     def __init__(self, service: Service) -> None:
-        self.service = service
-        starts, ends = (
-            [name for name in service.state_slots if service.slots[name].type == kind] for kind in DATE_TYPES
-        )
-        self.stay = (starts[0], ends[0]) if len(starts) == len(ends) == 1 else None
+        self.service, self.names = service, Names(service)
+        self.traits, self.stay = read_traits(service), stay_of(service)
+        self._slots = {name: service.slots[name] for name in service.state_slots}
         self._phrases = {
             name: Phrases((wording, name, None) for wording in self._wordings(name))
             for name in dict.fromkeys([*service.state_slots, *filter(None, [service.key])])
             if service.slots[name].type == "text" and not service.slots[name].bound
         }
+        self.listed = {name for name in self._phrases if not is_free(service.slots[name])}
+        self._landmarks: list[Phrases] = []
 
-    def values(self, text: str, asked: str | None, now: datetime) -> list[Span]:
-        """Where `text` states a value that can only be one slot's, or that can be the `asked` one's."""
-        found = [span for phrases in self._phrases.values() for span in phrases.find(text)]
-        counts = list(self._counts(text, [span for span in found if self.service.slots[span.slot].values]))
-        found += [*counts, *self._typed(text, counts, now), *self._own_name(text)]
-        found = self._with_ends_apart(text, found, asked)
+    def learn_landmarks(self, others: Iterable["Spotter"]) -> None:
+        """Take the names of the rows of the `others` as places, since a taxi may go to a hotel."""
+        self._landmarks = [one._phrases[one.service.key] for one in others if one.service.key in one._phrases]
+
+    def values(self, text: str, expected: Expected, now: datetime) -> list[Span]:
+        """Where `text` states a value whose slot is clear from its words or from what is `expected` at `now`."""
+        mentions, slots, previous_end = self.mentions(text, now), {}, 0
+        for mention in mentions:
+            before, previous_end = text[previous_end : mention.start], mention.end
+            if not cues.negates_next(text[: mention.start]):
+                slots[mention] = self._by_words(mention, before)
+        taken = {own[0] for own in slots.values() if len(own) == 1}
+        bare_numbers = sum(mention.needs_a_sign and not own for mention, own in slots.items())
         spans = []
-        for span in without_overlaps(found):
-            slots = {other.slot for other in found if other[:2] == span[:2]}
-            if not cues.negates_next(text[: span.start]) and (len(slots) == 1 or asked in slots):
-                spans.append(span._replace(slot=str(asked)) if asked in slots else span)
+        for mention, own in slots.items():
+            if mention.needs_a_sign and not own:
+                own = self._for_bare_number(mention, text, expected) if bare_numbers == 1 else []
+                own = [slot for slot in own if slot not in taken]
+            elif len(own) > 1:
+                own = self._by_context(mention, [slot for slot in own if slot not in taken], text, expected)
+            if len(own) == 1:
+                taken.add(own[0])
+                spans.append(Span(mention.start, mention.end, own[0]))
         return spans
 
-    def answers(self, text: str) -> dict[str, str]:
+    def mentions(self, text: str, now: datetime) -> list[Mention]:
+        """Every value in `text`, as said at `now`, in order."""
+        listed = [span for phrases in self._phrases.values() for span in phrases.find(text)]
+        places = [name for name in self._slots if self.traits[name].shape == "place"]
+        for landmarks in self._landmarks if places else ():
+            listed += [span._replace(slot=name) for span in landmarks.find(text) for name in places]
+        shaped = [
+            span._replace(slot=name) for name in self._slots for span in shaped_spans(text, self.traits[name].shape)
+        ]
+        sure = [span for span in shaped if self.traits[span.slot].shape != "code"]
+        counts = [span for span in self._counts(text, listed) if not any(map(span.overlaps, [*sure, *listed]))]
+        typed = list(self._typed(text, [*counts, *sure], now))
+        codes = [span for span in shaped if not any(map(span.overlaps, [*typed, *counts, *listed]))]
+        found = [*listed, *sure, *counts, *typed, *codes]
+        mentions = [
+            Mention(*span[:2], tuple(dict.fromkeys(other.slot for other in found if other[:2] == span[:2])))
+            for span in without_overlaps(found)
+        ]
+        numeric = tuple(
+            name
+            for name, slot in self._slots.items()
+            if self.traits[name].counted is not None or slot.type in ("money", "time")
+        )
+        numbers = (Span(*number.span(), "") for number in NUMBER.finditer(text))
+        bare = [Mention(*span[:2], numeric, True) for span in numbers if not any(map(span.overlaps, found))]
+        return sorted([*mentions, *(one for one in bare if not _is_a_pronoun(text, one))])
+
+    def answers(self, text: str) -> Record:
         """The yes-or-no slots that `text` names, as in "with helmets" or "no helmets", with their values."""
         found = {}
-        for name in self.service.state_slots:
-            answers = yes_and_no(self.service.slots[name])
-            named = answers and re.search(rf"(?i)\b{re.escape(in_words(name).removesuffix('s'))}s?\b", text)
-            if answers and named and cues.negates_next(text[: named.start()]):
-                found[name] = answers[1]
-            elif (
-                answers
-                and named
-                and re.search(r"(?i)\b(?:with|add|need|want|like|plus|and) (?:\w+ )?$", text[: named.start()])
-            ):
-                found[name] = answers[0]
+        for name, slot in self._slots.items():
+            answers = yes_and_no(slot)
+            for clause in re.split(r"(?i)(?<=[.;!?,])(?<!\d[.,])|\b(?:and|but|(?=with))", text) if answers else ():
+                if answers and stems(clause) & self.own_words(name):
+                    found[name] = answers[cues.is_negative(re.sub(r"(?i)^\W*no (?=(?:i|we|add|with)\b)", "", clause))]
         return found
 
-    def slots_named(self, text: str) -> list[str]:
-        """The slots whose name or column `text` has, and those for money if it asks "how much"."""
-        said, asks_price = stems(text), _PRICE_QUESTION.search(cues.plain(text))
-        return [
-            name
-            for name, slot in self.service.slots.items()
-            if any(words and words <= said for words in (stems(in_words(name)), stems(in_words(slot.column or ""))))
-            or (asks_price and slot.type == "money")
-        ]
-
-    def intent_named(self, text: str) -> str | None:
-        """The only intent that has `text` as an example, or whose verb `text` has."""
-        words = cues.plain(text).split()
-        words = [word for before, word in zip(["", *words], words) if before not in ("my", "our")]  # "my order"
-        said = {word for index, word in enumerate(words) if not cues.negates_next(" ".join(words[:index][-4:]))}
-        by_example, by_verb = [], []
-        for name, intent in self.service.intents.items():
-            if any(cues.plain(example) in cues.plain(text) for example in intent.examples):
-                by_example.append(name)
-            if self.verbs(name) & said:
-                by_verb.append(name)
-        named = by_example or by_verb
-        return named[0] if len(named) == 1 else None
-
-    def verbs(self, intent: str) -> set[str]:
-        """The words that start an intent's name and its description, with their synonyms."""
-        phrases = (in_words(intent), self.service.intents[intent].description)
-        verbs = {cues.plain(phrase).partition(" ")[0] for phrase in phrases}
-        return verbs.union(*(same for same in _SAME_VERBS if same & verbs)) - _VAGUE_VERBS
-
-    def topical_words(self) -> set[str]:
-        """The stems of the service's name and description, and of its intents' names."""
-        return stems(
-            " ".join([in_words(self.service.name), self.service.description, *map(in_words, self.service.intents)])
-        )
+    def own_words(self, name: str) -> frozenset[str]:
+        """The stems of a slot's `name` that no other slot's name has, and that are not the service's own."""
+        others = (stems(in_words(other)) for other in self.service.slots if other != name)
+        words = [word for word in stems_in_order(in_words(name)) if word not in _OF_ANY_FLAG]
+        own = frozenset(words).difference(self.names.topical, *others)
+        return own or frozenset(words[:1] if len(words) > 1 else ())  # the "shared" of a ride-sharing service's flag
 
     def _wordings(self, name: str) -> Iterator[str]:
         slot = self.service.slots[name]
         synonyms = [wording for wordings in slot.synonyms.values() for wording in wordings]
         for wording in () if yes_and_no(slot) else (*self.service.known_values(name), *synonyms):
-            if len(wording) > 1 and not wording.isdigit() and wording.lower() not in cues.SMALL_WORDS:
+            if len(wording) > 1 and not wording.isdigit() and wording.lower() not in SMALL_WORDS:
                 yield from [wording] if name == self.service.key else [wording, f"{wording}s"]
 
-    def _typed(self, text: str, counts: list[Span], now: datetime) -> Iterator[Span]:
-        """Around each anchor, the longest words that the grammar reads. The 6 of "Saturday, 6 people" is no day."""
-        for name in self.service.state_slots:
-            slot = self.service.slots[name]
-            anchors = _ANCHORS.get("date" if slot.type in DATE_TYPES else slot.type)
-            for anchor in itertools.islice(anchors.finditer(text), _MOST_ANCHORS) if anchors else ():
-                for span in _spans_around(text, Span(*anchor.span(), name)):
-                    if not any(map(span.overlaps, counts)) and _is_just_a_value(slot, text[span.start : span.end], now):
-                        yield span
-                        break
-
-    def _with_ends_apart(self, text: str, found: list[Span], asked: str | None) -> list[Span]:
-        """Give each date to the start or the end of a stay, by its order or by the word before it."""
-        if self.stay is None:
-            return found
-        start, end = self.stay
-        days = without_overlaps(span for span in found if span.slot == start)
-        others = [span for span in found if span.slot not in self.stay]
-        if len(days) == 2:
-            return [*others, days[0], days[1]._replace(slot=end)]
-        if len(days) != 1:
-            return found
-        before = text[: days[0].start]
-        if first := _FIRST_DAY.search(before):
-            return [*others, Span(*first.span(1), start), days[0]._replace(slot=end)]
-        if _UNTIL.search(before):
-            return [*others, days[0]._replace(slot=end)]
-        return found if asked == end or _CHANGE_TO.search(before) else [*others, *days]
+    def _typed(self, text: str, taken: list[Span], now: datetime) -> Iterator[Span]:
+        for kind, types in (("date", DATE_TYPES), ("time", ("time",)), ("money", ("money",))):
+            names = [name for name, slot in self._slots.items() if slot.type in types]
+            spans = list(typed_spans(text, kind, taken, now)) if names else []
+            taken = [*taken, *spans]
+            for span in spans:
+                yield from (span._replace(slot=name) for name in names)
+                if kind == "date" and self.stay:
+                    ends = (_FIRST_DAY.search(text, 0, span.start), _LAST_DAY.match(text, span.end))
+                    yield from (Span(*day.span(1), name) for day, name in zip(ends, self.stay) if day)
 
     def _counts(self, text: str, listed: list[Span]) -> Iterator[Span]:
-        slots = [self.service.slots[name] for name in self.service.state_slots]
-        counts = [slot for slot in slots if slot.type == "count"]
-        for slot in counts:
-            things = re.match(r"(?i)(?:the )?number of (\w+)", slot.description)
-            nouns = {in_words(slot.name).rpartition(" ")[2], *(things.groups() if things else ())}
-            noun = "|".join(re.escape(one.removesuffix("s")) for one in sorted(nouns))
-            patterns = [rf"(?<![\d.,:-])\b({_NUMBER}) (?:{noun})s?\b"]
-            if len(counts) == 1:  # "two large pizzas"
-                before = (re.search(rf"(?i)(?<![\d.,:-])\b({_NUMBER}) $", text[: span.start]) for span in listed)
-                yield from (Span(*found.span(1), slot.name) for found in before if found)
-            if _PEOPLE.search(f"{in_words(slot.name)} {slot.description}"):
-                patterns.append(rf"(?<![\d.,:-])\b({_NUMBER}) (?:people|persons|of us)\b")
-                if len(counts) == 1:
-                    patterns.append(rf"\bfor ({_NUMBER})(?=[,.!?]?$|[,.!?] | (?:at|on|in|please|next|{_DAY_WORDS})\b)")
-            for pattern in patterns:
-                yield from (Span(*found.span(1), slot.name) for found in re.finditer(pattern, text, re.IGNORECASE))
+        """The numbers that say what they count."""
+        counts = {name: self.traits[name] for name in self._slots if self.traits[name].counted is not None}
+        nouns = {name: stems(f"{in_words(name)} {one.counted}") - stems("number count") for name, one in counts.items()}
+        people = [name for name, one in counts.items() if one.counts_people]
+        others = [name for name in counts if name not in people]
+        for number in (*NUMBER.finditer(text), *_NONE_OR_ONE.finditer(text)) if counts else ():
+            things = _THINGS.match(text, number.end())
+            is_a_word = number.re is _NONE_OR_ONE
+            said = stems_in_order(things[1])[: 1 if is_a_word else None] if things else []
+            slots = next(filter(None, ([name for name in nouns if word in nouns[name]] for word in said)), [])
+            if is_a_word:
+                slots = slots if things and plain(things[1]).split()[0] not in SMALL_WORDS else []
+            elif (not slots and _OF_US.match(text, number.end())) or (
+                not slots and _PARTY.search(text, 0, number.start()) and _PARTY_ENDS.match(text, number.end())
+            ):
+                slots = people
+            elif not slots and any(span.start == number.end() + 1 for span in listed):  # "two large ones"
+                slots = others or people
+            yield from (Span(*number.span(), name) for name in slots)
+        yield from (Span(*company.span(), name) for company in _COMPANY.finditer(text) for name in people)
 
-    def _own_name(self, text: str) -> Iterator[Span]:
-        """The speaker's name, if just one open slot is for a name."""
-        takers = [
-            name
-            for name in self.service.state_slots
-            if is_open(self.service, name) and "name" in stems(f"{name} {self.service.slots[name].description}")
-        ]
-        if len(takers) == 1 and (found := _OWN_NAME.search(text)):
-            yield Span(*found.span(1), takers[0])
+    def _by_words(self, mention: Mention, before: str) -> list[str]:
+        """The slots that the words `before` a value leave possible."""
+        said = plain(re.split(r"[.;!?,]", before)[-1])
+        limit = next((bound for bound, words in _LIMITS.items() if words.search(said)), None)
+        slots = [name for name in mention.slots if limit is None or self.service.slots[name].bound in (None, limit)]
+        end = next((end for end, words in _PREPOSITIONS.items() if words.search(said)), None)
+        if mention.needs_a_sign and limit:  # "at most 50"
+            bounds = [name for name in slots if self.service.slots[name].bound == limit]
+            return _narrowed(self._by_cue(bounds, said), lambda name: self.service.slots[name].type != "time")
+        if mention.needs_a_sign:
+            return self._by_cue([name for name in slots if self._is_named(name, said)], said)
+        if limit:
+            slots = _narrowed(slots, lambda name: self.service.slots[name].bound == limit)
+        if end and not CHANGE_TO.search(said):
+            slots = _narrowed(slots, lambda name: self.traits[name].end in (end, None))
+            slots = _narrowed(slots, lambda name: self.traits[name].end == end)
+        return self._by_cue(slots, plain(before))
+
+    def _is_named(self, name: str, said: str) -> bool:
+        own = stems(f"{in_words(name)} {self.traits[name].counted or ''}") - stems("number")
+        return bool(own & set(stems_in_order(said)[-1:])) and bool(re.search(r"\b(?:is|be|to|are|of)$", said))
+
+    def _by_cue(self, slots: list[str], said: str) -> list[str]:
+        """The slots that the nearest telling word suggests."""
+        for word in reversed(stems_in_order(said)[-_CUE_REACH:]):
+            slots = _narrowed(slots, lambda name: word in self.traits[name].cues)  # noqa: B023
+        return slots
+
+    def _by_context(self, mention: Mention, slots: list[str], text: str, expected: Expected) -> list[str]:
+        words, held = text[mention.start : mention.end].lower(), expected.held
+        replaced = re.match(r"(?i),? (?:not|instead of|rather than) (.+)", text[mention.end :])
+        slots = _narrowed(slots, lambda name: name in expected.relevant)
+        slots = _narrowed(slots, lambda name: name == expected.asked)
+        if replaced:
+            slots = _narrowed(slots, lambda name: name in held and held[name].lower() in replaced[1].lower())
+        free = [name for name in slots if self.traits[name].shape and name in held]
+        likeness = {name: fuzz.ratio(words, held[name].lower()) for name in free}
+        slots = _narrowed(slots, lambda name: _ALIKE <= likeness.get(name, 0) == max(likeness.values()))
+        if self.stay and set(slots) == set(self.stay):  # the first day comes first, unless it is a change
+            return [self.stay[0]] if self.stay[0] not in held else _narrowed(slots, lambda name: name not in held)
+        return slots
+
+    def _for_bare_number(self, mention: Mention, text: str, expected: Expected) -> list[str]:
+        things = _THINGS.match(text, mention.end)
+        if things and plain(things[1]).split()[0].endswith("s") and not re.match(r"(?i)(?:pls|thanks|is)\b", things[1]):
+            return []  # it counts something else
+        if expected.asked in mention.slots:
+            return [str(expected.asked)]
+        if not _NEW_NUMBER.search(plain(text[: mention.start])):
+            return []
+        held = [name for name in mention.slots if name in expected.held]
+        return _narrowed(held, lambda name: self.traits[name].counted is not None)
 
 
-def is_open(service: Service, name: str) -> bool:
-    """Whether a slot takes any words at all."""
-    slot = service.slots[name]
-    return slot.type == "text" and not slot.values and not slot.column and name != key_slot(service)
+def _narrowed(slots: list[str], fits: Callable[[str], object]) -> list[str]:
+    """The slots that fit, or all of them if none does."""
+    return list(filter(fits, slots)) or slots
 
 
-def stems(text: str) -> set[str]:
-    """The words of `text` that carry meaning, without a plural's ending."""
-    return {word.removesuffix("s") for word in cues.plain(text).split() if word not in cues.SMALL_WORDS}
-
-
-def is_said(words: str, text: str) -> bool:
-    """Whether `text` has `words`, whatever their case and spacing, and not as part of a longer word or number."""
-    pattern = r"\s*".join(map(re.escape, "".join(words.split())))
-    return bool(pattern and re.search(rf"(?i)(?<![^\W_])(?<!\d[.,:]){pattern}(?![^\W_]|[.,:]\d)", text))
-
-
-def names_in_part(name: str, text: str) -> bool:
-    """Whether `text` has some of a name's words, perhaps with a slip, and not as part of some other name.
-
-    >>> names_in_part("Golden Wok", "at the wok please"), names_in_part("Golden Wok", "at the Golden Dragon")
-    (True, False)
-    """
-    own = cues.plain(name).split()
-    for clause in re.split(r"[,;!?]", text):
-        words = cues.plain(clause).split()
-        for is_small, run in itertools.groupby(words, key=lambda word: word in cues.SMALL_WORDS):
-            if not is_small and all(any(_is_slip(word, meant) for meant in own) for word in run):
-                return True
-    return False
-
-
-def _spans_around(text: str, anchor: Span) -> list[Span]:
-    """The runs of words that hold `anchor`, longest first."""
-    tokens = list(_TOKEN.finditer(text))
-    starts = [token.start() for token in tokens if token.start() <= anchor.start][-_WORDS_AROUND - 1 :]
-    ends = [token.end() for token in tokens if token.end() >= anchor.end][: _WORDS_AROUND + 1]
-    spans = (Span(start, end, anchor.slot) for start in starts for end in ends)
-    return sorted(spans, key=lambda span: span.start - span.end)
-
-
-def _is_slip(word: str, meant: str) -> bool:
-    if len(word) < _SHORTEST_MISSPELLING or not word.isalpha():
-        return word == meant
-    return OSA.distance(word, meant) <= 1 and (len(word) != len(meant) or sorted(word) == sorted(meant))
-
-
-def _is_just_a_value(slot: Slot, words: str, now: datetime) -> bool:
-    """The grammar reads "Friday at 7pm" as a date and as a time, but each must keep to its own words."""
-    own = "date" if slot.type in DATE_TYPES else slot.type
-    has_another = any(anchors.search(words) for kind, anchors in _ANCHORS.items() if kind != own)
-    has_an_hour = own == "date" and re.search(r"(?i)\b(?:at|for|from|to|until|till|and)\b|day, \d+$", words)
-    return not has_another and not has_an_hour and canonical_value(words, slot.type, now) is not None
+def _is_a_pronoun(text: str, number: Mention) -> bool:
+    """Whether it is the "one" of "that one" or "one moment"."""
+    before, after = plain(text[: number.start]).split()[-1:], plain(text[number.end :]).split()[:1]
+    is_a_number = before in ([], ["just"], ["only"], ["be"], ["to"], ["it"], ["for"]) or "just the" in text.lower()
+    is_a_pause = after in (["moment"], ["second"], ["sec"], ["minute"], ["more"], ["of"])
+    return text[number.start : number.end].lower() == "one" and (is_a_pause or not is_a_number)

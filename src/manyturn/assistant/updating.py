@@ -5,7 +5,6 @@ from manyturn.assistant.grounding import Grounding
 from manyturn.assistant.memory import NO_PREFERENCE, Turn
 from manyturn.assistant.rows import MOST_NAMESAKES, key_slot, slots_taken, transactions
 from manyturn.schema.database import Record
-from manyturn.schema.service import in_words
 
 
 class Updater:
@@ -26,14 +25,10 @@ class Updater:
         """Whether a transaction is under way."""
         return self.topic.intent in transactions(self.service)
 
-    def undoes(self, intent: str | None) -> bool:
-        """Whether an intent changes or cancels an earlier transaction."""
-        return intent is not None and cues.undoes(f"{in_words(intent)} {self.service.intents[intent].description}")
-
-    def changes(self, stated: Record) -> list[str]:
-        """The slots whose `stated` words are not the value that they hold."""
-        values = {slot: self.grounding.value(slot, words) for slot, words in stated.items()}
-        return [slot for slot, value in values.items() if value is None or value != self.topic.values.get(slot)]
+    def swapped(self) -> Record:
+        """The values of a start and an end, the other way round."""
+        ends = self._ends()
+        return dict(zip(ends, (self.topic.values[slot] for slot in reversed(ends))))
 
     def take(self, stated: Record, intent: str | None, accepts: bool = False) -> Turn:
         """Take in new values and an intent, and the offered row if the user goes on with it."""
@@ -49,8 +44,11 @@ class Updater:
                 topic.unclear[slot] = words
                 if slot == self.key or slot in self.booked:  # the old value must not be booked in its place
                     topic.values.pop(slot, None)
+        if (ends := self._ends()) and len({topic.values[slot] for slot in ends}) == 1:  # nobody goes from Ely to Ely
+            for slot in set(ends) - stated.keys():
+                del topic.values[slot]
         was_transacting = self.is_transacting()
-        if intent != topic.intent and self.undoes(intent):  # "cancel that" is about what was just done
+        if intent != topic.intent and self.grounding.names.undoes(intent):  # "cancel that" is about what was just done
             needed = self.service.intents[str(intent)].required
             earlier = {slot: value for slot, value in (topic.finished or {}).items() if slot in needed}
             topic.values = {slot: value for slot, value in earlier.items() if slot not in stated} | topic.values
@@ -96,6 +94,12 @@ class Updater:
         self.topic.offer = self.topic.offers[position]
         self.topic.values.pop(self.key or "", None)
         return self.take(stated, intent, accepts=True)
+
+    def _ends(self) -> list[str]:
+        """The filled slots for where something goes from and to, or none."""
+        traits, slots = self.grounding.traits, self.service.slots
+        ends = [slot for slot in self.topic.values if traits[slot].end and slots[slot].type == "text"]
+        return ends if sorted(str(traits[slot].end) for slot in ends) == ["from", "to"] else []
 
     def _forget_outdated(self, changed: list[str], stated: Record, is_new_search: bool) -> None:
         topic, searched, booked = self.topic, self.searched, self.booked
@@ -143,6 +147,10 @@ class Updater:
 
     def _likeliest_intent(self, stated: Record) -> str | None:
         """The intent that takes the most of the slots, and a search before a transaction."""
-        intents = sorted(self.service.intents.values(), key=lambda intent: intent.transactional)
+        undoes = self.grounding.names.undoes
+        intents = sorted(self.service.intents.values(), key=lambda intent: (intent.transactional, undoes(intent.name)))
         best = max(intents, key=lambda intent: len(stated.keys() & set(intent.arguments)), default=None)
+        searches = [intent for intent in intents if not intent.transactional and stated.keys() & set(intent.required)]
+        if searches and self.key not in stated and not self.topic.offer:  # there is no row to book yet
+            best = searches[0] if best is None or best.transactional else best
         return best.name if best and stated else None

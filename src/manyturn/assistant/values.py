@@ -4,6 +4,7 @@ import re
 from datetime import date, datetime
 
 from manyturn.assistant.memory import NO_PREFERENCE
+from manyturn.assistant.words import plain
 from manyturn.nlu.values import DATE_TYPES, Value, canonical_value, whole_number
 from manyturn.schema import Database, Service, Slot
 from manyturn.schema.database import rules_out
@@ -22,9 +23,12 @@ _BOUND_WORDS = re.compile(
 )
 _BARE_HOUR = re.compile(
     r"(?i)(?:(?:at|around|about|for|after|before|by) )?(?:half (?:past )?|quarter (?:past|to) )?"
-    r"(?:[1-9](?:[:.]\d\d)?|(?:one|two|three|four|five|six|seven|eight|nine)(?: thirty| fifteen)?)(?: o.?clock)?"
+    r"(?:(?:[1-9]|1[01])(?:[:.]\d\d)?|(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven)(?: thirty| fifteen)?)"
+    r"(?: o.?clock)?(?:[ -]?ish)?"
 )
-_AFTERNOON_HOURS, _DOUBTFUL_HOURS = range(1, 6), range(6, 10)
+_HALVES = {"am": r"\b(?:a ?m|morning|breakfast)\b", "pm": r"\b(?:p ?m|afternoon|evening|tonight|at night|dinner)\b"}
+_SMALL_COUNTS = {"no": "0", "a": "1", "an": "1", "a single": "1"}  # as they stand before a noun
+_AFTERNOON_HOURS, _DOUBTFUL_HOURS = range(6), range(6, 10)
 
 
 def canonical(database: Database, service: Service, name: str, words: str, now: datetime) -> str | None:
@@ -41,6 +45,14 @@ def canonical(database: Database, service: Service, name: str, words: str, now: 
     words = slot.standard(tidy(words))
     if slot.bound:
         words = _BOUND_WORDS.sub("", words)
+    if slot.type == "count":
+        words = _SMALL_COUNTS.get(words.lower(), words)
+    if (
+        slot.type in DATE_TYPES
+        and not slot.bound
+        and len({str(canonical_value(words, kind, now)) for kind in DATE_TYPES}) > 1
+    ):
+        return None  # "next week" is no one day
     if slot.type != "text" and (typed := _typed(slot, words, now)):
         return typed if not slot.values or slot.bound or _is_listed(slot, typed, now) else None
     if slot.values:
@@ -55,8 +67,15 @@ def canonical(database: Database, service: Service, name: str, words: str, now: 
     return words
 
 
-def halves_of_day(slot: Slot, words: str, now: datetime) -> list[str]:
-    """The times that a bare hour such as "8" may mean. There are none for any other words.
+def half_of_day(text: str) -> str | None:
+    """The half of the day that `text` speaks of, as `am` or `pm`, if it speaks of just one."""
+    said = re.sub(r"\b(?:i am|good \w+)\b", "", plain(text))
+    halves = [half for half, words in _HALVES.items() if re.search(words, said)]
+    return halves[0] if len(halves) == 1 else None
+
+
+def halves_of_day(slot: Slot, words: str, now: datetime, half: str | None = None) -> list[str]:
+    """The times that a bare hour such as "8" may mean, in any `half` of the day. There are none for any other words.
 
     People mostly mean the afternoon by one to five, and the morning by ten or eleven.
     """
@@ -64,9 +83,9 @@ def halves_of_day(slot: Slot, words: str, now: datetime) -> list[str]:
     if time is None:
         return []
     hour, minutes = int(time[:2]), time[2:]
-    if hour in _AFTERNOON_HOURS:
-        return [f"{hour + 12}{minutes}"]
-    return [time, f"{hour + 12}{minutes}"] if hour in _DOUBTFUL_HOURS else []
+    if half == "pm" or (half is None and hour in _AFTERNOON_HOURS):
+        return [f"{hour % 12 + 12}{minutes}"]
+    return [time, f"{hour + 12}{minutes}"] if half is None and hour in _DOUBTFUL_HOURS else [time]
 
 
 def spoken(slot: Slot, value: str) -> str:
@@ -115,7 +134,7 @@ def _typed(slot: Slot, words: str, now: datetime) -> str | None:
 def _listed(slot: Slot, words: str) -> str | None:
     if words in slot.values:
         return words
-    if (number := whole_number(words)) is not None and str(number) in slot.values:
+    if (number := whole_number(_SMALL_COUNTS.get(words.lower(), words))) is not None and str(number) in slot.values:
         return str(number)
     # Punctuation matters in a number, and in a name such as "C#".
     alike = [value for value in slot.values if match_key(value) == match_key(words) and not re.search(r"\d", value)]

@@ -1,10 +1,14 @@
 """Putting a service's replies into words, and finding them again in a reply that was made earlier."""
 
 import re
-from collections.abc import Iterable, Sequence
+import secrets
+from collections.abc import Sequence
 
 from manyturn.assistant.rows import key_slot
-from manyturn.assistant.values import spoken
+from manyturn.assistant.traits import is_free, read_traits, stay_of
+from manyturn.assistant.values import MONTHS, WEEKDAYS, spoken, yes_and_no
+from manyturn.assistant.words import plain, stems
+from manyturn.nlu.values import DATE_TYPES
 from manyturn.schema import Service
 from manyturn.schema.database import Record
 from manyturn.schema.replies import DEFAULT_REPLIES, PLACEHOLDER
@@ -12,18 +16,34 @@ from manyturn.schema.service import in_words
 
 _CLAUSE = re.compile(r"(?:whether|if|when|where|who|which|what|how|why)\b")
 _FLAG = re.compile(r"^(?:boolean )?flag (?:indicating|for|to indicate) (?:if |whether )?")
-_SEPARATOR = "; "
-_NO_DETAILS = "no further details"
+_EXTRA = re.compile(r"\b(?:want|need|add|includ|requir|with|has|have|bring|coming)")
+_OF_A_BOUND = re.compile(r"^(?:earliest|latest|minimum|maximum|lowest|highest) | (?:after|by|before) which .*")
+_LONGEST_LABEL = 4  # words
+_SINGULARS = {"people": "person", "children": "child"}
+_LENGTHS = ("nights", "days", "weeks", "months", "hours", "minutes")
+_CODE_LETTERS, _CODE_LENGTH = "bcdfghjkmnpqrstvwxz", 8
+_SPOKEN_DAY = rf"(?:{'|'.join(WEEKDAYS)}) \d\d? (?:{'|'.join(MONTHS)}) \d{{4}}"
 _GAP = "\0"  # stands for a value in a sentence that is to become a pattern
 
 
 def listing(items: Sequence[str], joiner: str) -> str:
-    """Items as a sentence lists them.
+    """The `items` as a sentence lists them, with the `joiner` before the last.
 
     >>> listing(["a", "b", "c"], "or")
     'a, b or c'
     """
     return f" {joiner} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def new_request_code() -> str:
+    """A code that is in no other reply. Having no vowel, it is no word either."""
+    return "".join(secrets.choice(_CODE_LETTERS) for _ in range(_CODE_LENGTH))
+
+
+def find_request_code(reply: str) -> str | None:
+    """Such a code in a `reply`, however that is worded."""
+    found = re.search(rf"\b[{_CODE_LETTERS}]{{{_CODE_LENGTH}}}\b", reply)
+    return found[0] if found else None
 
 
 class Wording:
@@ -34,12 +54,14 @@ class Wording:
     """
 
     def __init__(self, service: Service) -> None:
-        self.service = service
+        self.service, self.traits, self.stay = service, read_traits(service), stay_of(service)
         self.templates = DEFAULT_REPLIES | service.replies
+        self._labels = self._cell_labels()
 
     def say(self, reply: str, /, **values: object) -> str:
         """The reply of that name, with its placeholders filled."""
-        return PLACEHOLDER.sub(lambda found: str(values[found[1]]), self.templates[reply])
+        sentence = PLACEHOLDER.sub(lambda found: str(values[found[1]]), self.templates[reply])
+        return sentence.replace(" .", ".") if values.get("details") == "" else sentence
 
     def task(self, intent: str) -> str:
         """An intent as the words that follow "to"."""
@@ -50,7 +72,7 @@ class Wording:
         description = self._description(name)
         if ask := self.service.slots[name].ask:
             return ask
-        if description.startswith("number of "):
+        if description.startswith("number of ") and self.traits[name].shape is None:
             return self.say("ask_count", things=description.removeprefix("number of "))
         return self.say("ask_clause" if _CLAUSE.match(description) else "ask", description=description)
 
@@ -69,67 +91,143 @@ class Wording:
 
     def label(self, name: str) -> str:
         """What a row's cell or a result is called. A bound, such as a budget, reads a cell such as a price."""
-        slot = self.service.slots.get(name)
-        return in_words(slot.column if slot and slot.bound and slot.column else name)
+        return self._labels.get(name) or in_words(name)
 
     def details(self, values: Record) -> str:
-        """The user's values as a list of names and words."""
-        said = {in_words(name): spoken(self.service.slots[name], value) for name, value in values.items()}
-        return _pairs(said.items()) or _NO_DETAILS
+        """The user's values as words that follow a task: "on Friday 12 March 2027 for 2 riders, with helmets"."""
+        phrases = {name: self._phrase(name, value, values) for name, value in values.items()}
+        ends = sorted(
+            phrases.values(), key=lambda phrase: phrase.startswith(("to ", "until ")) - phrase.startswith("from ")
+        )
+        journey = [phrase for phrase in ends if phrase.startswith(("from ", "to ", "until "))]
+        extras = [phrase.removeprefix("with ") for phrase in phrases.values() if phrase.startswith("with ")]
+        lacking = [phrase for phrase in phrases.values() if phrase.startswith("without ")]
+        counts = [phrase.removeprefix("for ") for phrase in phrases.values() if phrase.startswith("for ")]
+        others = [
+            phrase for phrase in phrases.values() if not phrase.startswith(("from ", "to ", "until ", "with", "for "))
+        ]
+        main = " ".join([*journey, *others, *([f"for {listing(counts, 'and')}"] if counts else [])])
+        return ", ".join(filter(None, [main, f"with {listing(extras, 'and')}" if extras else "", *lacking]))
 
-    def cells(self, cells: Record) -> str:
-        """A row's cells or an action's results as such a list."""
-        return _pairs((self.label(name), cell) for name, cell in cells.items())
+    def cells(self, cells: Record, article: str = "the ") -> str:
+        """A row's cells or an action's results as clauses. The first has no `article`."""
+        first, *rest = (f"{self.label(name)} is {cell}" for name, cell in cells.items())
+        return listing([first, *(article + clause for clause in rest)], "and")
 
     def row(self, shown: Record) -> str:
-        """A row's name, and its other cells in brackets."""
+        """A row's name, and its other cells."""
         key = str(key_slot(self.service))
-        others = self.cells({name: cell for name, cell in shown.items() if name != key})
-        return f"{shown[key]} ({others})" if others else shown[key]
+        others = {name: cell for name, cell in shown.items() if name != key}
+        return f"{shown[key]}, whose {self.cells(others, article='')}" if others else shown[key]
 
     def find_offer(self, reply: str) -> Record | None:
         """The row that `reply` ends by offering."""
-        key, found = key_slot(self.service), re.search(_pattern(self.say("offer", row=_GAP), ["(.+)"]) + "$", reply)
+        key, found = key_slot(self.service), self.find_ending(reply, "offer", "row")
         if key is None or found is None:
             return None
-        parts = re.fullmatch(rf"(.+?) \(((?:{self._labels()}): .*)\)", found[1])
-        return {key: parts[1], **self._read_cells(parts[2])} if parts else {key: found[1]}
+        name, _, cells = found.partition(", whose ")
+        return {key: name, **self._read_cells(cells)}
 
     def find_results(self, reply: str) -> Record:
         """The results that `reply` ends with."""
-        found = re.search(_pattern(self.say("results", details=_GAP), ["(.+)"]) + "$", reply)
-        return self._read_cells(found[1]) if found else {}
+        after_outcome = re.split("|".join(re.escape(self.say(name)) for name in ("success", "simulated")), reply)[-1]
+        return self._read_cells(self.find_ending(after_outcome, "results", "details") or "")
+
+    def find_ending(self, reply: str, name: str, placeholder: str) -> str | None:
+        """What fills the `placeholder`, if `reply` ends with the sentence of that `name`."""
+        found = re.search(_pattern(self.say(name, **{placeholder: _GAP}), ["(.+)"]) + "$", reply)
+        return found[1] if found else None
 
     def find_confirmation(self, reply: str, intent: str, expected: Record) -> tuple[Record, str | None] | None:
-        """The words that `reply` ends by reading back for each slot, and its request code if it has one.
+        """The days that `reply` ends by reading back with the other arguments, and its request code if it has one.
 
         Args:
             reply: An earlier reply.
             intent: The transaction.
-            expected: Its arguments as they are remembered. The reply's own may differ, as "tomorrow" does overnight.
+            expected: Its arguments as they are remembered. The reply's days may differ, as "tomorrow" does overnight.
         """
-        details = _pairs((in_words(name), _GAP) for name in expected) or _NO_DETAILS
-        groups = [f"({re.escape(spoken(self.service.slots[name], value))}|[^;]+?)" for name, value in expected.items()]
-        confirm = _pattern(self.say("confirm", task=self.task(intent), details=details), groups)
+        days = [name for name, value in expected.items() if spoken(self.service.slots[name], value) != value]
+        details = self.details(expected | {name: f"{_GAP}{name}{_GAP}" for name in days})
+        parts = self.say("confirm", task=self.task(intent), details=details).split(_GAP)
+        if len(parts) != 2 * len(days) + 1:  # a value has the character itself
+            return None
+        confirm = f"({_SPOKEN_DAY})".join(map(re.escape, parts[::2]))
         code = _pattern(self.say("request_code", code=_GAP), [r"(\w+)"])
         found = re.search(f"{confirm}(?: {code})?$", reply)
-        return (dict(zip(expected, found.groups())), found.groups()[-1]) if found else None
+        return (dict(zip(parts[1::2], found.groups())), found.groups()[-1]) if found else None
+
+    def _phrase(self, name: str, value: str, values: Record) -> str:
+        slot, traits, label = self.service.slots[name], self.traits[name], self._name(name)
+        words = spoken(slot, value)
+        if is_free(slot) and (traits.shape == "prose" or " and " in words):
+            words = f'"{words}"'
+        alike = [one for one in values if self._kind(one) == self._kind(name)]
+        if slot.phrase:
+            return slot.phrase.replace("{value}", words)
+        if answers := yes_and_no(slot):
+            if _EXTRA.search(f"{in_words(name)} {slot.description}") and not label.endswith("ed"):
+                extra = re.sub(r"^(?:add|has|include|wants?|needs?|with) | (?:wanted|needed|required)$", "", label)
+                return f"with {extra}" if value == answers[0] else f"without {extra}"
+            return f'with {"yes" if value == answers[0] else "no"} for "{label}"'
+        if slot.bound:
+            limits = ("later", "earlier") if slot.type in ("time", *DATE_TYPES) else ("more", "less")
+            return f"with {words} or {limits[slot.bound == 'upper']} as the {self.label(name)}"
+        if traits.counted and (traits.counts_people or traits.counted in (*_LENGTHS, "children")):
+            return f"for {words} {_singular(traits.counted) if words == '1' else traits.counted}"
+        ends = sorted(str(self.traits[one].end) for one in alike)
+        if ends == ["from", "to"] and slot.type == "text":
+            return f"{traits.end} {words}"
+        if self.stay and set(alike) == set(self.stay):
+            return f"{'from' if name == self.stay[0] else 'until'} {words}"
+        if len(alike) == 1 and self._kind(name) in ("date", "time") and not stems("birth expiry arrive") & traits.cues:
+            return f"{'on' if slot.type in DATE_TYPES else 'at'} {words}"
+        return f"with {words} as the {label}"
+
+    def _kind(self, name: str) -> str:
+        """Slots of one kind need their names to be told apart."""
+        slot = self.service.slots[name]
+        if slot.type == "text":
+            return "end" if self.traits[name].end and self.traits[name].shape in (None, "place") else name
+        return "date" if slot.type in DATE_TYPES else slot.type
+
+    def _name(self, name: str) -> str:
+        """A slot's name in words, or its description where the name is shorthand, as `trainid` is."""
+        words, description = in_words(name), self._description(name)
+        is_shorthand = not stems(words) <= stems(description) or words in ("ref", "tel", "dob", "departs", "arrives")
+        is_a_noun = not _CLAUSE.match(description) and not re.search(r"\b(?:to|that|which)\b", description)
+        is_short = is_a_noun and len(description.split()) <= _LONGEST_LABEL
+        if label := self.service.slots[name].label:
+            return label
+        if self.traits[name].counted and plain(description).startswith("number of"):
+            return f"number of {self.traits[name].counted}"
+        return description if is_shorthand and is_short else words
+
+    def _cell_labels(self) -> dict[str, str]:
+        slots, labels = self.service.slots, {}
+        for name, slot in sorted(slots.items(), key=lambda item: item[1].bound is not None):
+            same = [labels[other] for other in labels if slot.column and slots[other].column == slot.column]
+            label = in_words(slot.column or name) if slot.bound else self._name(name)
+            if slot.label:
+                label = slot.label
+            elif slot.bound and _OF_A_BOUND.search(self._description(name)):
+                label = _OF_A_BOUND.sub("", self._description(name))
+            labels[name] = same[0] if same else in_words(name) if label in labels.values() else label
+        return labels
 
     def _description(self, name: str) -> str:
         description = _mid_sentence(self.service.slots[name].description or in_words(name))
         return re.sub(r"^(?:the|an?) ", "", _FLAG.sub("whether ", description))
 
-    def _labels(self) -> str:
-        return "|".join(re.escape(self.label(name)) for name in self.service.slots)
-
-    def _read_cells(self, details: str) -> Record:
+    def _read_cells(self, clauses: str) -> Record:
         names = {self.label(name): name for name in reversed(self.service.slots)}
-        pairs = (pair.partition(": ") for pair in re.split(rf"{_SEPARATOR}(?=[\w ]+: )", details))
-        return {names[label]: cell for label, _, cell in pairs if label in names}
+        labels = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+        # A result need not be a slot, so any words after "the" may be a label.
+        parts = re.split(rf"(?:^|, | and )(?:the )?({labels}|(?<=the )[\w ]+?) is ", clauses)
+        return {names[label]: cell for label, cell in zip(parts[1::2], parts[2::2]) if label in names}
 
 
-def _pairs(pairs: Iterable[tuple[str, str]]) -> str:
-    return _SEPARATOR.join(f"{label}: {value}" for label, value in pairs)
+def _singular(things: str) -> str:
+    return _SINGULARS.get(things) or re.sub(r"(?<=[sx])es$|s$", "", things)
 
 
 def _pattern(sentence: str, groups: Sequence[str]) -> str:

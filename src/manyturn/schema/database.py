@@ -12,7 +12,7 @@ from manyturn.errors import ManyturnError, unknown
 from manyturn.schema.delexicalization import Delexicalizer
 from manyturn.schema.domains import Domains
 from manyturn.schema.lexicalization import Lexicalizer
-from manyturn.schema.matching import ColumnMatcher
+from manyturn.schema.matching import ColumnMatcher, magnitude
 from manyturn.schema.schema import Schema
 from manyturn.schema.table import Table
 from manyturn.states import ABSENT, DONTCARE
@@ -58,6 +58,25 @@ class Database:
         usable = self._usable(service, constraints)
         positions = np.flatnonzero(self._select(service, usable))
         return [self._row(service, position) for position in self._in_order(service, positions, usable)[:limit]]
+
+    def ranked(
+        self, service: str, constraints: Constraints, slot: str, descending: bool, beyond: str | None = None
+    ) -> Record | None:
+        """The row that comes first by one cell's size, among those that `query` would give.
+
+        Args:
+            service: Whose table to search.
+            constraints: The wanted values, by slot.
+            slot: Reads the column to compare, which holds times, dates or quantities.
+            descending: Whether the largest comes first.
+            beyond: A value that the cell must come after in that order.
+        """
+        positions = np.flatnonzero(self._select(service, self._usable(service, constraints)))
+        matcher, sign = self._matcher(service, slot, self._today()), -1 if descending else 1
+        sizes = sign * matcher.magnitudes_at(positions)
+        limit = None if beyond is None else magnitude(matcher.slot, beyond, self._today())
+        eligible = np.flatnonzero(sizes > (-np.inf if limit is None else sign * limit))
+        return self._row(service, positions[eligible[sizes[eligible].argmin()]]) if eligible.size else None
 
     def count(self, service: str, constraints: Constraints = None) -> int:
         """How many rows `query` would give.

@@ -13,6 +13,7 @@ from manyturn.schema.table import ColumnIndex
 from manyturn.text import match_key, tidy
 
 _PLAIN_NUMBER = re.compile(r"-?\d{1,15}(?:\.\d+)?(?:[eE][+-]\d\d?)?")
+_AFTER_MIDNIGHT = re.compile(r"(2[4-9]):([0-5]\d)")  # as a timetable ends its day
 _LATIN_ACCENT = re.compile("[\u0300-\u036f]")
 _BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d])[\s.'’-]+(?=[^\W\d])")
 _BOUND_WORDS = {
@@ -30,6 +31,8 @@ def magnitude(slot: Slot, text: str, today: date) -> float | None:
     """
     if slot.type not in ("time", *DATE_TYPES) and _PLAIN_NUMBER.fullmatch(text):
         return float(text)
+    if slot.type == "time" and (late := _AFTER_MIDNIGHT.fullmatch(text)):
+        return int(late[1]) * 60 + int(late[2])
     match canonical_value(text, slot.type, datetime.combine(today, time())):
         case {"hour": int(hour), "minute": int(minute)}:
             return hour * 60 + minute

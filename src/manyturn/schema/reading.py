@@ -16,11 +16,16 @@ from manyturn.schema.service import Bound, Intent, Service, Slot, in_words
 from manyturn.states import name_key
 
 _SERVICE_KEYS = ("description", "slots", "intents", "table", "key", "replies")
-_SLOT_KEYS = ("description", "type", "values", "synonyms", "examples", "ask", "column", "bound")
+_SLOT_KEYS = ("description", "type", "values", "synonyms", "examples", "ask", "label", "phrase", "column", "bound")
 _INTENT_KEYS = ("description", "required", "optional", "transactional", "examples", "results")
 _SGD_SERVICE_KEYS = ("service_name", "description", "slots", "intents")
 _SGD_SLOT_KEYS = ("name", "description", "is_categorical", "possible_values")
 _SGD_INTENT_KEYS = ("name", "description", "is_transactional", "required_slots", "optional_slots", "result_slots")
+_DESCRIBED_TYPES = {
+    "count": r"^(?:the )?(?:number of (?!the |your |an? )|how many )| in (?:days|nights)$",
+    "date": r"^(?:the )?(?:[\w-]+ )?date(?: of | for |$)|^(?:the )?day of (?!the week)",
+    "time": r"^(?:the )?(?:(?:start|end|arrival|departure|pick-?up|delivery|collection) time$|time of the )",
+}
 _VALUES_TRIED = 20  # of a slot's known values, before believing the type that its name suggests
 
 
@@ -79,6 +84,8 @@ def _slot(name: str, part: Part) -> Slot:
             meant = meanings.setdefault(wording.casefold(), listed or value)
             if meant != (listed or value):
                 raise wordings.error(f"{wording!r} cannot mean both {meant!r} and {value!r}")
+    if part["phrase"].text() and part["phrase"].text().count("{value}") != 1:
+        raise part["phrase"].error(f"the phrase of {name!r} must have {{value}} once, as in 'at {{value}}'")
     return Slot(
         name,
         description=part["description"].text() or in_words(name),
@@ -89,6 +96,8 @@ def _slot(name: str, part: Part) -> Slot:
         ask=part["ask"].text() or None,
         column=part["column"].text() or (name if bound else None),
         bound=bound,
+        label=part["label"].text() or None,
+        phrase=part["phrase"].text() or None,
     )
 
 
@@ -167,12 +176,20 @@ def _with_types(service: Service, untyped: Iterable[str]) -> Service:
     """Give each of the `untyped` slots the type that its name suggests, unless its values are not of that type."""
     slots = dict(service.slots)
     for name in untyped:
-        # In `opens: time` the description is meant as the type.
-        suggested = slots[name].description if slots[name].description in SLOT_TYPES else type_from_name(name)
+        suggested = _suggested_type(slots[name])
         tried = (service.known_values(name) or slots[name].examples)[:_VALUES_TRIED]
         if all(canonical_value(value, suggested) is not None for value in tried):
             slots[name] = replace(slots[name], type=suggested)
     return replace(service, slots=slots)
+
+
+def _suggested_type(slot: Slot) -> str:
+    if slot.description in SLOT_TYPES:  # as in `opens: time`
+        return slot.description
+    by_name, description = type_from_name(slot.name), slot.description.lower()
+    if by_name != "text" or slot.values or slot.column:
+        return by_name
+    return next((kind for kind, signs in _DESCRIBED_TYPES.items() if re.search(signs, description)), "text")
 
 
 def _named_entries(part: Part, kind: str) -> Iterator[tuple[str, Part]]:

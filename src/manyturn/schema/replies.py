@@ -15,26 +15,29 @@ DEFAULT_REPLIES = {
     "ask_clause": "Please tell me {description}.",
     "choices": "The choices are {values}.",
     "not_listed": 'Sorry, I cannot find "{words}".',
+    "suggest": "Did you mean {value}?",
     "unreadable": 'Sorry, I could not take "{words}" as the {description}.',
     "half_of_day": 'Is "{words}" am or pm?',
     "count": "I found {count} matches.",
     "offer": "How about {row}?",
-    "no_match": "Sorry, I found nothing with {details}.",
+    "no_match": "Sorry, I found nothing {details}.",
     "no_more": "Sorry, there is no other match.",
+    "cannot_compare": "Sorry, I cannot compare them in that way.",
     "no_search": "Sorry, I cannot look that up at the moment.",
     "inform": "The {description} is {value}.",
     "inform_row": "For {row}, the {description} is {value}.",
+    "no_total": "That is the price as listed, and I have not worked out a total.",
     "not_known": "I do not know the {description}.",
     "cannot_answer": "Sorry, I do not have that information.",
     "not_understood": "Sorry, I did not understand that.",
     "offer_intent": "Would you like to {task}?",
-    "confirm": "Please confirm that you want to {task}, with {details}. Is that right?",
+    "confirm": "Just to confirm, you want to {task} {details}. Is that right?",
     "request_code": "(Request {code})",
     "need_yes": "I need a plain yes before I go ahead.",
     "ask_change": "What would you like to change?",
     "success": "That has gone through.",
     "simulated": "That is done, but only as a simulation: nothing real has happened.",
-    "results": "Please note the {details}.",
+    "results": "The {details}.",
     "failure": "Sorry, that did not go through: {reason}.",
     "unsure": "Sorry, something went wrong, and I cannot tell whether that went through. I will not try it again.",
     "dropped": "All right, I will not go ahead with that.",
@@ -43,7 +46,7 @@ DEFAULT_REPLIES = {
     "goodbye": "Goodbye.",
 }
 # An assistant finds these values again in its own earlier replies, by the words before them.
-_READ_BACK = {"offer": "row", "confirm": "details", "request_code": "code", "results": "details"}
+_READ_BACK = {"offer": "row", "suggest": "value", "confirm": "details", "request_code": "code", "results": "details"}
 
 
 def read_replies(part: Part) -> dict[str, str]:

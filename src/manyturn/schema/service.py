@@ -34,6 +34,8 @@ class Slot:
         synonyms: Other wordings of a value, keyed by the value.
         examples: Some values of an open slot.
         ask: The question that asks for it, or None for a default one.
+        label: What replies call it in passing, or None for its name or a short description.
+        phrase: How a read-back gives it, such as "at {value}", or None for a default one.
         column: The column of the service's table that it reads, or None.
         bound: `lower` if a row's cell must be at least the slot's value, `upper` if at most, and None if equal.
     """
@@ -47,6 +49,8 @@ class Slot:
     ask: str | None = None
     column: str | None = None
     bound: Bound | None = None
+    label: str | None = None
+    phrase: str | None = None
 
     @property
     def categorical(self) -> bool:

@@ -1,0 +1,156 @@
+"""What a slot's name and description say about it: the shape of its values, and its part in a journey or a stay."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from manyturn.assistant.rows import key_slot
+from manyturn.assistant.values import yes_and_no
+from manyturn.assistant.words import plain, stem, stems
+from manyturn.nlu.values import DATE_TYPES
+from manyturn.schema import Service, Slot
+from manyturn.schema.service import in_words
+
+Shape = Literal["email", "phone", "postcode", "code", "place", "person", "name", "prose"]
+End = Literal["from", "to"]
+
+_PERSONS = (
+    "customer|guest|patient|owner|client|member|user|caller|passenger|travell?er|student|attendee|visitor|holder|"
+    "applicant|driver|contact|payee|recipient|receiver|sender|person|parent|employee|tenant|buyer"
+)
+_SHAPES: dict[Shape, str] = {
+    "email": r"\be ?mail(?: address)?$|\be ?mail address\b",
+    "phone": r"^(?:contact |\w+ )?(?:phone|telephone|mobile|tel)$|\b(?:phone|telephone|mobile|contact) (?:number|no)\b",
+    "postcode": r"\b(?:post ?code|postal code|zip)\b",
+    "code": r"\b(?:code|ref|reference|id|digits|plate|registration|number(?! of (?!the|your)))\b",
+    "prose": r"\b(?:reason|notes?|message|comments?|description|issue|problem|details|instructions|feedback|"
+    r"symptoms?)\b",
+    "place": r"^where\b|\b(?:address|location|place(?! name)|destination|origin|pick ?up|drop ?off|city|town|"
+    r"station)\b",
+    "person": rf"^(?:(?:full|your|first|last) )?(?:sur)?name$|^(?:{_PERSONS})$|\b(?:{_PERSONS})s? (?:full )?name\b|"
+    rf"\bname (?:of (?:the )?(?:\w+ )?(?:{_PERSONS})|(?:for|on) the (?:booking|order|reservation))\b",
+    "name": r"\b(?:name|title|called)\b",
+}
+_ENDS: dict[End, str] = {
+    "from": r"\b(?:from|origin|source|depart\w*|leav\w*|pick(?:ed|s)? ?up|collect(?:ion)?|start(?:ing)?|old|"
+    r"original)\b",
+    "to": r"\bto$|^to\b|\b(?:destination|drop(?:ped)? ?off|deliver\w*|arriv\w*|end|recipient|new)\b",
+}
+_LAST_DAY = re.compile(r"\b(?:return\w*|check ?out|drop ?off|end|until|last|back)\b|\bto$")
+_LEAVING = re.compile(r"\b(?:depart|leav)")
+_PEOPLE = re.compile(
+    r"\b(?:people|persons|party|group size|guests|riders|diners|passengers|travell?ers|players|visitors|adults|"
+    r"attendees|participants|students|swimmers|climbers|seats|tickets|covers)\b"
+)
+_COUNTED = re.compile(r"\b(?:number of|how many|num|in(?= (?:days|nights|hours|minutes|weeks)$)) (?!the |your )(.+)")
+_NOUN_ENDS = re.compile(r" (?:of|for|to|in|at|on|that|who|are|is|will|\w+ing|\w+ed)\b.*")
+_CUES = {
+    "lower": "after earliest onwards over above least minimum",
+    "upper": "before latest under below most maximum max until",
+    "from": "leave collect start",
+    "to": "arrive deliver there end",
+    "first day": "arrive start come begin",
+    "last day": "leave until till through back return end home",
+}
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What is known about a slot beyond its type.
+
+    Attributes:
+        shape: What its values look like, if it takes any words.
+        end: Whether it is the start or the end of something.
+        cues: The stems of the words that suggest it.
+        counted: What it counts, in the plural. None unless it is a number of things.
+        counts_people: Whether "for two" or "the two of us" may fill it.
+    """
+
+    shape: Shape | None
+    end: End | None
+    cues: frozenset[str]
+    counted: str | None
+    counts_people: bool
+
+
+def read_traits(service: Service) -> dict[str, Traits]:
+    """The traits of each of a `service`'s slots."""
+    stay, traits = stay_of(service), {}
+    for name, slot in service.slots.items():
+        phrases = (in_words(name), plain(slot.description))
+        cues, end = stems(" ".join([*phrases, _CUES.get(slot.bound or "", "")])), _end(phrases)
+        if end and slot.type in ("time", "text"):
+            cues |= stems(_CUES[end])
+        if stay and name in stay:
+            is_first = name == stay[0]
+            other = service.slots[stay[is_first]]
+            cues |= stems(_CUES["first day" if is_first else "last day"]) - stems(_about(other))
+            end = "from" if is_first else "to"
+        counted = _counted(slot, phrases)
+        counts_people = counted is not None and bool(_PEOPLE.search(f"{phrases[0]} {counted}"))
+        traits[name] = Traits(_shape(slot, phrases), end, cues, counted, counts_people)
+    return traits
+
+
+def stay_of(service: Service) -> tuple[str, str] | None:
+    """A `service`'s slots for a first day and a last, if one of its intents takes such a pair."""
+    for intent in service.intents.values():
+        days = [service.slots[name] for name in intent.arguments if service.slots[name].type in DATE_TYPES]
+        if len(days) == 2:
+            first, last = sorted(days, key=_lateness)
+            if _lateness(first) < _lateness(last):
+                return first.name, last.name
+    return None
+
+
+def is_free(slot: Slot) -> bool:
+    """Whether neither the schema nor a table says which values a `slot` takes."""
+    return slot.type == "text" and not slot.values and not slot.column
+
+
+def is_open(service: Service, name: str) -> bool:
+    """Whether the slot of that `name` takes any words at all. One that names a `service`'s rows does not."""
+    return is_free(service.slots[name]) and name != key_slot(service)
+
+
+def _about(slot: Slot) -> str:
+    return f"{in_words(slot.name)} {plain(slot.description)}"
+
+
+def _lateness(slot: Slot) -> int:
+    """Leaving comes after arriving, but before returning."""
+    if slot.type == "end_date" or _LAST_DAY.search(in_words(slot.name)) or _LAST_DAY.search(plain(slot.description)):
+        return 2
+    return 1 if _LEAVING.search(_about(slot)) else 0
+
+
+def _shape(slot: Slot, phrases: tuple[str, str]) -> Shape | None:
+    if not is_free(slot):
+        return None
+    if phrases[0] == "name" and phrases[1] != "name":  # "name" alone does not say whose
+        phrases = (phrases[1], phrases[1])
+    shape = next((shape for phrase in phrases for shape, signs in _SHAPES.items() if re.search(signs, phrase)), None)
+    has_digits = [any(map(str.isdigit, example)) for example in slot.examples]
+    if shape in ("phone", "postcode", "code") and not all(has_digits):
+        return None
+    is_coded = slot.examples and all(has_digits) and all(example == example.upper() for example in slot.examples)
+    return "code" if shape is None and is_coded else shape
+
+
+def _end(phrases: tuple[str, str]) -> End | None:
+    for phrase in phrases:
+        if len(ends := [end for end, signs in _ENDS.items() if re.search(signs, phrase)]) == 1:
+            return ends[0]
+    return None
+
+
+def _counted(slot: Slot, phrases: tuple[str, str]) -> str | None:
+    is_listed_number = slot.type == "text" and bool(slot.values) and all(map(str.isdigit, slot.values))
+    if (slot.type != "count" and not is_listed_number) or yes_and_no(slot):
+        return None
+    last_word = phrases[0].rpartition(" ")[2]
+    is_plural = last_word.endswith("s") or (stem(last_word) != last_word and last_word in ("people", "children"))
+    things = next(filter(None, map(_COUNTED.search, phrases)), None)
+    if is_plural and (things is None or last_word in things[1].split()):
+        return last_word
+    return _NOUN_ENDS.sub("", things[1]) if things else ""
