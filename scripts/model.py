@@ -34,7 +34,7 @@ def add_model_options(parser: argparse.ArgumentParser, skip: tuple[str, ...] = (
 
 
 def add_conversation_options(parser: argparse.ArgumentParser, skip: tuple[str, ...] = ()) -> None:
-    """As `add_model_options`, for a command in which a person talks to the model."""
+    """As `add_model_options`, for a command that may either reply or only track the state."""
     add_model_options(parser, skip)
     parser.add_argument("--state-only", action="store_true", help="show what a tracker understands, and make no reply")
 
@@ -53,9 +53,11 @@ def open_pipeline(model: str, args: argparse.Namespace, strict: bool = True, rep
     from manyturn.modeling.inference.opening import open_model, tasks_of
 
     tasks = tasks_of(model)
-    task = RESPONSE_TASK if replying and RESPONSE_TASK in tasks else tasks[0]
-    if strict and getattr(args, "state_only", False) and task != STATE_TASK:
+    state_only = getattr(args, "state_only", False)
+    if strict and state_only and STATE_TASK not in tasks:
         raise ManyturnError("--state-only does not apply to this model")
+    preferred = STATE_TASK if state_only else RESPONSE_TASK if replying else None
+    task = preferred if preferred in tasks else tasks[0]
     options = {name: value for name in _OPTIONS if (value := getattr(args, name, None)) not in (None, "")}
     answer = registry.family(family_of(model)).responder_class(task).answer
     for name in sorted(options.keys() - inspect.signature(answer).parameters.keys()):

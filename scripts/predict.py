@@ -14,7 +14,7 @@ from manyturn.errors import ManyturnError, located
 from manyturn.nlu.columns import NAMING_HINT, Columns
 from manyturn.nlu.sources import PREDICTED_BY, Source
 from manyturn.scripts import arguments
-from manyturn.scripts.model import add_model_options, model_name, open_pipeline, option_names
+from manyturn.scripts.model import add_conversation_options, model_name, open_pipeline, option_names
 from manyturn.scripts.predict_inputs import Input, read_inputs
 from manyturn.writing import OutputKind, check_output, reporting_full_disk, write_lines
 
@@ -31,7 +31,7 @@ _LONGEST_TRIED = 16
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments on `parser`."""
     parser.add_argument("model", help="a run folder, a bundle or a Hub id")
-    add_model_options(parser, skip=("actions",))
+    add_conversation_options(parser, skip=("actions",))
     parser.add_argument(
         "files",
         nargs="+",

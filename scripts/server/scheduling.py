@@ -13,7 +13,6 @@ from typing import Any
 from manyturn.errors import ManyturnError, located
 from manyturn.modeling.inference.answering import Answerer
 from manyturn.modeling.inference.rows import Answer
-from manyturn.scripts.model import option_names
 from manyturn.scripts.server.limits import Limits, Refusal
 
 Outcome = list[Answer] | Exception
@@ -30,7 +29,7 @@ class _Job:
 class Scheduler:
     """Batches the requests that arrive while the model is busy. None is held back to wait for others.
 
-    An assistant is not batched. Its actions may be slow and must not be tried twice, so each request has a thread.
+    A model with actions is not batched. They may be slow and must not be tried twice, so each request has a thread.
 
     Args:
         model: A pipeline or a bundle.
@@ -39,7 +38,7 @@ class Scheduler:
 
     def __init__(self, model: Answerer, limits: Limits) -> None:
         self._model, self._limits = model, limits
-        self._runs_actions = "actions" in option_names(model)
+        self._runs_actions = bool(model.default_options.get("actions"))
         self._threads = ThreadPoolExecutor(limits.max_queue if self._runs_actions else 1, "manyturn-model")
         self._pending = 0  # inputs; only the event loop touches it
         self._waiting: list[_Job] = []

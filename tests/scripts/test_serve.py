@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -18,9 +19,11 @@ import uvicorn
 from fake_models import FakeNlu
 from support import ROOT
 
+from manyturn.modeling.inference import opening
 from manyturn.modeling.inference.arrays import in_batches
 from manyturn.modeling.inference.opening import open_model
 from manyturn.scripts import serve
+from manyturn.scripts.model import open_pipeline
 from manyturn.scripts.server import logs
 from manyturn.scripts.server.app import make_app
 from manyturn.scripts.server.limits import Limits
@@ -272,6 +275,13 @@ def test_a_request_cannot_name_code(shop, tmp_path):
         assert cause(client.post("/predict", json={"text": "hi", **named}))[0] == 400
         assert chat.chat.completions.create(model="m", messages=[{"role": "user", "content": "hi"}], extra_body=named)
     assert not (tmp_path / "ran").exists()
+
+
+def test_state_only_chooses_the_state_of_a_model_that_replies_by_default(monkeypatch):
+    monkeypatch.setattr(opening, "tasks_of", lambda _: ["dialog-response", "dialog-state"])
+    monkeypatch.setattr(opening, "open_model", lambda name, task, bf16: task)
+    tasks = [open_pipeline("tracker-base", Namespace(state_only=only, bf16=False)) for only in (False, True)]
+    assert tasks == ["dialog-response", "dialog-state"]
 
 
 def test_the_command_imports_no_torch_and_stops_when_told():
