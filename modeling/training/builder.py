@@ -14,11 +14,7 @@ from manyturn import registry
 from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.checkpoint import Checkpoint, family_of, load_checkpoint
 from manyturn.modeling.inference.rows import Batch, Row
-<<<<<<< HEAD
-from manyturn.modeling.training.corpus import Scores, make_corpus
-=======
 from manyturn.modeling.training.corpus import Scored, Scores, make_corpus
->>>>>>> 9207220 (Train single-intent models, and report each NLU run's errors)
 from manyturn.modeling.training.recipe import Recipe
 
 R = TypeVar("R", bound=Recipe)
@@ -108,10 +104,10 @@ class Builder(ABC, Generic[R]):
         """Raise `DivergedError` if `steps` on `rows` ruined the model in a way that its loss does not show."""
         return
 
-<<<<<<< HEAD
     def try_out(self, checkpoint: Checkpoint) -> dict[str, Scores]:
         """Scores of the saved model that come from no split, by a name for each, such as those of simulated users."""
-=======
+        return {}
+
     def review(self, rows: list[Row], scored: dict[str, Scored], folder: Path) -> dict[str, Scores]:
         """Look into a finished model's errors.
 
@@ -123,7 +119,6 @@ class Builder(ABC, Generic[R]):
         Returns:
             Any further scores, by name.
         """
->>>>>>> 9207220 (Train single-intent models, and report each NLU run's errors)
         return {}
 
     def save(self, checkpoint: Checkpoint, folder: Path) -> None:
