@@ -293,6 +293,13 @@ def test_a_released_model_says_what_the_table_lacks_and_whose_fare_it_gives(rele
     assert "one ticket" in train[1]["response"]
 
 
+def test_a_released_model_books_a_taxi_between_other_services_places(released, real_data):
+    texts = ("Tell me about Nandos", "I also need a taxi from the Gonville Hotel to the restaurant, arriving by 6.30pm")
+    told = acts(replies(released, *texts)[1], "confirm")
+    assert [told[slot].lower() for slot in ("departure", "destination")] == ["gonville hotel", "nandos"]
+    assert told["arriveby"] == "18:30"
+
+
 def test_a_message_that_is_too_long_is_refused(released):
     with pytest.raises(ManyturnError, match="longer than the limit"):
         replies(released, "very " * 3000)
