@@ -42,9 +42,14 @@ def read_lines(path: str | Path) -> Iterator[str]:
     Args:
         path: The file.
 
-    Yields:
+    Returns:
         Each line with its newline.
     """
+    return itertools.chain.from_iterable(map(io.StringIO, _blocks(path)))
+
+
+def _blocks(path: str | Path) -> Iterator[str]:
+    """A file's text in pieces that end with a line."""
     with checked_file(path).open("rb") as file:
         line = 1
         while block := file.read(_BLOCK_BYTES):
@@ -54,7 +59,7 @@ def read_lines(path: str | Path) -> Iterator[str]:
             if line == 1 and not file.peek(1):
                 text = without_code_fence(text)
             line += text.count("\n")
-            yield from io.StringIO(text)
+            yield text
 
 
 def checked_file(path: str | Path) -> Path:
@@ -143,18 +148,22 @@ def stream_records(path: str | Path) -> Iterator[tuple[str, dict[str, Any]]]:
     Args:
         path: The file.
     """
-    lines = itertools.dropwhile(lambda numbered: not numbered[1].strip(), enumerate(read_lines(path), 1))
-    start, first = next(lines, (0, ""))
-    if not first:
+    blocks, start = _blocks(path), ""
+    for block in blocks:
+        start += block
+        if block.strip():
+            break
+    else:
         raise ManyturnError(f"{path}: the file is empty")
     records: Iterable[tuple[str, object]]
-    if _OBJECT_PER_LINE.match(first):
+    if _OBJECT_PER_LINE.match(start):
+        lines = itertools.chain.from_iterable(map(io.StringIO, itertools.chain([start], blocks)))
         records = (
-            (f"{path}, line {number}", parse_json(line.rstrip(), path, number))
-            for number, line in itertools.chain([(start, first)], lines)
-            if line.strip()
+            (f"{path}, line {number}", parse_json(text, path, number))
+            for number, line in enumerate(lines, 1)
+            if (text := line.rstrip())
         )
-    elif isinstance(content := parse_json("".join([first, *(line for _, line in lines)]).rstrip(), path, start), list):
+    elif isinstance(content := parse_json("".join([start, *blocks]).rstrip(), path), list):
         records = ((f"{path}, item {number}", item) for number, item in enumerate(content, 1))
     else:
         records = [(str(path), content)]

@@ -207,14 +207,14 @@ def _headings(header: _Header) -> list[str]:
 
 def _filled_rows(header: Header, separator: str, rows: Rows) -> Rows:
     """The rows that hold something, each with one cell for each heading."""
-    width, is_first = len(header.headings), True
+    headings, width, is_first = header.headings, len(header.headings), True
     for line, cells in rows:
         if len(cells) != width:
             if separator:  # in a workbook, a note beside the table cannot be a piece of a cell
                 _check_separators(header.at(line), cells, width, separator)
             cells = (cells + [""] * width)[:width]
         is_rule = is_first and _MARKDOWN_RULE.fullmatch("".join(cells))
-        if any(cells) and cells != header.headings and not is_rule:  # files that were joined repeat the header
+        if any(cells) and cells != headings and not is_rule:  # files that were joined repeat the header
             is_first = False
             yield line, cells
     if is_first:
@@ -239,7 +239,7 @@ def _rows_under(header: _Header, path: str | Path, lines: Iterable[str]) -> Rows
                     f"{path}, line {line}: a quote opens here and closes on line {last_line}, which makes these rows "
                     'one; write a quote that is part of the text as "" in a quoted cell'
                 )
-            yield line, [cell.strip() for cell in cells]
+            yield line, list(map(str.strip, cells))
             line = last_line + 1
     except csv.Error as error:
         raise ManyturnError(f"{path}, line {line}: {error}; check the quotes in this row") from None
