@@ -3,7 +3,7 @@
 import zipfile
 from datetime import datetime, time, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from manyturn.errors import ManyturnError, unknown
 from manyturn.files import MAX_FILE_BYTES, checked_file, split_part
@@ -63,7 +63,7 @@ def _check_unpacked_size(path: Path) -> None:
 
 def _rows(sheet: "CalamineSheet", has_merges: bool) -> list[tuple[int, list[str]]]:
     top, left = sheet.start or (0, 0)
-    cells = sheet.to_python(preserve_errors=True)
+    cells: list[list[Any]] = sheet.to_python(preserve_errors=True)
     for (first, column), (last, _) in sheet.merged_cell_ranges if has_merges else ():
         if top <= first < top + len(cells) and left <= column < left + sheet.width:
             for row in cells[first - top + 1 : last - top + 1]:

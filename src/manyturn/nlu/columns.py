@@ -47,7 +47,8 @@ class Columns:
     @classmethod
     def from_settings(cls, settings: object, required: bool = True) -> "Columns":
         """The columns that a recipe, or a command's arguments, name as `text_column` and the like."""
-        return cls(*(getattr(settings, setting, None) for setting in SETTINGS.values()), required=required)
+        named = {field: getattr(settings, setting, None) for field, setting in SETTINGS.items()}
+        return cls(**named, required=required)
 
     @property
     def named(self) -> dict[str, str]:
