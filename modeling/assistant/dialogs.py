@@ -15,7 +15,7 @@ from manyturn.modeling.assistant.grammar import Grammar
 from manyturn.modeling.assistant.requesting import Requester
 from manyturn.modeling.assistant.speaking import Speaker
 from manyturn.modeling.assistant.user import Message, User
-from manyturn.modeling.assistant.values import Value
+from manyturn.modeling.assistant.values import LONGEST_VALUE, Value
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.tracker.belief import DONTCARE
 from manyturn.schema import Schema, Service, Table
@@ -57,7 +57,8 @@ class Simulator:
         self.grammar = Grammar(random.Random(seed))
         self.schema = Schema({name: _with_fewer_rows(one, self.grammar.rng) for name, one in schema.services.items()})
         self.assistant = Assistant(self.schema, self._listen)
-        self.speakers = {name: Speaker(service, self.grammar) for name, service in self.schema.services.items()}
+        places = _row_names(self.schema)
+        self.speakers = {name: Speaker(service, self.grammar, places) for name, service in self.schema.services.items()}
         is_only_service = len(self.speakers) == 1
         self.requesters = {
             name: {intent.name: Requester(speaker, intent, is_only_service) for intent in intents}
@@ -125,6 +126,12 @@ def _with_fewer_rows(service: Service, rng: random.Random) -> Service:
         return service
     rows = [service.table[number] for number in rng.sample(range(len(service.table)), _MOST_ROWS)]
     return replace(service, table=Table({column: [row[column] for row in rows] for column in service.table.columns}))
+
+
+def _row_names(schema: Schema) -> list[str]:
+    """Where a taxi may go, in a schema that also has hotels or shops. A name with a digit is more likely a code."""
+    names = (name for one in schema.services.values() if one.key for name in one.known_values(one.key))
+    return [name for name in names if len(name) <= LONGEST_VALUE and not any(map(str.isdigit, name))]
 
 
 def _tracked(message: Message) -> Tracked:

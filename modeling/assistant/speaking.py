@@ -28,16 +28,17 @@ class Speaker:
     Args:
         service: The service.
         grammar: Has the phrases.
+        places: As for `Values`.
 
     Attributes:
         roles: Each slot's role.
         values: Draws values.
     """
 
-    def __init__(self, service: Service, grammar: Grammar) -> None:
+    def __init__(self, service: Service, grammar: Grammar, places: Sequence[str]) -> None:
         self.service, self.grammar, self.rng = service, grammar, grammar.rng
         self.roles = roles_of(service)
-        self.values = Values(service, self.roles, grammar)
+        self.values = Values(service, self.roles, grammar, places)
         self._rivals = {name: self._alike(name) for name in service.slots}
 
     def say(self, rule: str, slot: str, **fields: str | None) -> str:

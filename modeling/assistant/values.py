@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from manyturn.assistant.values import yes_and_no
@@ -37,9 +37,11 @@ class Values:
         service: The service.
         roles: Its slots' roles.
         grammar: Makes up the values of open slots.
+        places: Names that an open slot for the start or the end of a journey may take.
     """
 
-    def __init__(self, service: Service, roles: Mapping[str, Role], grammar: Grammar) -> None:
+    def __init__(self, service: Service, roles: Mapping[str, Role], grammar: Grammar, places: Sequence[str]) -> None:
+        self.places = places
         self.service, self.roles, self.grammar, self.rng = service, roles, grammar, grammar.rng
 
     def row(self) -> dict[str, str]:
@@ -99,6 +101,8 @@ class Values:
         if cell:
             return re.sub(r"(?i)^the (?=\S+ \S)", "", cell) if self.grammar.chance(0.4) else cell
         is_a_city = role in _ENDS and re.search(r"(?i)city|town|station|airport", f"{slot.name} {slot.description}")
+        if role in _ENDS and self.places and not is_a_city and self.grammar.chance(0.7):
+            return self.rng.choice(self.places)
         rule = "any_city" if is_a_city else f"any_{_STAND_INS.get(role, role)}"
         if slot.examples and self.grammar.chance(0.4 if role in _WELL_STOCKED else 0.75):
             example = self.rng.choice(slot.examples)[:LONGEST_VALUE]

@@ -74,7 +74,7 @@ change_named:
   - (actually,|no,|sorry,|please|can you|) (change|switch|update|set|move) the {label} to {v}
   - (no,|sorry,|wait,|yes but|) the {label} (should be|is|is actually|needs to be|is wrong, it's) {v}
   - (change|switch) the {label} from {old} to {v}
-but: ["(actually|sorry|wait|oh|no|no|hang on|almost|not quite|yes but|one change|oh, I forgot)(,|,|.|)"]
+but: ["(actually|sorry|wait|oh|no|no|hang on|almost|not quite|yes but|one change|oh, I forgot)(,|,|.|)", "(no,|sorry,|) (that's wrong|that isn't right|you misheard|there's a mistake|not that)(.|,)"]
 
 agree:
   - (yes|yeah|yep|sure|ok|okay|yes please|please do|go ahead|absolutely|of course|go on then|why not|definitely)(.|!|)
