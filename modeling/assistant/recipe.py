@@ -16,7 +16,7 @@ class AssistantRecipe(TrackerRecipe):
     """The YAML file that describes your services and names their tables. `cambridge` is MultiWOZ's five domains."""
     train_file: str | None = None
     """Your own annotated dialogues, which are trained on beside the simulated ones."""
-    simulated_turns: PositiveInt = 4000
+    simulated_turns: PositiveInt = 3500
     """How many turns to simulate. Long ones, and those of a large service, count for more, so this bounds the time."""
     own_repeats: PositiveInt = 3
     """How many times each dialogue of `train_file` is trained on."""

@@ -103,7 +103,7 @@ def _labels(slot: Slot) -> list[str]:
     phrases = (
         [] if description.startswith(("whether", "if ", "how ")) else [description, _AFTER_HEAD.sub("", description)]
     )
-    named = [in_words(slot.name), *phrases]
+    named = [slot.label or in_words(slot.name), *phrases]
     return [label for label in named if 0 < len(label.split()) <= _LONGEST_LABEL]
 
 

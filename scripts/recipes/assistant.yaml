@@ -3,6 +3,7 @@ family: assistant
 init_from: tracker-base
 muon: true
 learning_rate: 0.0007
+base_share: 0.4
 warmup_steps: 0.1
 per_device_train_batch_size: 8
 # The simulator varies its own wording.

@@ -4,6 +4,7 @@ init_from: tracker-base
 schema: cambridge
 muon: true
 learning_rate: 0.0007
+base_share: 0.4
 warmup_steps: 0.1
 per_device_train_batch_size: 8
 # The simulator varies its own wording.
@@ -15,5 +16,4 @@ state_mistakes: 0.02
 save_steps: 0.5
 bf16: auto
 eight_bits: true
-goals: 200
 sentences: validation

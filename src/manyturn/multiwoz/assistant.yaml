@@ -34,7 +34,7 @@ hotel:
   table: hotel_db.json
   key: name
   slots:
-    name: {description: name of the hotel, ask: "Where would you like to stay?"}
+    name: {description: name of the hotel, phrase: "at {value}", ask: "Where would you like to stay?"}
     type: {description: type of lodging, values: [hotel, guesthouse], synonyms: {guesthouse: [guest house]}}
     area: *area
     pricerange: &pricerange
@@ -44,7 +44,7 @@ hotel:
         cheap: [inexpensive, cheaply priced]
         moderate: [moderately priced, mid-range]
         expensive: [upscale, high-end]
-    stars: {description: star rating, type: count, values: [0, 1, 2, 3, 4, 5]}
+    stars: {description: star rating, label: star rating, type: count, values: [0, 1, 2, 3, 4, 5]}
     parking: {description: whether it has free parking, values: [yes, no]}
     internet: {description: whether it has internet or wifi, values: [yes, no]}
     bookday: &day
@@ -74,7 +74,7 @@ restaurant:
   table: restaurant_db.json
   key: name
   slots:
-    name: {description: name of the restaurant, ask: "Where would you like to eat?"}
+    name: {description: name of the restaurant, phrase: "at {value}", ask: "Where would you like to eat?"}
     food: kind of food
     area: *area
     pricerange: *pricerange
@@ -101,8 +101,8 @@ taxi:
   slots:
     departure: {description: place where the taxi picks up, ask: "Where should the taxi pick you up?"}
     destination: {description: place where the taxi goes, ask: "Where are you going?"}
-    leaveat: {description: time at which the taxi picks up, type: time}
-    arriveby: {description: time by which the taxi must arrive, type: time}
+    leaveat: {description: time at which the taxi picks up, type: time, phrase: "leaving at {value}"}
+    arriveby: {description: time by which the taxi must arrive, type: time, phrase: "arriving by {value}"}
     type: colour and make of the car
     phone: phone number of the taxi
     ref: reference number
@@ -120,7 +120,7 @@ train:
   table: train_db.json
   key: trainid
   slots:
-    trainid: train ID
+    trainid: {description: train ID, phrase: "on {value}"}
     departure: {description: station that the train leaves from, ask: "Where are you leaving from?"}
     destination: {description: station that the train goes to, ask: "Where are you going?"}
     day: {<<: *day, description: day of the train journey, ask: "Which day are you travelling?"}
@@ -136,7 +136,8 @@ train:
       required: [departure, destination, day]
       optional: [leaveat, arriveby]
     book_train:
-      description: book train tickets
+      description: book a train
+      examples: [book train tickets, buy tickets]
       required: [departure, destination, day, trainid, bookpeople]
       transactional: true
       results: [ref]
