@@ -284,7 +284,7 @@ def test_a_row_that_has_left_the_table_is_not_booked():
     assert acts(chat.say("north", "book it", "Friday", "4"), "confirm")["shop"] == "Spokes"
     del rows[0]
     reply = chat.say("yes")
-    assert not reply["calls"] and "nothing with Spokes as the shop" in reply["response"]
+    assert not reply["calls"] and "nothing at Spokes" in reply["response"]
 
 
 def test_a_yes_to_a_simulation_runs_no_real_action():
@@ -342,7 +342,7 @@ def test_conversations_end_in_the_right_call(said, changes, restarts):
         ("north | how much is it at Gear Up?", "For Gear Up, the price is 18.50."),
         ("centre | another one", "no other match"),
         ("north | under £20", "nothing with north as the part of town and £20 or less as the price"),
-        ("book a cargo bike at Spokes", "nothing with"),
+        ("book a cargo bike at Spokes", "nothing at Spokes"),
         ("book Spokes for Friday | 4 | yes | cancel that", "cannot do that to an earlier request"),
         ("order a taxi | Mill Lane | 8", 'Is "8" am or pm?'),
         ("order a taxi | Mill Lane | 8 | in the evening", "at 20:00"),

@@ -21,13 +21,14 @@ _SURE = (
     rf"(?:{_IT} (?:(?:sounds?|looks?|seems?) )?|(?:sounds?|looks?|seems?|all) ){_VERY}(?:{_PRAISE})|"
     rf"{_VERY}(?:{_SURE_PRAISE})|(?:{_IT} )?(?:works?|suits)(?! out)|(?:do|confirm) (?:it|that|so)|go for it|"
     r"go (?:right )?ahead|go on|carry on|(?:please|i|we) do$|please do|i would$|(?:i |we )?(?:confirm|agree|approve)|"
-    r"confirmed|agreed|approved|thats about (?:it|right)|that was what|thats (?:it|the one)|(?:that|it) is$|"
-    r"you(?:ve)? got (?:it|that)|of course|"
+    r"confirmed|agreed|i sure do|thats the plan|approved|thats about (?:it|right)|that was what|thats (?:it|"
+    r"the one)|(?:that|it) is$|"
+    r"you(?:ve)? got (?:it|that|everything)|of course|"
     r"that(?: will|ll) do|(?:that|this) is (?:exactly |just )?what|thats (?:exactly |just )?what|"
-    r"(?:im|i am) (?:happy|fine|good|ok) with|sure thing|for sure|ye+s+|yeah+|yea|yeh|ya|yah|yep+|yup+|yse|aye|y|"
+    r"(?:im|i am) (?:happy|fine|good|ok) with|sure thing|for sure|ye+s+|yeah+|yea|yeh|ya|yah|yh|yep+|yup+|yse|aye|y|"
     r"sure|absolutely|definitely|certainly|exactly|indeed|proceed|affirmative|deal"
 )
-_MILD = rf"{_VERY}(?:{_PRAISE})|k|kk|okey|sweet"
+_MILD = rf"{_VERY}(?:{_PRAISE})(?: stuff)?|k|kk|okey|sweet"
 _POLITE = rf"{cues.THANKS}|please|pls|plz|oh|ah|well|and|then|lets|um+|er+"
 _HARMLESS = frozenset(
     plain(
@@ -36,14 +37,18 @@ _HARMLESS = frozenset(
         everything one very much really just quite absolutely totally exactly now asap away straight right ahead
         go going like love want wanted need needed said asked meant happy glad thing things details information
         sounds sound looks look seems work works suits enough mate man sir dear help helpful appreciate appreciated
-        kind kindly sorry about see there forward looking can't wait make finalise finalize complete submit continue
-        book booking reserve reservation order place put through send lock in set try request {_PRAISE}"""
+        kind kindly sorry about see there forward looking make finalise finalize complete submit continue
+        book booking reserve reservation order place put through send lock in set try request what info better
+        unfortunately sadly afraid hurry quick quickly soon possible plan excited brill stuff perfectly indeed {_PRAISE}"""
     ).split()
-) - {"wait", "cant"}
-_PLEASANTRY = re.compile(r"\b(?:(?:i )?cant wait|no (?:problem|worries|changes?)|why not)\b")
+)
+_PLEASANTRY = re.compile(
+    r"\b(?:(?:i )?cant wait|no (?:problem|worries|changes?)|why not|^got it|(?<=me )too|(?<=work )out)\b"
+)
 _REQUEST = re.compile(
     r"\b(?:correct (?:it|that|this|the|my|them)|(?:see|think) about|get back|(?:ill|will) (?:see|have|look|try)|"
-    r"(?:need|want|like|have) to (?:see|look|go|get|ask|confirm)|have a look|(?:two|one) more|make (?:it|"
+    r"(?:need|want|like|have) to (?:see|look|go|get|ask)|(?:need|have) to confirm|have a look|(?:two|one) more|"
+    r"make (?:it|"
     r"that) (?:one|a))\b|"
     r"\b(?:for|just) (?:me|one)$(?<!works for me)(?<!good for me)(?<!fine for me)(?<!work for me)(?<!great for me)"
 )

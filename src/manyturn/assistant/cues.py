@@ -11,11 +11,14 @@ THANKS = (
 )
 FAREWELL = (
     r"good ?bye|bye|see you|nothing(?: else| more)?|im (?:done|good|all set)|have a (?:good|nice|great|lovely) day|"
-    r"that(?:s| is| will be|ll be) (?:all|everything)(?: i need(?:ed)?)?(?: for (?:now|today))?"
+    r"that(?:s| is| was| will be|ll be| would be) (?:all|everything|it(?= for))(?: i (?:need|want)(?:ed)?)?"
+    r"(?: for (?:now|today))?|(?:i )?(?:dont|do not) need any(?:thing)? (?:else|more|further)"
 )
 _FILLER = rf"{THANKS}|please|oh|ah|well|and|then|sorry|wait|hmm+|um+|actually"
 _DENIAL = (
-    r"(?:thats |that is |its )?(?:not (?:right|correct|quite)|wrong|incorrect)|not (?:now|yet|really|at the moment)|"
+    r"(?:thats |that is |its )?(?:not (?:right|correct|quite)|wrong|incorrect)|not (?:really|at (?:the moment|"
+    r"this time))|"
+    r"not (?:right |just |for )?(?:now|yet)|maybe (?:later|another time)|i (?:do not|dont)$|"
     r"no+|nope|nah|n"
 )
 _GREETING = r"(?:hello|hi|hey|hiya)(?: there)?|good (?:morning|afternoon|evening)"
@@ -26,19 +29,28 @@ _NO_PREFERENCE = re.compile(
     r"any(?: \w+){0,3} (?:is fine|will do|works)|(?:^|in |at |try )any(?: \w+){0,3}$)\b"
 )
 _DROP = re.compile(
-    r"\b(?:never ?mind|nvm|forget (?:about )?(?:it|that|the (?:booking|order|whole))|(?:scrap|drop|leave) (?:it|that)$|"
+    r"\b(?:never ?mind|nvm|forget (?:about )?(?:it|that|the (?:booking|order|whole))|(?:scrap|drop|leave) (?:it|"
+    r"that)(?: for now| then| thanks)*$|"
     r"cancel|abort|^stop|start (?:over|again)|call it off|(?:dont|do not) (?:book|bother|order|go ahead|do (?:it|"
     r"that))|"
     r"(?:dont|do not|no longer) (?:want|need) (?:it|this|that|to book)|changed my mind$|^(?:no )?dont$)\b"
 )
 _UNDO = re.compile(r"\b(?:cancel|undo|change|amend|move|make (?:it|that)|instead|reschedule)\b")
+_REGRET = re.compile(
+    r"\b(?:cant|cannot|wont|not|dont|no longer|stop|end|close|remove|delete|update|moved|refund|wrong|different|off)\b"
+)
+_WELCOME = re.compile(
+    r"\b(?:(?:would|thatd|itd) be \w+|please|(?:i|we)(?:d|ll| will| would)? (?:do|am|are|have|need|like))\b"
+)
+_TAKING = re.compile(r"\b(?:(?:that|this) one|(?:take|have|like|love|want) (?:it|that|those|them)|(?:will|ll) do)\b")
 _CHANGE = re.compile(
     r"\b(?:change|switch|update|make (?:it|that)|instead|actually|should (?:be|have)|wrong|meant?|rather|not)\b"
 )
 _SWAP = re.compile(r"\b(?:(?:other|wrong) way (?:a?round|about)|swap (?:them|those)|vice versa|backwards|reversed?)\b")
 _ANOTHER = re.compile(
-    r"\b(?:another(?: one| option|$)|(?:any|the|some|what) others?|other (?:ones?|options?|choices?)|different one|"
-    r"(?:some|any)(?:thing|where|one|body) (?:else|different)|(?:what|who|where) else|next one|^next$|alternatives?|"
+    r"\b(?:another(?: one| option|$)|(?:any|the|some|what) others?|others|(?:other|more) (?:\w+ )?(?:ones?|options?|"
+    r"choices?)|(?:any|some) more$|different one|"
+    r"(?:some|any) ?(?:thing|where|one|body) (?:else|different)|(?:what|who|where) else|next one|^next$|alternatives?|"
     r"not that one)\b"
 )
 _HELP = re.compile(
@@ -55,7 +67,7 @@ _QUESTION = re.compile(
     r"\b(?:like|want|need) to know\b|\b(?:can|could|may) i (?:\w+ )?(?:get|have) (?:the|their|its)\b|\blet me know\b"
 )
 _SUGGESTION = re.compile(
-    r"\b(?:(?:how|what) about|instead|(?:can|could) (?:i|we|you) (?!(?:\w+ )?(?:tell|give|get the|have the|get its|"
+    r"\b(?:(?:how|what) about|instead|(?:can|could) (?:i|we|you|it) (?!(?:\w+ )?(?:tell|give|get the|have the|get its|"
     r"have its|let me)))"
 )
 _ABOUT_IT = re.compile(r"\b(?:is|are|does|do|has|have|will) (?:it|they|that|this|he|she)\b(?! possible)")
@@ -90,7 +102,7 @@ _COMPARISONS = {
     "cheapest|least expensive|lowest price": Comparison("money", False, False),
     "(?<!no )earlier(?! than)|sooner": Comparison("time", False, True),
     "(?<!at the )earliest": Comparison("time", False, False),
-    "(?<!no )(?<!you )later(?! than)": Comparison("time", True, True),
+    "(?<!no )(?<!you )(?<!be )(?<!maybe )(?<!it )later(?! than)": Comparison("time", True, True),
     "(?<!at the )latest": Comparison("time", True, False),
 }
 
@@ -113,6 +125,31 @@ def is_greeting(text: str) -> bool:
 def is_goodbye(text: str) -> bool:
     """Whether it ends the conversation and does nothing more."""
     return _is_only(text, FAREWELL, f"{_DENIAL}|{_FILLER}|ok|okay|yes|yeah|great|perfect|lovely|brilliant|alright")
+
+
+def is_finished(text: str) -> bool:
+    """Whether it has a farewell in it."""
+    return bool(re.search(rf"\b(?:{FAREWELL})\b", plain(text)))
+
+
+def has_thanks(text: str) -> bool:
+    """Whether it has thanks in it."""
+    return bool(re.search(rf"\b(?:{THANKS})\b", plain(text)))
+
+
+def welcomes(text: str) -> bool:
+    """Whether it takes up an offer without saying yes, as "that would be handy" does."""
+    return bool(_WELCOME.search(plain(text)))
+
+
+def takes_it(text: str) -> bool:
+    """Whether it chooses what is on offer."""
+    return bool(_TAKING.search(plain(text)))
+
+
+def regrets(text: str) -> bool:
+    """Whether it gives any sign of wanting something changed or called off."""
+    return undoes(text) or drops(text) or bool(_REGRET.search(plain(text)))
 
 
 def is_negative(text: str) -> bool:

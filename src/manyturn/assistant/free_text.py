@@ -18,10 +18,13 @@ _LEAD_IN = re.compile(
     r"(?:i|we)(?:['’]d| would)? (?:like|want|need)(?: it| to go)?|(?:call|name) (?:it|me|her|him)|called|named|"
     r"(?:put|book) (?:it|me|us)(?: down)?|(?:the )?name(?: is|['’]s| of|:)?|(?:send|deliver|bring|take|collect|"
     r"get)(?: (?:it|me|us|them))?|"
-    r"(?:pick|drop)(?: (?:it|me|us|them))? (?:up|off)|going|heading|under|use|in|at|for|to|from|as)(?:[,.! ]+|…))*"
+    r"(?:pick|drop)(?: (?:it|me|us|them))? (?:up|off)|going|heading|headed|departing|(?:how|what) about|off|flying|"
+    r"travell?ing|leaving|under|use|in|at|"
+    r"for|to|from|as)(?:[,.! ]+|…))*"
 )
 _SIGN_OFF = re.compile(
-    r"(?i)(?:[, ]+(?:please|pls|thanks|thank you|cheers|then|here|speaking|i think|instead|sorry|if possible))*[.!? ]*$"
+    r"(?i)(?:[, ]+(?:please|pls|thanks|thank you|cheers|then|here|speaking|for (?:me|us)|i think|instead|sorry|"
+    r"if possible))*[.!? ]*$"
 )
 _IS = re.compile(r"(?i)(?:['’]s| is| are| was| (?:should|will|would|needs to) (?:be|read)|:| to) (?=\S)")
 _CLAUSE_END = re.compile(
@@ -29,7 +32,15 @@ _CLAUSE_END = re.compile(
     r"my|the|it))\b|"
     r", (?!(?-i:[A-Z][a-z]|[A-Z]+\d|\d))| - "
 )
+_NO_VERB = r"(?!(?:be|go|get|leave|depart|arrive|travel|head|start|come|take|pick|drop|have|book|make|do)\b)"
+_GOING = re.compile(
+    r"(?i)(?:\w+[,.] )*(?:i|we|it|you|can|could|please|the (?:taxi|cab|car|driver))\b(?-i:[a-z'’ ]*?) "
+    rf"(?:from|to|at|for) {_NO_VERB}"
+)
+_QUOTED = re.compile(r"""(?:^|\s)["“]([^"“”]+)["”]\W*(?:please|thanks)?\W*$""")
+_DICTATION = re.compile(r"(?i)(?:please |just |can you )*(?:write|say|it should say):? (?=\w)")
 _CAPITALISED = r"(?:(?:Mr|Mrs|Ms|Dr)\.? )?[A-Z][\w'’-]*(?: (?:van |von |de |[A-Z]\. )*(?!I\b)[A-Z][\w'’-]*)*"
+_RELATIVE = re.compile(rf"(?:[Mm]y|[Oo]ur|[Mm]e)\b[a-z ]*,? ({_CAPITALISED})")
 _OWN_NAME = re.compile(
     rf"(?i:\b(?:i['’]?m|i am|this is|it['’]?s|under(?: the name(?: of)?)?|name(?: of)?|for)) ({_CAPITALISED})|"
     rf"(?:^|[,.] )({_CAPITALISED})(?= here\b| speaking\b)|(?i:\bunder (?:the name (?:of )?)?)([a-z]+(?: [a-z]+)?)$"
@@ -82,14 +93,19 @@ def answer(spotter: Spotter, asked: str, text: str, others: Sequence[Span]) -> S
         others: The values that were spotted in it for other slots. They may be part of it, as in "Friday Street".
     """
     shape = spotter.traits[asked].shape
+    if quoted := _QUOTED.search(text):
+        return Span(*quoted.span(1), asked)
     if shape == "prose":
-        return Span(0, len(text.rstrip(". ")), asked)
+        lead_in = _DICTATION.match(text)
+        return Span(lead_in.end() if lead_in else 0, len(text.rstrip(". ")), asked)
     start, end = 0, len(text)
     for stated in _IS.finditer(text):  # "the number is 12"
         if _names(spotter, asked, text[: stated.start()], loosely=True):
             start = stated.end()
             break
     start, end = _trimmed(text, start, end)
+    if shape == "place" and (going := _GOING.match(text)):
+        start = max(start, going.end())
     if clause_end := _CLAUSE_END.search(text, start, end):
         end = clause_end.start()
     for other in sorted(others, reverse=True):
@@ -98,6 +114,11 @@ def answer(spotter: Spotter, asked: str, text: str, others: Sequence[Span]) -> S
         if start <= other.start < end and (lead or (is_typed and other.end >= end)):
             end = start + lead.start() if lead else other.start
     start, end = _trimmed(text, start, end)
+    own = _RELATIVE.fullmatch(text[start:end])
+    if own and shape in ("person", "name"):
+        start += own.start(1)  # "my son Tom"
+    if shape != "place" and (article := re.compile(r"an? (?=\w)").match(text, start, end)):
+        start = article.end()
     words = text[start:end]
     is_covered = any(other.start <= start and end <= other.end for other in others)
     is_a_sentence = _SENTENCE.search(plain(words)) and not words.istitle()
@@ -121,7 +142,8 @@ def unasked(spotter: Spotter, text: str, slots: Sequence[str], others: Sequence[
     for span in (*_stated(spotter, text, free), *_own_name(spotter, text, free), *_places(spotter, text, free)):
         inside = [other for other in others if other.overlaps(span)]
         typed = [other.start for other in inside if spotter.service.slots[other.slot].type != "text"]
-        start, end = _trimmed(text, span.start, min([span.end, *typed]))
+        is_prose = spotter.traits[span.slot].shape == "prose"
+        start, end = span[:2] if is_prose else _trimmed(text, span.start, min([span.end, *typed]))
         words = text[start:end]
         is_new = not any(other.slot == span.slot or other.overlaps(span) for other in found)
         is_taken = any(other.slot == span.slot or (other.start <= start and end <= other.end) for other in inside)
@@ -189,10 +211,9 @@ def _stated(spotter: Spotter, text: str, free: list[str]) -> Iterator[Span]:
             start += mended.end()
         is_a_value = stated[0] != " to " or cues.corrects(before)
         is_a_remark = re.match(r"(?i)(?:wrong|incorrect|not|right|correct|fine|ok|good|misspel|spel)", text[start:])
-        if len(slots) == 1 and is_a_value and not is_a_remark and not cues.is_question(before):
-            start = _trimmed(text, start, len(text))[0]
-            end = None if spotter.traits[slots[0]].shape == "prose" else _CLAUSE_END.search(text, start)
-            yield Span(start, end.start() if end else len(text), slots[0])
+        is_stating = len(slots) == 1 and is_a_value and not is_a_remark and not cues.is_question(before)
+        if is_stating and (found := answer(spotter, slots[0], text[start:], [])):
+            yield Span(start + found.start, start + found.end, slots[0])
 
 
 def _own_name(spotter: Spotter, text: str, free: list[str]) -> Iterator[Span]:
@@ -203,15 +224,41 @@ def _own_name(spotter: Spotter, text: str, free: list[str]) -> Iterator[Span]:
             yield Span(*found.span(group), takers[0])
 
 
+def _is_ordinary(spotter: Spotter, word: str) -> bool:
+    """Whether a `word` before "to" may be something other than a place."""
+    verbs = (
+        "fly",
+        "get",
+        "head",
+        "travel",
+        "drive",
+        "ride",
+        "wanna",
+        "back",
+        "over",
+        "off",
+        "change",
+        "switch",
+        "move",
+    )
+    return spotter.names.is_known(word) or word in verbs or word.endswith("ing") or not bare(f"{word} ")
+
+
 def _places(spotter: Spotter, text: str, free: list[str]) -> Iterator[Span]:
     places = {spotter.traits[name].end: name for name in free if spotter.traits[name].shape == "place"}
-    follows_a_start = False
-    for found in _PLACE.finditer(text) if len(places) > 1 else ():
+    if not places.keys() >= {"from", "to"}:
+        return
+    start_ends = -1  # where the place that the journey starts from ends
+    opening = re.match(r"(?i)((?:[a-z]+ ){1,3})to ", text)  # "Leeds to York"
+    if opening and not any(_is_ordinary(spotter, word) for word in plain(opening[1]).split()):
+        start_ends = opening.end(1)
+        yield Span(0, start_ends - 1, places["from"])
+    for found in _PLACE.finditer(text):
         end = "from" if re.search("(?i)from|up", found[1]) else "to"
         words = found[2].partition(". ")[0].rstrip()
         # "To" may as well lead to a verb.
-        is_a_place = end == "from" or follows_a_start or re.match(r"(?:the|my|our) |[A-Z\d]", words)
-        follows_a_start = end == "from"
+        is_a_place = end == "from" or found.start() == start_ends or re.match(r"(?:the|my|our) |[A-Z\d]", words)
         is_a_change = CHANGE_TO.search(plain(text[: found.end(1)]))
-        if is_a_place and not is_a_change and end in places and plain(words) not in SMALL_WORDS | {"here"}:
+        start_ends = found.start(2) + len(words) + 1 if end == "from" else -1
+        if is_a_place and not is_a_change and plain(words) not in SMALL_WORDS | {"here"}:
             yield Span(found.start(2), found.start(2) + len(words), places[end])

@@ -3,19 +3,20 @@
 import functools
 import re
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
+from datetime import datetime
 
 from rapidfuzz import fuzz
 
 from manyturn.assistant import consent, cues, free_text
+from manyturn.assistant.amending import Amendments
 from manyturn.assistant.memory import NO_PREFERENCE, Memory, Tracked
 from manyturn.assistant.rows import key_slot
 from manyturn.assistant.scanning import NUMBER, with_days_respelt
 from manyturn.assistant.spotting import Expected, Spotter
 from manyturn.assistant.traits import is_free, is_open
-from manyturn.assistant.values import canonical, canonical_text, half_of_day, halves_of_day, yes_and_no
+from manyturn.assistant.values import canonical, half_of_day, halves_of_day, yes_and_no
 from manyturn.assistant.words import find_said, is_said, names_in_part, plain, stem, stems
-from manyturn.nlu.values import SlotSpan, canonical_value, resolve_slots, whole_number
+from manyturn.nlu.values import canonical_value, whole_number
 from manyturn.schema import Database
 from manyturn.schema.database import Record
 from manyturn.spans import Span
@@ -23,11 +24,11 @@ from manyturn.states import DONTCARE
 
 _NUMBER_OR_NAME = re.compile(r"\d|\b[A-Z][a-z]")
 _LENGTHS = stems("night day week hour minute")
-_STAY = re.compile(rf"\b({NUMBER.pattern.removeprefix('(?i)')}|a) (night|week)s?\b", re.IGNORECASE)
 _RECURRING_DAY = re.compile(
-    r"(?i)(?:on |the )*(?:(?!to)[a-z]+day|mon|tues?|wed|thurs?|fri|sat|sun|\d\d?(?:st|nd|rd|th)?)"
+    r"(?i)(?:on |the |following |next )*(?P<day>(?!to)[a-z]+day|mon|tues?|wed|thurs?|fri|sat|sun|\d\d?(?:st|nd|rd|th)?)"
 )
 _PARTS_OF_DAY = {"afternoon": "12:00", "evening": "17:00", "tonight": "17:00"}  # when each starts
+_MOST_CHOICES = 200
 _ALIKE = 80  # per cent
 _LONGEST_NAME, _LONGEST_MISREADING = 5, 3  # words
 
@@ -89,7 +90,9 @@ class Grounding:
         is_checked = slot.type != "text" or self.service.known_values(self.asked)
         has_another = any(span.slot != self.asked and self._words(span) != words for span in self.spans)
         is_other_end = any(span.slot != self.asked and self.traits[span.slot].end for span in self.spans)
-        is_alone = not cues.is_no(self.text) and not is_other_end and (slot.type == "text" or not has_another)
+        is_a_length = self.traits[self.asked].end == "to" and slot.type != "text" and stems(words) & _LENGTHS
+        is_doubtful = is_a_length or is_other_end or (has_another and slot.type != "text")
+        is_alone = not is_doubtful and not cues.is_no(self.text)
         return {self.asked: words} if is_checked and is_alone and self.value(self.asked, words) else {}
 
     @functools.cached_property
@@ -110,12 +113,15 @@ class Grounding:
             is_aside = not own and bool(is_asking or is_wish or is_about_another or cues.drops(text))
         if is_aside or (cues.has_no_preference(text) and self.traits[asked].shape != "prose"):
             return None
-        others = [span for span in self.spans if span.slot != asked]
+        others = [span for span in self.spans if span.slot != asked and span.slot in self._relevant]
+        if landmarks := [span for span in own if self.spotter.is_landmark(self._words(span))]:
+            return landmarks[-1]
         found = free_text.answer(self.spotter, asked, text, others)
         for inner in (*own, *self._tracked_spans(asked)) if self.traits[asked].shape != "prose" else ():
             left_over = self._words(found).replace(self._words(inner), "") if found else ""
             # What is left over belongs to it if it has a number or a name, as "Flat 2" has and "send it to" has not.
-            is_wordy = len(left_over.split()) > 2 and not _NUMBER_OR_NAME.search(left_over[1:])
+            is_a_lead_in = found and found.end == inner.end and _NUMBER_OR_NAME.match(self._words(inner))
+            is_wordy = (is_a_lead_in or len(left_over.split()) > 2) and not _NUMBER_OR_NAME.search(left_over)
             if (found is None or not found.overlaps(inner) or is_wordy) and not any(map(inner.overlaps, others)):
                 return inner
         return found
@@ -127,13 +133,21 @@ class Grounding:
             return self.bare_answer
         proposed = {slot: words for slot, words in self._proposed.items() if self._is_borne_out(slot, words)}
         spotted = self._spotted(proposed) or self._respelling()
+        if self.asked not in spotted and (whole := self._named_in_part()):
+            proposed = {slot: words for slot, words in proposed.items() if not is_said(words, whole)}
+            spotted[str(self.asked)] = whole
         for slot, words in spotted.items():
             proposed = {
                 other: rest
                 for other, own in proposed.items()
                 if other != slot and not self._is_within(own, words) and (rest := self._cut_at(other, own, slot, words))
             }
-        stated = self._with_stay_resolved(self._without_misreadings(proposed, spotted) | spotted)
+        stated = self._without_misreadings(proposed, spotted) | spotted
+        if not self.free_answer:
+            amendments = Amendments(self.spotter, self.text, self.topic.values, self.value, self.now)
+            if changes := amendments.changes(self.asked):  # their numbers are no values themselves
+                stated = {slot: words for slot, words in stated.items() if not NUMBER.fullmatch(words)}
+            stated |= amendments.range_ends(stated, self.asked) | changes
         unknown = {} if self.free_answer else free_text.unknown_kinds(self.spotter, self.text, self.spans)
         stated = self._part_of_day() | unknown | stated | self._answers()
         return self._unknown_row(stated) | {slot: self._referred_to(slot, words) for slot, words in stated.items()}
@@ -155,25 +169,32 @@ class Grounding:
 
     def value(self, name: str, words: str) -> str | None:
         """The canonical value of `words`, or None if the slot cannot take them or they could mean two."""
-        if words == NO_PREFERENCE:
-            return words
+        if words in (NO_PREFERENCE, ""):
+            return words or None
         slot, traits, stay = self.service.slots[name], self.traits[name], self.spotter.stay
         if not free_text.fits(traits.shape, words):
             return None
         if traits.counted is not None and (stems(words) & _LENGTHS) - traits.cues:
             return None  # "two nights" is no number of guests
-        first, last = self.topic.values.get(stay[0], "") if stay else "", self.exact_value(name, words)
-        is_too_early = stay and name == stay[1] and last and first[:4].isdigit() and last < first
-        if is_too_early and _RECURRING_DAY.fullmatch(words):  # the next one after arriving
-            return canonical(self.database, self.service, name, words, datetime.fromisoformat(first))
         times = halves_of_day(slot, words, self.now, half_of_day(self.text))
-        possible = list(filter(None, (self.exact_value(name, one) for one in times))) if times else [last]
+        possible = list(filter(None, (self.exact_value(name, one) for one in times or [words])))
+        if len(possible) > 1 and slot.column and not slot.bound and self.service.table:
+            listed = [time for time in possible if self.database.count(self.service.name, {name: time})]
+            possible = listed or possible
+        held, hours = self.topic.values.get(name, ""), self.spotter.hours
+        if len(possible) > 1 and hours and name == hours[1]:  # an end follows its start
+            possible = [time for time in possible if time > self.topic.values.get(hours[0], "24")][:1]
+        elif len(possible) > 1 and held[:2].isdigit():  # "make it 8" stays near 19:30
+            possible = [min(possible, key=lambda time: abs(int(time[:2]) - int(held[:2])))]
+        first = self.topic.values.get(stay[0], "") if stay and name == stay[1] else ""
+        if first[:4].isdigit() and possible and possible[0] < first and (day := _RECURRING_DAY.fullmatch(words)):
+            return canonical(self.database, self.service, name, day["day"], datetime.fromisoformat(first))
         return possible[0] if len(possible) == 1 else None
 
     def exact_value(self, name: str, words: str) -> str | None:
         """The canonical value of words that need no guessing, such as a table's cell."""
         value = canonical(self.database, self.service, name, words, self.now)
-        if value is None and name != self.service.key and words.endswith("s"):  # "e-bikes"
+        if value is None and words.endswith("s"):  # "e-bikes"
             return canonical(self.database, self.service, name, words[:-1], self.now)
         return value
 
@@ -190,8 +211,11 @@ class Grounding:
 
     @functools.cached_property
     def _relevant(self) -> tuple[str, ...]:
-        intent = self.named_intent or self.topic.intent or self.tracked["intents"].get(self.service.name)
-        return self.service.intents[intent].arguments if intent in self.service.intents else self.service.state_slots
+        named = self.named_intent
+        is_mending = self.topic.intent and self.names.undoes(named)  # "change the name" may be about the task in hand
+        intents = [named, self.topic.intent] if is_mending else [named or self.topic.intent]
+        known = [self.service.intents[name] for name in intents if name]
+        return tuple(dict.fromkeys(slot for one in known for slot in one.arguments)) or self.service.state_slots
 
     def _words(self, span: Span) -> str:
         return self.text[span.start : span.end]
@@ -211,6 +235,8 @@ class Grounding:
         marked = free_text.unasked(self.spotter, self.text, free, spans)
         if answer and not any(span.slot != answer.slot and self.traits[span.slot].end for span in marked):
             marked = [answer, *(span for span in marked if span.slot != answer.slot and not span.overlaps(answer))]
+        landmarks = [span for span in spans if self.spotter.is_landmark(self._words(span))]
+        marked = [span for span in marked if span in landmarks or not any(map(span.overlaps, landmarks))]
         taken = [span for span in spans if not any(map(span.overlaps, marked))]
         longer = [
             words
@@ -228,6 +254,15 @@ class Grounding:
             if self.key and is_said(offer[self.key], self.text) and self.service.table is None:
                 spotted[self.key] = offer[self.key]
         return spotted
+
+    def _named_in_part(self) -> str | None:
+        """The only one of a few choices that the answer has some words of, as "Shah" is of "Dr Shah"."""
+        slot = self.service.slots.get(self.asked or "")
+        choices = self.service.known_values(slot.name) if slot and slot.type == "text" and not yes_and_no(slot) else ()
+        if len(choices) > _MOST_CHOICES or cues.is_negative(self.text) or cues.is_question(self.text):
+            return None
+        named = [value for value in choices if stems(value) & stems(self.text) and names_in_part(value, self.text)]
+        return named[0] if len(named) == 1 else None
 
     def _respelling(self) -> Record:
         """The open slot whose value the whole message is a slightly different one of, as in "no, Ann Oakley"."""
@@ -250,6 +285,7 @@ class Grounding:
             for slot, words in proposed.items()
             if not self.value(slot, words)
             and words not in used
+            and not cues.comparison(words)
             and not is_free(self.service.slots[slot])
             and (slot in (self.asked, self.key) or not (self.asked and used) or self._is_named(slot))
         }
@@ -264,7 +300,9 @@ class Grounding:
         answers = yes_and_no(self.service.slots[self.asked]) if self.asked else None
         if answers and not is_asking and not cues.has_no_preference(self.text):
             opening = re.split(r"[.,;!]", self.text)[0]
-            if consent.starts_with_yes(self.text) and not cues.is_negative(opening):
+            if (
+                consent.starts_with_yes(self.text) or (cues.welcomes(opening) and not self.spans)
+            ) and not cues.is_negative(opening):
                 found[str(self.asked)] = answers[0]
             elif cues.is_negative(opening) and not self.spans:
                 found[str(self.asked)] = answers[1]
@@ -300,30 +338,6 @@ class Grounding:
                 return chosen.get(key, words)
         return words
 
-    def _with_stay_resolved(self, stated: Record) -> Record:
-        """The two ends of "3 to 5 April" share their month, and "for 3 nights" gives the second."""
-        stay = self.spotter.stay
-        if stay is None:
-            return stated
-        first = self.value(stay[0], stated[stay[0]]) if stay[0] in stated else self.topic.values.get(stay[0])
-        length = _STAY.search(self.text)
-        is_wanted = stay[1] not in self.topic.values or self.asked in (None, stay[1])
-        has_an_end = any(span.slot == stay[1] for span in self.spans)
-        if length and is_wanted and not has_an_end and first and first[:4].isdigit():
-            days = (whole_number(length[1]) or 1) * (7 if length[2].lower() == "week" else 1)
-            if days < 1000 and not re.search(r"(?i)\bin $", self.text[: length.start()]):
-                return stated | {stay[1]: (date.fromisoformat(first) + timedelta(days)).isoformat()}
-        places = {span.slot: span.start for span in self.spans}
-        starts = [places.get(slot, self.text.find(stated[slot])) for slot in stay if slot in stated]
-        if len(starts) < 2 or not 0 <= starts[0] < starts[1]:
-            return stated
-        spans = [
-            SlotSpan(slot, kind, start, start + len(stated[slot]))
-            for slot, kind, start in zip(stay, ("date", "end_date"), starts)
-        ]
-        ends = zip(stay, map(canonical_text, resolve_slots(self.text, spans, self.now)))
-        return stated | {slot: day for slot, day in ends if day}
-
     @functools.cached_property
     def _proposed(self) -> Record:
         """The tracker's values that are new, or that it heard again."""
@@ -346,7 +360,12 @@ class Grounding:
             return cues.has_no_preference(self.text) and (self.asked in (None, name) or self._is_named(name))
         if yes_and_no(slot):
             return name == self.asked or self._is_named(name)
+        if words.lower() in ("a", "an"):  # the spotter knows whether its noun follows
+            return False
         if is_said(words, self.text):
+            is_stray = self.asked not in (None, name) and not self._is_named(name) and not _NUMBER_OR_NAME.search(words)
+            if is_stray and is_open(self.service, name) and self.traits[name].shape != "place":
+                return False  # the odd words around an answer are no name or note
             if slot.type != "text" and name in self.topic.values and not self._is_readable(name, words):
                 return False
             return not cues.negates_next(self.text[: max(self.text.lower().rfind(words.lower()), 0)])

@@ -8,9 +8,9 @@ from datetime import datetime
 
 from manyturn.assistant import consent, cues
 from manyturn.assistant.grounding import Grounding
+from manyturn.assistant.intending import implied_intent
 from manyturn.assistant.memory import Memory, Prompt, Tracked, Turn
 from manyturn.assistant.naming import asks_price
-from manyturn.assistant.rows import slots_taken, transactions
 from manyturn.assistant.spotting import Spotter
 from manyturn.assistant.updating import Updater
 from manyturn.assistant.words import plain, stems
@@ -233,6 +233,8 @@ class Hearing:
             return replace(self.updater.pick(position, self.stated, self.named), questions=self.questions)
         may_want_another = self.prompt.kind in ("offer", "offer_intent") and not cues.is_question(text)
         wants_another = cues.wants_another(text) or (may_want_another and "request_alts" in self.acts)
+        if cues.is_finished(text):  # "I don't need anything else"
+            return None
         is_comparing = cues.comparison(text) and not self.grounding.free_answer and asked is None
         if (wants_another or is_comparing) and not self.changes and (topic.offers or self.key in topic.values):
             return replace(self.updater.another(None), comparison=cues.comparison(text))
@@ -258,9 +260,9 @@ class Hearing:
     def _news(self) -> Turn:
         text, topic, stated = self.text, self.topic, self.stated
         questions = [slot for slot in self.questions if slot not in stated]
-        intent = self.named or self._unnamed_intent(questions)
-        is_agreeing = "select" in self.acts or consent.starts_with_yes(text)
-        accepts = is_agreeing and not cues.is_question(text) and not plain(text).startswith("no")
+        intent = self.named or implied_intent(self.grounding, self.acts, bool(questions))
+        is_agreeing = bool(self.acts & {"select", "affirm"}) or cues.takes_it(text) or consent.starts_with_yes(text)
+        accepts = is_agreeing and not cues.is_question(text) and not cues.is_negative(text)
         if accepts and self.prompt.kind == "offer_intent":
             intent = intent or self.prompt.about
         accepts = accepts and self.prompt.kind == "offer"
@@ -285,7 +287,7 @@ class Hearing:
             return None if is_own_verb or is_meant or self.changes else self._drop()
         if named not in (None, topic.intent) and not cues.drops(text):
             return None
-        if self.names.undoes(named) or self.names.undoes(self._unnamed_intent([])):
+        if self.names.undoes(named) or self.names.undoes(implied_intent(self.grounding, self.acts, False)):
             return None
         is_done = topic.finished is not None and cues.undoes(text)
         if topic.intent is None and (is_done or "cancel" in plain(text)):
@@ -307,12 +309,13 @@ class Hearing:
             return Turn("news", questions)
         if answer := self.grounding.last_resort():
             return self.updater.take(answer, None)
-        if kind in ("offer", "offer_intent") and plain(text).startswith("no"):
+        if kind in ("offer", "offer_intent") and cues.is_negative(text) and not cues.is_finished(text):
             return self._no()
         if (kind == "ask_change" and "again" in plain(text)) or (self.prompt.is_foreign and consent.is_yes(text)):
             return Turn()
-        if self.acts & {"goodbye", "thank_you"} and not self.updater.is_transacting():
-            return Turn("goodbye" if "goodbye" in self.acts else "thanks")
+        is_leaving = "goodbye" in self.acts or cues.is_finished(text)
+        if (is_leaving or "thank_you" in self.acts or cues.has_thanks(text)) and not self.updater.is_transacting():
+            return Turn("goodbye" if is_leaving else "thanks")
         return Turn("unknown")
 
     def _slots_called_wrong(self) -> list[str]:
@@ -327,55 +330,3 @@ class Hearing:
     def _drop(self) -> Turn:
         self.memory.close_topic(self.topic.finished)
         return Turn("dropped")
-
-    def _unnamed_intent(self, questions: list[str]) -> str | None:
-        """The intent that a message asks for without its verb: by the tracker, if that is new, or by its nouns."""
-        name, stated, text = self.service.name, self.stated, self.text
-        intent = self.tracked["intents"].get(name)
-        before = self.memory.tracked["intents"].get(name) if self.memory.tracked else None
-        if intent not in self.service.intents or (intent == before and "inform_intent" not in self.acts):
-            intent = None
-        is_on_topic = bool(stated or stems(text) & self.names.topical)
-        is_aside = cues.is_question(text) or self.prompt.kind == "ask"
-        if (questions and not stated) or (is_aside and not is_on_topic) or self.grounding.free_answer:
-            return None
-        if self.updater.is_transacting():
-            # Giving the task in hand what it takes does not start another.
-            if stated.keys() <= set(self.service.intents[str(self.topic.intent)].arguments):
-                return intent if not stated and "inform_intent" in self.acts else None
-            return intent
-        if self.topic.intent is not None:
-            return intent
-        hinted = self.names.intent_hinted(text) or self._best_fit()
-        if self.names.undoes(hinted) and hinted != intent:  # "my booking" does not say what to do with it
-            hinted = None
-        is_better = hinted and (intent is None or not self._searches_and_books(hinted, intent))
-        return hinted if is_better else intent or self._only_task()
-
-    def _best_fit(self) -> str | None:
-        """The only intent whose words and slots the message has the most of."""
-        said, intents = stems(self.text), self.service.intents
-        hits = {
-            name: len(said & self.names.nouns(name).union(*map(self.names.of_slot, intent.arguments)))
-            + 2 * len(self.stated.keys() & set(intent.arguments))
-            for name, intent in intents.items()
-            if intent.transactional and not slots_taken(self.service, transactional=False)
-        }
-        best = [name for name, count in hits.items() if count and count == max(hits.values())]
-        return best[0] if len(best) == 1 else None
-
-    def _searches_and_books(self, *intents: str) -> bool:
-        """Whether one is a search and the other is not. A tracker tells those apart better than nouns do."""
-        return len({self.service.intents[name].transactional for name in intents}) > 1
-
-    def _only_task(self) -> str | None:
-        """The intent that naming the service asks for, as "a taxi, please" does."""
-        if (
-            self.stated
-            or not self.names.topical_words(self.text)
-            or (self.topic.finished and not cues.wishes(self.text))
-        ):
-            return None
-        tasks = [name for name in self.service.intents if not self.names.undoes(name)]
-        searches = [name for name in tasks if name not in transactions(self.service)]
-        return (searches or tasks)[0] if len(searches or tasks) == 1 else None

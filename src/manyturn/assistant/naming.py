@@ -3,7 +3,7 @@
 import re
 
 from manyturn.assistant import cues
-from manyturn.assistant.words import SMALL_WORDS, plain, stem, stems
+from manyturn.assistant.words import SMALL_WORDS, is_slip, plain, stem, stems
 from manyturn.schema import Service, Slot
 from manyturn.schema.service import in_words
 
@@ -14,7 +14,7 @@ _SAME_VERBS = (
     {"find", "search", "looking", "recommend", "suggest"},
     {"buy", "purchase"},
     {"hire", "rent"},
-    {"reschedule", "rearrange", "postpone", "move", "change", "amend", "modify"},
+    {"reschedule", "rearrange", "postpone", "move", "change", "amend", "modify", "update"},
     {"block", "freeze"},
     {"track", "trace"},
     {"enrol", "enroll", "register", "join", "sign"},
@@ -22,6 +22,7 @@ _SAME_VERBS = (
 _VAGUE_VERBS = frozenset({"get", "make", "do", "take", "have", "see", "a", "an", "the", "to", ""})
 _VAGUE_NOUNS = stems("free first must may most part name after at place")
 _BEFORE_A_NOUN = frozenset({"my", "our", "the", "your", "their", "that", "this"})  # as in "my order"
+_WANTED_THING = re.compile(r"\b(?:make|place|like|want|need|get) (?:an?|another) (?:new )?(\w+)")
 _AS_A_PLACE = re.compile(r"(?<!back )\b(?:to|from|at|near|by) (?:the|my|our|that) \w+")  # as in "a taxi to the hotel"
 
 
@@ -32,13 +33,15 @@ class Names:
         service: The service.
 
     Attributes:
-        topical: The stems of its name and description, and of its intents' names.
+        general: The stems of its name and description.
+        topical: Those, and the stems of its intents' names.
         vocabulary: The stems of every name and description in it.
     """
 
     def __init__(self, service: Service) -> None:
         self.service = service
-        self.topical = stems(" ".join([in_words(service.name), service.description, *map(in_words, service.intents)]))
+        self.general = stems(f"{in_words(service.name)} {service.description}")
+        self.topical = self.general | stems(" ".join(map(in_words, service.intents)))
         self._of_intents = {
             name: stems(" ".join([in_words(name), intent.description, *intent.examples]))
             for name, intent in service.intents.items()
@@ -74,7 +77,9 @@ class Names:
         # "The departure time" does not speak of the departure.
         named = [name for name, own in found.items() if not any(own < other for other in found.values())]
         prices = [name for name, slot in slots.items() if is_price(slot)] if asks_price(text) else []
-        return list(dict.fromkeys([*named, *prices]))
+        named = [name for name in named if not (prices and slots[name].type == "count")]  # "How much are tickets?"
+        lengths = [name for name, slot in slots.items() if slot.type == "time_period" and "how long" in plain(text)]
+        return list(dict.fromkeys([*named, *lengths, *prices]))
 
     def intent(self, text: str) -> str | None:
         """The only intent that has `text` as an example or whose verb `text` has. Other words settle a tie."""
@@ -86,16 +91,17 @@ class Names:
             if (index == 0 or words[index - 1] not in _BEFORE_A_NOUN)
             and not cues.negates_next(" ".join(words[:index][-4:]))
         }
+        wanted = "".join(_WANTED_THING.findall(said)[:1])  # "make a reservation"
+        verbs |= {verb for name in intents for verb in self.verbs(name) if _is_meant(verb, verbs, wanted)}
         named = [name for name in intents if any(plain(example) in said for example in intents[name].examples)]
         by_verb = [name for name in intents if self.verbs(name) & verbs]
         undoing = [name for name in by_verb if self.undoes(name)]  # "cancel order 12" is no order
         return self._best(undoing or named or by_verb, text)
 
-    def intent_hinted(self, text: str) -> str | None:
-        """The only intent that `text` has words of that no other intent has, such as "complaint"."""
-        said, own = stems(text), self._of_intents
-        hinted = [name for name in own if said & own[name].difference(*(own[one] for one in own if one != name))]
-        return hinted[0] if len(hinted) == 1 and len(own) > 1 else None
+    def hints(self, intent: str, rivals: list[str], text: str) -> int:
+        """How many words `text` has, such as "complaint", that are the `intent`'s and none of its `rivals`'."""
+        others = (self._of_intents[name] for name in rivals if name != intent)
+        return len(stems(text) & self._of_intents[intent].difference(self.general, *others))
 
     def verbs(self, intent: str) -> set[str]:
         """The words that start an `intent`'s name and its description, with their synonyms."""
@@ -112,7 +118,7 @@ class Names:
         if intent is None:
             return False
         about = f"{in_words(intent)} {self.service.intents[intent].description}"
-        return cues.undoes(about) and not {"mon", "fund"} & stems(about)  # moving money undoes nothing
+        return cues.undoes(about) and not stems("money funds") & stems(about)  # moving money undoes nothing
 
     def is_known(self, word: str) -> bool:
         """Whether a lower-case `word` is a small one, or one that the schema uses."""
@@ -122,6 +128,13 @@ class Names:
         shared = {name: len(self._of_intents[name] & stems(text)) for name in intents}
         best = [name for name in intents if shared[name] == max(shared.values())]
         return best[0] if len(best) == 1 else None
+
+
+def _is_meant(verb: str, said: set[str], noun: str) -> bool:
+    """Whether one of the words that were `said` is a slip for a `verb`, or whether a `noun` is made from it."""
+    nouns = (f"{verb.removesuffix('e')}{ending}" for ending in ("ing", "ation", "ment", "t"))
+    is_its_noun = bool(noun) and (stem(noun) == stem(verb) or any(is_slip(noun, one) for one in nouns))
+    return is_its_noun or any(is_slip(word, verb) and not word.startswith(verb) for word in said)
 
 
 def asks_price(text: str) -> bool:

@@ -46,7 +46,7 @@ _POSTCODE = r"[a-z]{1,2}\d[a-z\d]? ?\d[a-z]{2}"
 _SHAPES: dict[Shape, re.Pattern[str]] = {
     "email": re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"),
     "phone": re.compile(r"(?<![\w-])(?!\d{4}-\d\d-\d\d\b)\+?\(?\d(?:[ ().-]{0,2}\d){6,14}(?![\w:])"),
-    "postcode": re.compile(rf"(?i)\b(?:{_POSTCODE}|\d{{5}}(?:-\d{{4}})?)\b"),
+    "postcode": re.compile(rf"(?i)(?<![\w/#-])(?:{_POSTCODE}|\d{{5}}(?:-\d{{4}})?)\b"),
     "place": re.compile(
         rf"(?i)\b(?:(?:flat|apt|apartment|unit|suite) \w+,? )?\d+[a-z]? (?:(?!(?:to|at|on|for|in|from|of|and|[ap]m)\b)"
         rf"[a-z'’]+ ){{1,3}}(?:{_STREET})\b(?-i:(?:,? (?!I\b|{_DAY_WORDS})[A-Z][a-z]+\b)*)(?:,? {_POSTCODE}\b)?"
@@ -96,9 +96,14 @@ def typed_spans(text: str, kind: str, taken: Sequence[Span], now: datetime) -> I
                 break
 
 
-def shaped_spans(text: str, shape: Shape | None) -> list[Span]:
-    """Where `text` has something of a `shape` that can be told by sight. Each span's `slot` is the shape."""
-    found = _SHAPES[shape].finditer(text) if shape in _SHAPES else ()
+def shaped_spans(text: str, shape: Shape | None, examples: Sequence[str] = ()) -> list[Span]:
+    """Where `text` has something of a `shape`, or a code like the `examples`. Each span's `slot` is the shape."""
+    found = list(_SHAPES[shape].finditer(text)) if shape in _SHAPES else []
+    for example in examples if shape == "code" else ():
+        if " " in example:  # the pattern for any code cannot tell a lower-case part from the next word
+            parts = ("[a-z]" if one.isalpha() else r"\d" if one.isdigit() else re.escape(one) for one in example)
+            found += re.finditer(rf"(?i)\b{''.join(parts)}\b", text)
+    found = [one for one in found if not any(other.end() > one.end() > other.start() for other in found)]
     return [Span(*one.span(), str(shape)) for one in found]
 
 

@@ -10,7 +10,7 @@ from rapidfuzz import fuzz
 from manyturn.assistant import cues
 from manyturn.assistant.naming import Names
 from manyturn.assistant.scanning import NUMBER, shaped_spans, typed_spans
-from manyturn.assistant.traits import End, is_free, read_traits, stay_of
+from manyturn.assistant.traits import End, hours_of, is_free, read_traits, stay_of
 from manyturn.assistant.values import yes_and_no
 from manyturn.assistant.words import SMALL_WORDS, plain, stems, stems_in_order
 from manyturn.nlu.values import DATE_TYPES
@@ -39,7 +39,9 @@ _PARTY_ENDS = re.compile(
 )
 _COMPANY = re.compile(r"(?i)\b(?:me and my \w+|my \w+ and (?:i|me)|just (?:me|myself))\b(?!,| and\b)")
 _NEW_NUMBER = re.compile(r"\bmake (?:it|that)(?: for)?$")
+_TAKING = re.compile(r"\b(?:take|have|get|buy|order|like|want|need)$")
 _OF_ANY_FLAG = stems("is has add include want need use flag option required with")
+_MOST_WITH_PLURALS = 1000
 _ALIKE = 70  # per cent
 _CUE_REACH = 3  # words
 
@@ -78,11 +80,13 @@ class Spotter:
         traits: By slot.
         listed: The slots whose values the schema or the table spells out.
         stay: Its slots for a first day and a last, if it has one of each.
+        hours: The same for the times at which something starts and ends.
     """
 
     def __init__(self, service: Service) -> None:
         self.service, self.names = service, Names(service)
         self.traits, self.stay = read_traits(service), stay_of(service)
+        self.hours = hours_of(service, self.traits)
         self._slots = {name: service.slots[name] for name in service.state_slots}
         self._phrases = {
             name: Phrases((wording, name, None) for wording in self._wordings(name))
@@ -95,6 +99,10 @@ class Spotter:
     def learn_landmarks(self, others: Iterable["Spotter"]) -> None:
         """Take the names of the rows of the `others` as places, since a taxi may go to a hotel."""
         self._landmarks = [one._phrases[one.service.key] for one in others if one.service.key in one._phrases]
+
+    def is_landmark(self, words: str) -> bool:
+        """Whether `words` name one of those rows."""
+        return any(words in names for names in self._landmarks)
 
     def values(self, text: str, expected: Expected, now: datetime) -> list[Span]:
         """Where `text` states a value whose slot is clear from its words or from what is `expected` at `now`."""
@@ -120,12 +128,16 @@ class Spotter:
     def mentions(self, text: str, now: datetime) -> list[Mention]:
         """Every value in `text`, as said at `now`, in order."""
         listed = [span for phrases in self._phrases.values() for span in phrases.find(text)]
+        listed += self._initials(text)
         places = [name for name in self._slots if self.traits[name].shape == "place"]
         for landmarks in self._landmarks if places else ():
             listed += [span._replace(slot=name) for span in landmarks.find(text) for name in places]
         shaped = [
-            span._replace(slot=name) for name in self._slots for span in shaped_spans(text, self.traits[name].shape)
+            span._replace(slot=name)
+            for name in self._slots
+            for span in shaped_spans(text, self.traits[name].shape, self._slots[name].examples)
         ]
+        shaped = [self._without_postcode(text, span, shaped) if span.slot in places else span for span in shaped]
         sure = [span for span in shaped if self.traits[span.slot].shape != "code"]
         counts = [span for span in self._counts(text, listed) if not any(map(span.overlaps, [*sure, *listed]))]
         typed = list(self._typed(text, [*counts, *sure], now))
@@ -164,9 +176,23 @@ class Spotter:
     def _wordings(self, name: str) -> Iterator[str]:
         slot = self.service.slots[name]
         synonyms = [wording for wordings in slot.synonyms.values() for wording in wordings]
-        for wording in () if yes_and_no(slot) else (*self.service.known_values(name), *synonyms):
+        known = self.service.known_values(name) or (slot.examples if self.traits[name].shape is None else ())
+        for wording in () if yes_and_no(slot) else (*known, *synonyms):
             if len(wording) > 1 and not wording.isdigit() and wording.lower() not in SMALL_WORDS:
-                yield from [wording] if name == self.service.key else [wording, f"{wording}s"]
+                yield from [wording] if len(known) > _MOST_WITH_PLURALS else [wording, f"{wording}s"]
+
+    def _initials(self, text: str) -> Iterator[Span]:
+        """A value of one letter needs its slot's name before it, as in "size M"."""
+        for name, slot in self._slots.items():
+            if letters := "".join(value for value in slot.values if len(value) == 1 and value.isalpha()):
+                found = re.finditer(rf"(?i)\b{re.escape(in_words(name))} (?:is |to )?([{letters}])(?![\w'’])", text)
+                yield from (Span(*one.span(1), name) for one in found)
+
+    def _without_postcode(self, text: str, span: Span, shaped: list[Span]) -> Span:
+        """An address stops at a postcode that has a slot of its own."""
+        postcodes = (other.start for other in shaped if self.traits[other.slot].shape == "postcode")
+        end = next((start for start in postcodes if span.start < start < span.end), span.end)
+        return span._replace(end=len(text[:end].rstrip(", ")))
 
     def _typed(self, text: str, taken: list[Span], now: datetime) -> Iterator[Span]:
         for kind, types in (("date", DATE_TYPES), ("time", ("time",)), ("money", ("money",))):
@@ -182,7 +208,7 @@ class Spotter:
     def _counts(self, text: str, listed: list[Span]) -> Iterator[Span]:
         """The numbers that say what they count."""
         counts = {name: self.traits[name] for name in self._slots if self.traits[name].counted is not None}
-        nouns = {name: stems(f"{in_words(name)} {one.counted}") - stems("number count") for name, one in counts.items()}
+        nouns = {name: self._nouns(name) for name in counts}
         people = [name for name, one in counts.items() if one.counts_people]
         others = [name for name in counts if name not in people]
         for number in (*NUMBER.finditer(text), *_NONE_OR_ONE.finditer(text)) if counts else ():
@@ -191,7 +217,8 @@ class Spotter:
             said = stems_in_order(things[1])[: 1 if is_a_word else None] if things else []
             slots = next(filter(None, ([name for name in nouns if word in nouns[name]] for word in said)), [])
             if is_a_word:
-                slots = slots if things and plain(things[1]).split()[0] not in SMALL_WORDS else []
+                is_the_noun = things and plain(things[1]).split()[0] not in SMALL_WORDS
+                slots = [name for name in slots if is_the_noun and not self._slots[name].column]  # not "a star rating"
             elif (not slots and _OF_US.match(text, number.end())) or (
                 not slots and _PARTY.search(text, 0, number.start()) and _PARTY_ENDS.match(text, number.end())
             ):
@@ -200,6 +227,11 @@ class Spotter:
                 slots = others or people
             yield from (Span(*number.span(), name) for name in slots)
         yield from (Span(*company.span(), name) for company in _COMPANY.finditer(text) for name in people)
+
+    def _nouns(self, name: str) -> frozenset[str]:
+        """The stems for what a slot counts: "tickets" and not "train", for train tickets."""
+        phrases = (in_words(name), self.traits[name].counted or "")
+        return stems(" ".join(phrase.rpartition(" ")[2] for phrase in phrases)) - stems("number count size")
 
     def _by_words(self, mention: Mention, before: str) -> list[str]:
         """The slots that the words `before` a value leave possible."""
@@ -220,7 +252,7 @@ class Spotter:
         return self._by_cue(slots, plain(before))
 
     def _is_named(self, name: str, said: str) -> bool:
-        own = stems(f"{in_words(name)} {self.traits[name].counted or ''}") - stems("number")
+        own = self.names.of_slot(name) - self.names.topical | self._nouns(name)
         return bool(own & set(stems_in_order(said)[-1:])) and bool(re.search(r"\b(?:is|be|to|are|of)$", said))
 
     def _by_cue(self, slots: list[str], said: str) -> list[str]:
@@ -241,6 +273,9 @@ class Spotter:
         slots = _narrowed(slots, lambda name: _ALIKE <= likeness.get(name, 0) == max(likeness.values()))
         if self.stay and set(slots) == set(self.stay):  # the first day comes first, unless it is a change
             return [self.stay[0]] if self.stay[0] not in held else _narrowed(slots, lambda name: name not in held)
+        is_a_new_time = re.search(r"(?i)\bat $", text[: mention.start]) and not held.keys() & set(slots)
+        if is_a_new_time and all(self.service.slots[name].type == "time" for name in slots):
+            return _narrowed(slots, lambda name: self.traits[name].end == "from")
         return slots
 
     def _for_bare_number(self, mention: Mention, text: str, expected: Expected) -> list[str]:
@@ -249,6 +284,9 @@ class Spotter:
             return []  # it counts something else
         if expected.asked in mention.slots:
             return [str(expected.asked)]
+        counts = [name for name in mention.slots if self.traits[name].counted is not None]
+        if _TAKING.search(plain(text[: mention.start])) and not things:
+            return _narrowed(counts, lambda name: name in expected.relevant)
         if not _NEW_NUMBER.search(plain(text[: mention.start])):
             return []
         held = [name for name in mention.slots if name in expected.held]

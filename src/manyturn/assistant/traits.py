@@ -27,14 +27,15 @@ _SHAPES: dict[Shape, str] = {
     r"symptoms?)\b",
     "place": r"^where\b|\b(?:address|location|place(?! name)|destination|origin|pick ?up|drop ?off|city|town|"
     r"station)\b",
-    "person": rf"^(?:(?:full|your|first|last) )?(?:sur)?name$|^(?:{_PERSONS})$|\b(?:{_PERSONS})s? (?:full )?name\b|"
+    "person": rf"^who |^(?:(?:full|your|first|last) )?(?:sur)?name$|^(?:{_PERSONS})$|"
+    rf"\b(?:{_PERSONS})s? (?:full )?name\b|"
     rf"\bname (?:of (?:the )?(?:\w+ )?(?:{_PERSONS})|(?:for|on) the (?:booking|order|reservation))\b",
     "name": r"\b(?:name|title|called)\b",
 }
 _ENDS: dict[End, str] = {
     "from": r"\b(?:from|origin|source|depart\w*|leav\w*|pick(?:ed|s)? ?up|collect(?:ion)?|start(?:ing)?|old|"
     r"original)\b",
-    "to": r"\bto$|^to\b|\b(?:destination|drop(?:ped)? ?off|deliver\w*|arriv\w*|end|recipient|new)\b",
+    "to": r"\bto$|^to\b|\b(?:destination|drop(?:ped)? ?off|deliver\w*|arriv\w*|end|finish\w*|until|recipient|new)\b",
 }
 _LAST_DAY = re.compile(r"\b(?:return\w*|check ?out|drop ?off|end|until|last|back)\b|\bto$")
 _LEAVING = re.compile(r"\b(?:depart|leav)")
@@ -100,6 +101,16 @@ def stay_of(service: Service) -> tuple[str, str] | None:
             first, last = sorted(days, key=_lateness)
             if _lateness(first) < _lateness(last):
                 return first.name, last.name
+    return None
+
+
+def hours_of(service: Service, traits: dict[str, Traits]) -> tuple[str, str] | None:
+    """A `service`'s slots for a time that starts something and one that ends it, from their `traits`."""
+    for intent in service.intents.values():
+        slots = [service.slots[name] for name in intent.arguments]
+        times = {traits[slot.name].end: slot.name for slot in slots if slot.type == "time" and not slot.bound}
+        if "from" in times and "to" in times and stems("end finish until") & stems(_about(service.slots[times["to"]])):
+            return times["from"], times["to"]
     return None
 
 

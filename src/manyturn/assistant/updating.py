@@ -47,6 +47,11 @@ class Updater:
         if (ends := self._ends()) and len({topic.values[slot] for slot in ends}) == 1:  # nobody goes from Ely to Ely
             for slot in set(ends) - stated.keys():
                 del topic.values[slot]
+        first, last = (topic.values.get(slot, "") for slot in self.grounding.spotter.stay or ("", ""))
+        if self.grounding.spotter.stay and first[:4].isdigit() and "" < last < first:  # it would end before it starts
+            end = self.grounding.spotter.stay[1]
+            topic.unclear[end] = stated.get(end, "")
+            del topic.values[end]
         was_transacting = self.is_transacting()
         if intent != topic.intent and self.grounding.names.undoes(intent):  # "cancel that" is about what was just done
             needed = self.service.intents[str(intent)].required
@@ -151,6 +156,8 @@ class Updater:
         intents = sorted(self.service.intents.values(), key=lambda intent: (intent.transactional, undoes(intent.name)))
         best = max(intents, key=lambda intent: len(stated.keys() & set(intent.arguments)), default=None)
         searches = [intent for intent in intents if not intent.transactional and stated.keys() & set(intent.required)]
+        if stated.keys() == {self.key} and cues.is_question(self.grounding.text) and not intents[0].transactional:
+            return intents[0].name  # to ask about a row is not to book it
         if searches and self.key not in stated and not self.topic.offer:  # there is no row to book yet
             best = searches[0] if best is None or best.transactional else best
         return best.name if best and stated else None

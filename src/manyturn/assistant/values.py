@@ -22,11 +22,12 @@ _BOUND_WORDS = re.compile(
     r"(?i)^(?:under|below|over|above|up to|at (?:most|least)|(?:no )?(?:less|more) than|after|before|by) "
 )
 _BARE_HOUR = re.compile(
-    r"(?i)(?:(?:at|around|about|for|after|before|by) )?(?:half (?:past )?|quarter (?:past|to) )?"
+    r"(?i)(?:(?:at|around|about|for|after|before|by|the) )*(?:half (?:past )?|quarter (?:past|to) )?"
     r"(?:(?:[1-9]|1[01])(?:[:.]\d\d)?|(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven)(?: thirty| fifteen)?)"
     r"(?: o.?clock)?(?:[ -]?ish)?"
 )
 _HALVES = {"am": r"\b(?:a ?m|morning|breakfast)\b", "pm": r"\b(?:p ?m|afternoon|evening|tonight|at night|dinner)\b"}
+_SIZES = {"extra small": "XS", "small": "S", "medium": "M", "large": "L", "extra large": "XL"}
 _SMALL_COUNTS = {"no": "0", "a": "1", "an": "1", "a single": "1"}  # as they stand before a noun
 _AFTERNOON_HOURS, _DOUBTFUL_HOURS = range(6), range(6, 10)
 
@@ -136,6 +137,8 @@ def _listed(slot: Slot, words: str) -> str | None:
         return words
     if (number := whole_number(_SMALL_COUNTS.get(words.lower(), words))) is not None and str(number) in slot.values:
         return str(number)
+    if (size := _SIZES.get(words.lower())) in slot.values:
+        return size
     # Punctuation matters in a number, and in a name such as "C#".
     alike = [value for value in slot.values if match_key(value) == match_key(words) and not re.search(r"\d", value)]
     return alike[0] if len(alike) == 1 else None

@@ -3,9 +3,10 @@
 import re
 import secrets
 from collections.abc import Sequence
+from typing import Literal, get_args
 
 from manyturn.assistant.rows import key_slot
-from manyturn.assistant.traits import is_free, read_traits, stay_of
+from manyturn.assistant.traits import hours_of, is_free, read_traits, stay_of
 from manyturn.assistant.values import MONTHS, WEEKDAYS, spoken, yes_and_no
 from manyturn.assistant.words import plain, stems
 from manyturn.nlu.values import DATE_TYPES
@@ -14,9 +15,14 @@ from manyturn.schema.database import Record
 from manyturn.schema.replies import DEFAULT_REPLIES, PLACEHOLDER
 from manyturn.schema.service import in_words
 
+Group = Literal["where", "to", "when", "until", "counts", "named", "flags"]  # the parts of a read-back, in order
+
+_VENUE = re.compile(
+    r"^(?:name of (?:the )?)?(?:\w+ )?(?:shop|store|hotel|restaurant|cafe|clinic|salon|venue|cinema)(?: name)?$"
+)
 _CLAUSE = re.compile(r"(?:whether|if|when|where|who|which|what|how|why)\b")
 _FLAG = re.compile(r"^(?:boolean )?flag (?:indicating|for|to indicate) (?:if |whether )?")
-_EXTRA = re.compile(r"\b(?:want|need|add|includ|requir|with|has|have|bring|coming)")
+_EXTRA = re.compile(r"\b(?:want|need|add|includ|requir|with|has|have|bring|coming|hire|whether to)")
 _OF_A_BOUND = re.compile(r"^(?:earliest|latest|minimum|maximum|lowest|highest) | (?:after|by|before) which .*")
 _LONGEST_LABEL = 4  # words
 _SINGULARS = {"people": "person", "children": "child"}
@@ -54,7 +60,8 @@ class Wording:
     """
 
     def __init__(self, service: Service) -> None:
-        self.service, self.traits, self.stay = service, read_traits(service), stay_of(service)
+        self.service, self.traits = service, read_traits(service)
+        self.ranges = list(filter(None, (stay_of(service), hours_of(service, self.traits))))
         self.templates = DEFAULT_REPLIES | service.replies
         self._labels = self._cell_labels()
 
@@ -95,19 +102,14 @@ class Wording:
 
     def details(self, values: Record) -> str:
         """The user's values as words that follow a task: "on Friday 12 March 2027 for 2 riders, with helmets"."""
-        phrases = {name: self._phrase(name, value, values) for name, value in values.items()}
-        ends = sorted(
-            phrases.values(), key=lambda phrase: phrase.startswith(("to ", "until ")) - phrase.startswith("from ")
-        )
-        journey = [phrase for phrase in ends if phrase.startswith(("from ", "to ", "until "))]
-        extras = [phrase.removeprefix("with ") for phrase in phrases.values() if phrase.startswith("with ")]
-        lacking = [phrase for phrase in phrases.values() if phrase.startswith("without ")]
-        counts = [phrase.removeprefix("for ") for phrase in phrases.values() if phrase.startswith("for ")]
-        others = [
-            phrase for phrase in phrases.values() if not phrase.startswith(("from ", "to ", "until ", "with", "for "))
-        ]
-        main = " ".join([*journey, *others, *([f"for {listing(counts, 'and')}"] if counts else [])])
-        return ", ".join(filter(None, [main, f"with {listing(extras, 'and')}" if extras else "", *lacking]))
+        groups: dict[Group, list[str]] = {group: [] for group in get_args(Group)}
+        for name, value in values.items():
+            group, words = self._phrase(name, value, values)
+            groups[group].append(words)
+        counts, named = (listing(groups[group], "and") for group in ("counts", "named"))
+        main = [*groups["where"], *groups["to"], *groups["when"], *groups["until"], counts and f"for {counts}"]
+        clauses = [" ".join(filter(None, main)), named and f"with {named}", *groups["flags"]]
+        return ", ".join(filter(None, clauses))
 
     def cells(self, cells: Record, article: str = "the ") -> str:
         """A row's cells or an action's results as clauses. The first has no `article`."""
@@ -116,16 +118,22 @@ class Wording:
 
     def row(self, shown: Record) -> str:
         """A row's name, and its other cells."""
-        key = str(key_slot(self.service))
-        others = {name: cell for name, cell in shown.items() if name != key}
-        return f"{shown[key]}, whose {self.cells(others, article='')}" if others else shown[key]
+        key, slots = str(key_slot(self.service)), self.service.slots
+        flags = {name: self._flag(name, cell) for name, cell in shown.items() if yes_and_no(slots[name])}
+        others = {name: cell for name, cell in shown.items() if name != key and name not in flags}
+        return ", ".join(
+            [shown[key], *flags.values(), *([f"whose {self.cells(others, article='')}"] if others else [])]
+        )
 
     def find_offer(self, reply: str) -> Record | None:
-        """The row that `reply` ends by offering."""
+        """The row that `reply` ends by offering. Its yes-or-no cells are left out."""
         key, found = key_slot(self.service), self.find_ending(reply, "offer", "row")
         if key is None or found is None:
             return None
         name, _, cells = found.partition(", whose ")
+        for slot in self.service.slots.values():
+            for answer in yes_and_no(slot) or ():
+                name = re.sub(rf", {re.escape(self._flag(slot.name, answer))}(?=, |$)", "", name)
         return {key: name, **self._read_cells(cells)}
 
     def find_results(self, reply: str) -> Record:
@@ -156,38 +164,53 @@ class Wording:
         found = re.search(f"{confirm}(?: {code})?$", reply)
         return (dict(zip(parts[1::2], found.groups())), found.groups()[-1]) if found else None
 
-    def _phrase(self, name: str, value: str, values: Record) -> str:
+    def _phrase(self, name: str, value: str, values: Record) -> tuple[Group, str]:
         slot, traits, label = self.service.slots[name], self.traits[name], self._name(name)
         words = spoken(slot, value)
         if is_free(slot) and (traits.shape == "prose" or " and " in words):
             words = f'"{words}"'
-        alike = [one for one in values if self._kind(one) == self._kind(name)]
+        alike = {one for one in values if self._kind(one) == self._kind(name)}
         if slot.phrase:
-            return slot.phrase.replace("{value}", words)
-        if answers := yes_and_no(slot):
-            if _EXTRA.search(f"{in_words(name)} {slot.description}") and not label.endswith("ed"):
-                extra = re.sub(r"^(?:add|has|include|wants?|needs?|with) | (?:wanted|needed|required)$", "", label)
-                return f"with {extra}" if value == answers[0] else f"without {extra}"
-            return f'with {"yes" if value == answers[0] else "no"} for "{label}"'
+            return "when", slot.phrase.replace("{value}", words)
+        if yes_and_no(slot):
+            return "flags", self._flag(name, value)
         if slot.bound:
             limits = ("later", "earlier") if slot.type in ("time", *DATE_TYPES) else ("more", "less")
-            return f"with {words} or {limits[slot.bound == 'upper']} as the {self.label(name)}"
-        if traits.counted and (traits.counts_people or traits.counted in (*_LENGTHS, "children")):
-            return f"for {words} {_singular(traits.counted) if words == '1' else traits.counted}"
-        ends = sorted(str(self.traits[one].end) for one in alike)
-        if ends == ["from", "to"] and slot.type == "text":
-            return f"{traits.end} {words}"
-        if self.stay and set(alike) == set(self.stay):
-            return f"{'from' if name == self.stay[0] else 'until'} {words}"
-        if len(alike) == 1 and self._kind(name) in ("date", "time") and not stems("birth expiry arrive") & traits.cues:
-            return f"{'on' if slot.type in DATE_TYPES else 'at'} {words}"
-        return f"with {words} as the {label}"
+            return "named", f"{words} or {limits[slot.bound == 'upper']} as the {self.label(name)}"
+        tasks = stems(" ".join(map(self.task, self.service.intents)))
+        if traits.counted and not stems(traits.counted) & tasks:  # not "buy tickets for 2 tickets"
+            is_for = traits.counts_people or traits.counted in (*_LENGTHS, "children")
+            things = _singular(traits.counted) if words == "1" else traits.counted
+            return "counts" if is_for else "named", f"{words} {things}"
+        if slot.type == "text" and sorted(str(self.traits[one].end) for one in alike) == ["from", "to"]:
+            return ("where", f"from {words}") if traits.end == "from" else ("to", f"to {words}")
+        if any(alike == set(pair) for pair in self.ranges):
+            return ("when", f"from {words}") if traits.end == "from" else ("until", f"until {words}")
+        if len(alike) == 1 and self._kind(name) == "date":
+            return "when", f"on {words}"
+        has_days = sum(self._kind(one) == "date" for one in values) > 1
+        if len(alike) == 1 and slot.type == "time" and traits.end != "to" and not has_days:
+            return "when", f"at {words}"
+        if slot.type == "text" and _VENUE.search(self._description(name)) and not traits.end:
+            return "where", f"at {words}"
+        return "named", f"{words} as the {label}"
+
+    def _flag(self, name: str, value: str) -> str:
+        slot, label = self.service.slots[name], self._name(name)
+        is_yes = slot.standard(value) == slot.standard("yes")
+        if not _EXTRA.search(f"{in_words(name)} {slot.description}") or label.endswith("ed"):
+            return f'with {"yes" if is_yes else "no"} for "{label}"'
+        extra = re.sub(r"^(?:add|has|include|wants?|needs?|with) | (?:wanted|needed|required)$", "", label)
+        with_article = re.search(rf"\ban? {re.escape(extra)}\b", slot.description)
+        return f"{'with' if is_yes else 'without'} {with_article[0] if with_article else extra}"
 
     def _kind(self, name: str) -> str:
         """Slots of one kind need their names to be told apart."""
         slot = self.service.slots[name]
         if slot.type == "text":
             return "end" if self.traits[name].end and self.traits[name].shape in (None, "place") else name
+        if stems("birth expiry") & self.traits[name].cues:
+            return name
         return "date" if slot.type in DATE_TYPES else slot.type
 
     def _name(self, name: str) -> str:
@@ -200,6 +223,12 @@ class Wording:
             return label
         if self.traits[name].counted and plain(description).startswith("number of"):
             return f"number of {self.traits[name].counted}"
+        if (
+            not is_short
+            and (moment := re.match(r"leav|depart|arriv", words))
+            and self.service.slots[name].type == "time"
+        ):
+            return "arrival time" if moment[0] == "arriv" else "departure time"
         return description if is_shorthand and is_short else words
 
     def _cell_labels(self) -> dict[str, str]:
@@ -207,6 +236,8 @@ class Wording:
         for name, slot in sorted(slots.items(), key=lambda item: item[1].bound is not None):
             same = [labels[other] for other in labels if slot.column and slots[other].column == slot.column]
             label = in_words(slot.column or name) if slot.bound else self._name(name)
+            if slot.bound and self.traits[name].counted and label.endswith("s"):
+                label = f"number of {label}"
             if slot.label:
                 label = slot.label
             elif slot.bound and _OF_A_BOUND.search(self._description(name)):

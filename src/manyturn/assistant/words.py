@@ -13,6 +13,7 @@ SMALL_WORDS = frozenset(
         *("is", "are", "be", "do", "does", "can", "have", "has", "how", "what", "which", "whether", "there"),
         *("like", "want", "take", "go", "try", "book", "reserve", "see", "use", "prefer", "need", "called", "named"),
         *("please", "thanks", "then", "instead", "actually", "no", "yes", "ok", "will", "would", "should", "was"),
+        *("if", "he", "hes", "she", "shes", "they", "ones"),
     }
 )
 _ENDING = re.compile(r"(.{3,}?)(?:ations?|ances?|ments?|ions?|ings?|ies|ied|als?|ed|es|s|e|y)")
