@@ -32,14 +32,14 @@ _MILD = rf"{_VERY}(?:{_PRAISE})(?: stuff)?|k|kk|okey|sweet"
 _POLITE = rf"{cues.THANKS}|please|pls|plz|oh|ah|well|and|then|lets|um+|er+"
 _HARMLESS = frozenset(
     plain(
-        f"""i id im ill ive we wed us me my our you youre youve your it its itll that thats thatll thatd this these them
-        the is are am be will would should can could do does have has had got get to for with by of so as a all both
-        everything one very much really just quite absolutely totally exactly now asap away straight right ahead
-        go going like love want wanted need needed said asked meant happy glad thing things details information
-        sounds sound looks look seems work works suits enough mate man sir dear help helpful appreciate appreciated
-        kind kindly sorry about see there forward looking make finalise finalize complete submit continue
-        book booking reserve reservation order place put through send lock in set try request what info better
-        unfortunately sadly afraid hurry quick quickly soon possible plan excited brill stuff perfectly indeed {_PRAISE}"""
+        f"""i id im ill ive we wed us me my our you youre youve your it its itll that thats thatll thatd this these
+        them the is are am be will would should can could do does have has had got get to for with by of so as a all
+        both everything one very much really just quite absolutely totally exactly perfectly indeed now asap away
+        straight right ahead go going like love want wanted need needed said asked meant happy glad excited thing things
+        stuff details information info what plan sounds sound looks look seem work works suits enough better mate man
+        sir dear help helpful appreciate appreciated kind kindly sorry about see there forward looking unfortunately
+        sadly afraid hurry quick quickly soon possible make finalise finalize complete submit continue book booking
+        reserve reservation order place put through send lock in set try request brill {_PRAISE}"""
     ).split()
 )
 _PLEASANTRY = re.compile(

@@ -28,6 +28,7 @@ _FAILED = re.compile(
     r"\b(?:sorry|unable|unfortunately|couldnt|could not|cannot|cant|not (?:able|available|go through)|wasnt|failed|"
     r"unsuccessful|unavailable|apolog\w+|didnt|did not|regret|afraid)\b"
 )
+_LONGEST_REPLY = 2000  # characters; nobody confirms a longer one with a word
 _ASKS_FOR = {"date": "when day date", "end_date": "when day date", "time": "time", "count": "many", "money": "much"}
 
 
@@ -52,6 +53,9 @@ def take_over(
         reread: The tracker, for what the reply says by itself.
     """
     reply, text = exchange
+    if len(reply) > _LONGEST_REPLY:
+        memory.prompt = Prompt(is_foreign=True)
+        return
     said, service = plain(reply), spotters[memory.service].service
     says_done = bool(_DONE.search(said)) and not _NOT_YET.search(said)
     # Whatever follows a call is its outcome, and must not pass for a second read-back.
