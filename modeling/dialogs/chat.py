@@ -110,10 +110,10 @@ class Chat(Assistant):
             return None
         return Reply(response=text, state=safe["state"], acts=guard.acts, calls=[])
 
-    def _hear(self, done: int | None, exchanges: Sequence[tuple[str, str]]) -> tuple[int, list[Tracked]]:
+    def _hear(self, context: int | None, exchanges: Sequence[tuple[str, str]]) -> tuple[int, list[Tracked]]:
         """The model has already read the conversation, in a batch with others, so a context only counts its turns."""
         history, turns = self._in_hand.conversation
-        start, stop = done or 0, (done or 0) + len(exchanges)
+        start, stop = context or 0, (context or 0) + len(exchanges)
         if [text for _, text in exchanges] != [tidy(text) for _, text in history[start:stop]]:  # it has not read these
             return stop, [Tracked(state={}, service=None, intents={}, acts=[]) for _ in exchanges]
         return stop, [self._listening.tracked(history, turns, index) for index in range(start, stop)]

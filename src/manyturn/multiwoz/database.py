@@ -1,9 +1,7 @@
 """The venue and train database, indexed by column."""
 
 import functools
-import random
 import re
-import string
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +14,7 @@ from manyturn.files import read_json
 from manyturn.multiwoz.domains import MultiwozDomains
 from manyturn.multiwoz.lexicalization import lexicalize
 from manyturn.multiwoz.ontology import DOMAINS, SEARCHABLE_DOMAINS, TABLES, schema_without_tables, slot_name
-from manyturn.schema.database import Constraints, Record, random_reference, rules_out
+from manyturn.schema.database import Constraints, rules_out
 from manyturn.schema.table import ColumnIndex
 from manyturn.text import match_key
 
@@ -28,7 +26,6 @@ _FILES = {domain: f"{domain}_db.json" for domain in DOMAINS if domain != "bus"}
 _ALIASES = {name: alias for kind in ("name", "type") for name, alias in TABLES["value_aliases"][kind].items()}
 _MATCHED_IN_PART = ("name", "food", "departure", "destination")
 _MINUTES_A_DAY = 24 * 60
-_TABLE_HELD_FOR = "15 minutes"  # as in every restaurant booking of the corpus; a train has its own duration
 
 
 def clock_minutes(value: str) -> int | None:
@@ -96,15 +93,6 @@ class Database(schema.Database):
 
     def distinct(self, service: str, slot: str) -> list[str]:
         return list(filter(None, self.index(service, slot).cells)) if service in self.tables else []
-
-    def simulated_booking(self, service: str, rng: random.Random) -> Record:
-        """A made-up reference and, for a taxi, a car and its phone number."""
-        booking = {"ref": random_reference(rng)}
-        if service != "taxi":
-            return {**booking, "duration": _TABLE_HELD_FOR}
-        for fleet in self.tables.get("taxi", [])[:1]:
-            booking["car"] = f"{rng.choice(fleet['taxi_colors'])} {rng.choice(fleet['taxi_types'])}"
-        return {**booking, "phone": "07" + "".join(rng.choices(string.digits, k=9))}
 
     def lexicalize(
         self,
