@@ -32,6 +32,7 @@ _NUMBER = re.compile(r"\d{1,4}(?:\.\d+)?")
 _CLAUSE_END = re.compile(r"[;.?!()\n]|\bbut\b")
 _NEGATION = re.compile(r"\b(?:no|not|without|neither|nor|lacks?)\b|n't\b")
 _ANSWER = re.compile(r"^[\w ]*?(?::| is| are) *\**(yes|true|no|false|not|any)\b")
+_AS_THE = re.compile(r"\W*(?:or \w+ )?as (?:the |your )?")  # "with 4 as the star rating"
 _SAME_FEATURE = ("internet", "wifi", "wi-fi")
 # A reply may give any time of a row, and not only after a word such as "by".
 _CUES_IN_REPLIES = {
@@ -171,7 +172,7 @@ class MentionFinder:
         return slot.type == "text" and any(map(_NUMBER.fullmatch, known))
 
     def _mention(self, text: str, span: Span, previous_end: int, kind: str, values: dict[str, str]) -> Mention:
-        before, after = _CLAUSE_END.split(text[previous_end : span.start])[-1], text[span.end : span.end + 20]
+        before, after = _CLAUSE_END.split(text[previous_end : span.start])[-1], text[span.end : span.end + 80]
         closeness = {name: self._closeness(name, before, after) for name in values}
         best = max(closeness.values(), default=0)
         slots = tuple(name for name in values if closeness[name] == best and (best or kind != "count"))
@@ -180,13 +181,15 @@ class MentionFinder:
     def _closeness(self, name: str, before: str, after: str) -> int:
         """How strongly the words around a value give it to a slot. A label counts for more the nearer it ends."""
         role, counted = self.roles[name], unit(self.service.slots[name])
+        if (trailing := _AS_THE.match(after)) and (label := self.labels[name].match(after, trailing.end())):
+            return 2000 + label.end()
         label_ends = [found.end() for found in self.labels[name].finditer(before)]
         if label_ends and re.fullmatch(r"\W*(?::|is|are)\W*", before[label_ends[-1] :]):
             return 1000 + label_ends[-1]
         if counted and after.lstrip().startswith(counted[:-1]):
             return 900
         is_cued = role not in ("price_range", "category") and re.search(
-            _CUES_IN_REPLIES.get(role, ROLES[role].cue), f"{before}{VALUE}{after}"
+            _CUES_IN_REPLIES.get(role, ROLES[role].cue), f"{before}{VALUE}{after[:20]}"
         )
         if is_cued:
             return 500 + is_cued.start()

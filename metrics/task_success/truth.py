@@ -156,6 +156,8 @@ class FactChecker:
         """It is false only if there are rows in every way that it can be read."""
         if '"' in sentence.text or "“" in sentence.text:  # it quotes words that it could not place
             return False
+        if any(not mention.slots and mention.value != "one" for mention in sentence.mentions):
+            return False  # a number that may be any constraint
         for name in self.reader.database.searchable if service in self.reader.database.searchable else ():
             mentions = sentence.mentions if name == service else self.reader.read(sentence.text, name).mentions
             options = [[(slot, mention.value) for slot in mention.slots] for mention in mentions if mention.slots]

@@ -33,7 +33,10 @@ _STOCK = {
 }
 _HARMLESS_THERE = re.compile(r"\b(?:(?:is|are|hi|hello) there|there (?:is|are))\b", re.IGNORECASE)
 _ABOUT_A_ROW = re.compile(r"(?i)\b(?:does|do|is|are) (?:it|that|this|they)\b")  # a question, labelled as a wish
-_COLLECTING = re.compile(r"(?i)\b(?:pick(?:ing)? (?:it|one|them|the|up)|get it at)\b")  # of a hired car
+# Each word suits any subject, but together they are about a hired car or an outing.
+_IDIOMS = re.compile(
+    r"(?i)\b(?:pick(?:ing)? (?:it|one|them|the|up)|get it at|(?:interesting|things?|something) to do)\b"
+)
 _ANOTHER_CUE = re.compile(r"(?i)\b(?:to|from|by|in|with|of|my|the|into) \{")
 _FEATURE = re.compile(r"(?i)\b(?:free )?(?:parking|wi-?fi|internet)\b")
 _UNIT = r"(?: (?:bed ?rooms?|beds?|baths?|bathrooms?|rooms?|bags?))"
@@ -99,7 +102,7 @@ def _forms(turn: Said) -> Iterator[tuple[str, str, tuple[str, ...]]]:
             yield "any", text, ()
     elif gapped := _with_gaps(text, turn.values):
         roles = tuple(GAP.findall(gapped))
-        if _ABOUT_A_ROW.search(gapped) or _COLLECTING.search(gapped):
+        if _ABOUT_A_ROW.search(gapped) or _IDIOMS.search(gapped):
             return
         if not all(_is_cued(gapped, role) for role in roles):
             if turn.act == "inform" and len(roles) == 1 and not _ANOTHER_CUE.search(gapped):

@@ -22,6 +22,7 @@ HABITS = {"asks_for_another": 0.15, "withdraws": 0.05}
 _MOST_OPTIONAL_CONSTRAINTS = 3
 _TRIES = 20
 _DAYS_AHEAD = 14
+_LATEST_LIMIT = "23:45"
 _PLACES = ("origin", "destination", "place")
 
 
@@ -133,6 +134,8 @@ class GoalDrawer:
         slot = service.slots[name]
         if not cell:
             return rng.choice(self._choices(service, name))
+        if slot.bound and slot.type == "time" and cell >= _LATEST_LIMIT and re.fullmatch(r"\d\d:\d\d", cell):
+            return _LATEST_LIMIT  # a timetable may run past 24:00, but nobody speaks so
         amount = size(slot.type, cell, self.today) if slot.bound else None
         if amount is None or slot.type not in ("time", "money"):
             return slot.standard(cell)
@@ -141,7 +144,7 @@ class GoalDrawer:
         limit = int(steps * step)
         if slot.type == "money":
             return re.sub(r"\d[\d,.]*", str(limit), cell) if limit > 0 else cell
-        return f"{limit // 60:02}:{limit % 60:02}" if 0 <= limit < 24 * 60 else cell
+        return min(f"{limit // 60:02}:{limit % 60:02}", _LATEST_LIMIT) if limit >= 0 else cell
 
     def _questions(
         self, service: Service, constraints: Values, transaction: Intent | None, rng: random.Random

@@ -27,6 +27,7 @@ from manyturn.schema.service import in_words
 _FEWEST_CHOICES = 3  # so that no one sentence stands for all the ways of saying something
 _ENOUGH_UNAIDED = 5
 _MOST_VALUES = 4  # in one sentence
+_GAP_WITH_ARTICLE = re.compile(rf"(?:\b([Aa])n? )?{GAP.pattern}")
 _SINGULAR = {"people": "person", "nights": "night", "stars": "star", "tickets": "ticket", "guests": "guest"}
 
 
@@ -231,7 +232,7 @@ class Speaker:
         words = {
             self._role(slot): self._words(slot, value) for slot, value in sayable.items() if self._role(slot) in gaps
         }
-        return _tidied(GAP.sub(lambda gap: {**words, "task": task}[gap[1]], text))
+        return _tidied(_GAP_WITH_ARTICLE.sub(lambda gap: _after(gap[1], {**words, "task": task}[gap[2]]), text))
 
     def _words(self, name: str, value: str) -> str:
         slot, role = self.service.slots[name], self._role(name)
@@ -260,10 +261,15 @@ class Speaker:
         return self.rng.choice(texts)
 
 
+def _after(article: str | None, words: str) -> str:
+    if article is None:
+        return words
+    return f"{article}{'n' if re.match('(?i)[aio]|e(?!u)', words) else ''} {words}"
+
+
 def _tidied(text: str) -> str:
-    """A filled sentence with its articles and plurals mended, and a full stop, since another may follow."""
+    """A filled sentence with its small words and plurals mended, and a full stop, since another may follow."""
     text = re.sub(r"\b(the) the\b", r"\1", text, flags=re.IGNORECASE)
     text = re.sub(r"\b(?:on|the) (tomorrow)\b", r"\1", text, flags=re.IGNORECASE)
-    text = re.sub(r"\b(a)n? (?=([a-z]))", lambda found: found[1] + ("n " if found[2] in "aeio" else " "), text)
     text = re.sub(r"\b(1|one) (\w+)", lambda found: f"{found[1]} {_SINGULAR.get(found[2], found[2])}", text)
     return text if re.search(r"[.?!]$", text) else f"{text}."

@@ -51,6 +51,10 @@ def _times(hour: int, minute: int) -> list[str]:
     part = "in the morning" if hour < 12 else "in the afternoon" if hour < 17 else "in the evening"
     if minute == 0:
         ways.append(f"{dial}{half}")
-    if hour >= 5 and (spoken := {0: f"{dial}", 15: f"quarter past {dial}", 30: f"half past {dial}"}.get(minute)):
+    if (
+        hour >= 5
+        and hour != 12
+        and (spoken := {0: f"{dial}", 15: f"quarter past {dial}", 30: f"half past {dial}"}.get(minute))
+    ):
         ways.append(f"{spoken} {part}")
     return ways

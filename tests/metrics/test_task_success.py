@@ -82,6 +82,7 @@ def call(name="book", result=None, **changes):
         "Please tell me whether it has parking.",
         "Sorry, I found nothing with area: east.",
         "There is no inn with 5 stars.",
+        "Sorry, I found nothing with 1 as the stars.",
         "I do not know the phone number of The Mill.",
         "Nothing has been booked yet.",
         "No problem. There is no other match.",
@@ -210,6 +211,7 @@ def test_values_of_one_kind_go_to_the_right_slots():
 
     assert values("3 nights for two people", "inns") == {("nights",): "3", ("people",): "two"}
     assert values("people: 3; nights: 2", "inns") == {("people",): "3", ("nights",): "2"}
+    assert values("with 3 as the people and 2 as the nights", "inns") == {("people",): "3", ("nights",): "2"}
     journey = values("A taxi to the station from The Mill?", "taxi", "the station", "The Mill")
     assert journey == {("destination",): "station", ("origin",): "mill"}
 
