@@ -21,6 +21,8 @@ _UTTERANCE_COLUMNS = ("intents", "slots")
 
 def load_references(args: argparse.Namespace, scorer: Scorer) -> Any:
     """The `datasets.Dataset` that the command's `args` choose for `scorer`, with an id for each row."""
+    if not args.dataset and not hasattr(scorer, "benchmark"):
+        raise ManyturnError(f"{scorer.name} has no benchmark, so it needs --references")
     options = arguments.dataset_options(args) | ({"db_dir": args.db_dir} if args.db_dir else {})
     rows = load_split(args.dataset or scorer.benchmark, args.config, args.split, **options)
     return rows if ID in rows.column_names else rows.add_column(ID, [str(index) for index in range(len(rows))])

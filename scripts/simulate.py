@@ -41,7 +41,6 @@ def run(args: argparse.Namespace) -> None:
             "transactions are simulated"
         )
     check_output(args.output, TRANSCRIPTS)
-    args.reference_time = args.reference_time or TODAY.isoformat()
     settings = arguments.endpoint_settings(args)
     system, schema = _tool_caller(args, settings) if settings else _pipeline(args)
     simulation = simulate(
@@ -52,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
         sentences=args.sentences,
         batch_size=args.batch_size,
         batched=True,
-        reference_time=args.reference_time,
+        reference_time=args.reference_time or TODAY,
         run_actions=args.run_actions,
     )
     scores = system.report(simulation.scores) if settings else simulation.scores
@@ -67,11 +66,10 @@ def run(args: argparse.Namespace) -> None:
 
 def _tool_caller(args: argparse.Namespace, settings: dict[str, Any]) -> tuple[Any, Any]:
     """A model on an endpoint, and the schema whose intents are its tools."""
-    from manyturn import multiwoz
-    from manyturn.modeling.dialogs.kept_schema import CAMBRIDGE
+    from manyturn.metrics.task_success.scoring import CAMBRIDGE, open_schema
     from manyturn.modeling.prompted import ToolCaller
+    from manyturn.modeling.simulation import TODAY
     from manyturn.nlu.values import read_moment
-    from manyturn.schema import Schema
 
     if "endpoint" not in settings:
         raise ManyturnError(f"{min(settings)}= applies only to a model on an --endpoint")
@@ -79,13 +77,18 @@ def _tool_caller(args: argparse.Namespace, settings: dict[str, Any]) -> tuple[An
         raise ManyturnError(f"a model on an endpoint needs --schema: a file, or {CAMBRIDGE} for MultiWOZ's domains")
     if args.actions:
         raise ManyturnError("the transactions of a model on an endpoint are always simulated, so it takes no --actions")
-    schema = multiwoz.assistant_schema(args.db_dir) if args.schema == CAMBRIDGE else Schema.load(args.schema)
-    return ToolCaller(args.model, schema, read_moment(args.reference_time), **settings), schema
+    schema = open_schema(args.schema, args.db_dir)
+    return ToolCaller(args.model, schema, read_moment(args.reference_time or TODAY), **settings), schema
 
 
 def _pipeline(args: argparse.Namespace) -> tuple[Any, Any]:
     """A checkpoint's pipeline, and its schema unless it has its own."""
+    from manyturn.metrics.task_success.scoring import CAMBRIDGE
+
+    schema = args.schema
+    if schema == CAMBRIDGE:  # it is no file, so the pipeline gets it with each call
+        args.schema = None
     system = open_pipeline(args.model, args, replying=True)
     if system.task != "dialog-response":
         raise ManyturnError(f"{args.model} makes no replies, so there is no conversation to simulate")
-    return system, args.schema
+    return system, schema

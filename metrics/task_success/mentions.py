@@ -183,6 +183,9 @@ class MentionFinder:
         role, counted = self.roles[name], unit(self.service.slots[name])
         if (trailing := _AS_THE.match(after)) and (label := self.labels[name].match(after, trailing.end())):
             return 2000 + label.end()
+        lead, gap, tail = (self.service.slots[name].phrase or "").lower().partition("{value}")
+        if gap and (lead or tail) and before.endswith(lead) and after.startswith(tail):
+            return 1500 + len(lead + tail)
         label_ends = [found.end() for found in self.labels[name].finditer(before)]
         if label_ends and re.fullmatch(r"\W*(?::|is|are)\W*", before[label_ends[-1] :]):
             return 1000 + label_ends[-1]
@@ -221,4 +224,5 @@ def is_free_text(slot: Slot) -> bool:
 
 def _label(slot: Slot) -> str:
     names = {in_words(slot.name), in_words(slot.column or slot.name), noun(slot), slot.description.lower().rstrip(".")}
+    names.add((slot.label or "").lower())
     return rf"\b(?:{'|'.join(map(re.escape, sorted(filter(None, names), key=len, reverse=True)))})\b"

@@ -50,8 +50,8 @@ class Call(TypedDict):
     result: object
 
 
-class Turn(TypedDict):
-    """A user's message, what they meant by it, and the system's reply.
+class Message(TypedDict):
+    """A user's message, and what they meant by it.
 
     Attributes:
         user: The message.
@@ -60,8 +60,6 @@ class Turn(TypedDict):
         row: The name of the row that they have settled on, or None.
         asks: The slots that this message asks about.
         withdrawn: Whether they have said that they no longer want the transaction.
-        response: The reply's words.
-        calls: The reply's transactions.
     """
 
     user: str
@@ -70,6 +68,11 @@ class Turn(TypedDict):
     row: str | None
     asks: list[str]
     withdrawn: bool
+
+
+class Turn(Message):
+    """A user's message, with the words and the transactions of the system's reply."""
+
     response: str
     calls: list[Call]
 

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from manyturn import multiwoz
 from manyturn.errors import ManyturnError, located, unknown, wrong_type
 from manyturn.metrics.pairing import Pairs, as_list
 from manyturn.metrics.scorer import Scorer, Settings, Tally, each_turn, option, ratio
@@ -18,6 +19,7 @@ from manyturn.metrics.task_success.reading import Reader
 from manyturn.metrics.task_success.records import Call, Fault, Goal, Task, Turn
 from manyturn.schema import Schema, Service
 
+CAMBRIDGE = "cambridge"
 _TASK_DEFAULTS: dict[str, object] = {
     "search": None,
     "constraints": {},
@@ -38,7 +40,7 @@ class TaskSuccessScorer(Scorer):
     answer_key = "turns"
     bare_mappings = True
 
-    schema: Schema | str | Path | None = option(None, "the schema's file, whose tables judge replies")  # noqa: RUF009
+    schema: Schema | str | Path | None = option(None, "the schema's file, or cambridge")  # noqa: RUF009
 
     def protocol(self) -> Settings:
         return {}
@@ -50,7 +52,7 @@ class TaskSuccessScorer(Scorer):
         """The goal, number of turns and faults of each conversation in `pairs`."""
         if not isinstance(self.schema, Schema | str | Path):
             raise wrong_type("schema= (--schema) to be the schema that the goals were drawn from", self.schema)
-        schema = self.schema if isinstance(self.schema, Schema) else Schema.load(self.schema)
+        schema = open_schema(self.schema)
         reader = functools.cache(functools.partial(Reader, schema))
 
         def verdict(prediction: object, reference: object) -> tuple[Goal, int, list[Fault]]:
@@ -62,6 +64,13 @@ class TaskSuccessScorer(Scorer):
             return goal, len(turns), judge(reader(date.fromisoformat(goal["today"])), goal["tasks"], turns)
 
         return self.each_row(pairs, verdict)
+
+
+def open_schema(source: Schema | str | Path, db_dir: str | None = None) -> Schema:
+    """The schema that a `source` is or names: a file, or `cambridge` for MultiWOZ's with the tables in `db_dir`."""
+    if isinstance(source, Schema):
+        return source
+    return multiwoz.assistant_schema(db_dir) if source == CAMBRIDGE else Schema.load(source)
 
 
 def tally_verdicts(verdicts: list[tuple[Goal, int, list[Fault]]]) -> Tally:

@@ -7,24 +7,13 @@ from typing import NamedTuple
 from manyturn.metrics.task_success.judging import matching_rows, own_values
 from manyturn.metrics.task_success.mentions import is_free_text
 from manyturn.metrics.task_success.reading import Reader, Reading
-from manyturn.metrics.task_success.records import Call, Task, Values
+from manyturn.metrics.task_success.records import Call, Message, Task, Values
 from manyturn.metrics.task_success.values import same
 from manyturn.modeling.simulation.speaker import Speaker
 from manyturn.schema.database import Record
 
 PATIENCE = 3  # how often a user repeats themself in one task before giving it up
 MOST_TURNS = 20  # of one task
-
-
-class Message(NamedTuple):
-    """What a user says and means. `Turn` describes the fields."""
-
-    user: str
-    task: int
-    told: Values
-    row: str | None
-    asks: list[str]
-    withdrawn: bool
 
 
 class Reply(NamedTuple):
@@ -88,7 +77,9 @@ class Pursuit:
             raise GivesUp
         self._turns += 1
         text = " ".join(filter(None, sentences))
-        reply = yield Message(text, self.position, dict(self.told), self.row, list(asks), self.withdrawn)
+        reply = yield Message(
+            user=text, task=self.position, told=dict(self.told), row=self.row, asks=list(asks), withdrawn=self.withdrawn
+        )
         self.heard = self.reader.read(reply.response, self.service.name, own_values(self.service, self.told))
         hinted = [slot for slot in reply.requested if slot in self.service.slots]
         self.requested = hinted or list(self.heard.requested)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import Any, TypedDict
 
 from tqdm import tqdm
 
@@ -19,10 +19,10 @@ from manyturn.metrics.results import Scores, as_scores
 from manyturn.metrics.scorer import ratio
 from manyturn.metrics.task_success.judging import judge, succeeded
 from manyturn.metrics.task_success.reading import Reader
-from manyturn.metrics.task_success.records import Fault, Goal, Turn
+from manyturn.metrics.task_success.records import Fault, Goal, Message, Turn
 from manyturn.metrics.task_success.scoring import TaskSuccessScorer, tally_verdicts
 from manyturn.modeling.simulation.goals import GoalDrawer
-from manyturn.modeling.simulation.pursuit import PATIENCE, Message, Reply
+from manyturn.modeling.simulation.pursuit import PATIENCE, Reply
 from manyturn.modeling.simulation.sentences import load_sentences
 from manyturn.modeling.simulation.speaker import Phrasebook, Speaker
 from manyturn.modeling.simulation.systems import Messages, Respond, checked_reply, responder, schema_of
@@ -153,14 +153,14 @@ class _User:
 
     def messages(self) -> Messages:
         assert self.message is not None
-        texts = [*(text for turn in self.turns for text in (turn["user"], turn["response"])), self.message.user]
+        texts = [*(text for turn in self.turns for text in (turn["user"], turn["response"])), self.message["user"]]
         return [{"role": role, "content": text} for role, text in zip(itertools.cycle(("user", "assistant")), texts)]
 
     def hear(self, reply: Reply) -> None:
         assert self.message is not None
         # A result may hold anything, and a transcript only what JSON can.
         calls = json.loads(json.dumps(reply.calls, default=str))
-        self.turns.append(cast(Turn, {**self.message._asdict(), "response": reply.response, "calls": calls}))
+        self.turns.append(Turn(**self.message, response=reply.response, calls=calls))
         try:
             self.message = self._talk.send(reply)
         except StopIteration:

@@ -8,9 +8,11 @@ from typing import Any
 
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.metrics.pairing import as_list
-from manyturn.metrics.task_success.scoring import checked_call
+from manyturn.metrics.task_success.scoring import checked_call, open_schema
+from manyturn.modeling.dialogs.kept_schema import open_database
+from manyturn.modeling.inference.responder import Responder
 from manyturn.modeling.simulation.pursuit import Reply
-from manyturn.schema import Schema
+from manyturn.schema import Database, Schema
 
 Messages = list[dict[str, str]]
 Respond = Callable[[list[Messages]], Sequence[object]]
@@ -25,20 +27,23 @@ def schema_of(system: Any, given: Schema | str | Path | Mapping[str, object] | N
     """The schema that goals are drawn from: the one `given`, or else the one that a pipeline `system` replies from."""
     options = system.default_options if is_pipeline(system) else {}
     source = options.get("schema") if given is None else given
-    if isinstance(source, Schema):
-        return source
+    if isinstance(source, Mapping):
+        return Schema.from_dict(source)
     if source is not None:
-        return Schema.from_dict(source) if isinstance(source, Mapping) else Schema.load(source)
-    if is_pipeline(system) and hasattr(system.responder, "database"):
-        return system.responder.database(options.get("db_dir"), options.get("tables")).schema
-    config = getattr(getattr(system, "model", None), "config", None)
-    if not is_pipeline(system) or getattr(config, "schema", None) is None:
-        raise ManyturnError(
-            "this system has no schema of its own to draw goals from; give one with schema= or --schema"
-        )
-    from manyturn.modeling.dialogs.kept_schema import open_database
+        return open_schema(source, options.get("db_dir"))
+    database = _own_database(system.responder, options) if is_pipeline(system) else None
+    if database is None:
+        raise ManyturnError("this system has no schema of its own to draw goals from; give one as schema= or --schema")
+    return database.schema
 
-    return open_database(config, options.get("db_dir"), **getattr(system.model, "hub_options", {})).schema
+
+def _own_database(responder: Responder, options: Mapping[str, Any]) -> Database | None:
+    places = {name: options[name] for name in ("db_dir", "tables") if options.get(name)}
+    if (database := responder.database(**places)) is not None:
+        return database
+    if getattr(responder.model.config, "schema", None) is None:
+        return None
+    return open_database(responder.model.config, **places, **getattr(responder.model, "hub_options", {}))
 
 
 def responder(system: Any, schema: Schema | None, now: datetime, batched: bool, run_actions: bool) -> Respond:
@@ -58,7 +63,7 @@ def responder(system: Any, schema: Schema | None, now: datetime, batched: bool, 
     taken = inspect.signature(system.responder.answer).parameters
     options: dict[str, object] = {"reference_time": now} if "reference_time" in taken else {}
     if "schema" in taken and schema is not None and system.default_options.get("schema") is None:
-        options["schema"] = schema
+        options |= {"schema": schema, "db_dir": None}  # the schema has the tables
     if not run_actions and ("actions" in taken or system.default_options.get("actions")):
         options["actions"] = {}
     return lambda conversations: system(conversations, **options)

@@ -201,6 +201,14 @@ def test_a_pipelines_real_actions_run_only_on_request():
     assert options[-1]["actions"] == {"hire": print}
 
 
+def test_the_command_talks_to_a_checkpoint_under_its_own_schema(run, in_town, tmp_path):
+    file = tmp_path / "conversations.jsonl"
+    outcome = run("simulate", ROOT / "model_cards/damd", "--goals", 2, "--sentences", "own", "--output", file, "--json")
+    assert json.loads(outcome.out)["goals"] == 2 == len(file.read_text("utf-8").splitlines())
+    assert "no schema of its own" in run("simulate", "tracker-base").complaint
+    assert "needs --references" in run("score", "task_success", file, "--schema", "cambridge").complaint
+
+
 def test_the_command_refuses_actions_that_it_was_not_told_to_run(run):
     outcome = run("simulate", "tracker-base", "--schema", "any.yaml", "--actions", ROOT / "docs/examples/clinic.py")
     assert outcome.status == 1 and "--run-actions" in outcome.complaint
