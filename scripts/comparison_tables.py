@@ -58,6 +58,7 @@ def _latex(names: list[str], comparison: Comparison) -> str:
     table = _paper_table([" ".join(name.split()) for name in names], comparison, "latex_booktabs")
     # A bracket or a star that opens a row would be read as part of the line break before it.
     table = re.sub(r"(?m)^ (?=[\[*])", " {}", table)
+    table = table.replace("|", r"\textbar{}")  # which LaTeX's default font would print as a dash
     return f"% {_LEGEND}\n{table}"
 
 

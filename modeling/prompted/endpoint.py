@@ -131,13 +131,15 @@ class Endpoint:
             counts[name] = None if None in lengths else sum(lengths)
         return counts
 
-    def describe(self) -> str:
-        """What a signature says of how the server was asked."""
-        kind = "exact" if self._structured == "exact" else "yes"
-        parts = [f"structured:{kind if self._sends_forms else 'no'}"]
+    def describe(self) -> list[str]:
+        """The parts of a signature that say how the server was asked."""
+        parts = []
+        if self._sends_forms is not None:
+            kind = "exact" if self._structured == "exact" else "yes"
+            parts.append(f"structured:{kind if self._sends_forms else 'no'}")
         if self.setting.request:
             parts.append(f"request:{short_digest(json.dumps(self.setting.request, sort_keys=True))}")
-        return "|".join(parts)
+        return parts
 
     def warn(self) -> None:
         """Say on standard error what may make the scores other than the model deserves."""

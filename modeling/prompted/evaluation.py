@@ -56,7 +56,7 @@ def predict_and_score(chat: Chat | str, /, **settings: object) -> tuple[Scores, 
     scores, predictions = task.run(endpoint or _local_model(chat, setting))
     if endpoint:
         endpoint.warn()
-        scores |= {**endpoint.counts(), "signature": f"{scores['signature']}|{endpoint.describe()}"}
+        scores |= {**endpoint.counts(), "signature": "|".join([scores["signature"], *endpoint.describe()])}
     return scores, task.rows, predictions
 
 

@@ -123,7 +123,9 @@ class ToolCaller:
                 "serve it with a chat template that has them"
             )
         self._endpoint.warn()
-        signature = f"{scores['signature']} tools|template:{self._template.name}|{self._endpoint.describe()}"
+        signature = "|".join(
+            [f"{scores['signature']} tools", f"template:{self._template.name}", *self._endpoint.describe()]
+        )
         return {**scores, **self._counts, **self._endpoint.counts(), "signature": signature}
 
     def _turn(self, messages: list[Message], services: tuple[str, ...]) -> _Turn:

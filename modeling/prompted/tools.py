@@ -21,7 +21,7 @@ from manyturn.states import DONTCARE
 _ROWS_SHOWN = 5
 _LONGEST_NAME = 64  # the protocol's limit
 _FORMATS = {"date": "as YYYY-MM-DD", "end_date": "as YYYY-MM-DD", "time": "as HH:MM, on the 24-hour clock"}
-_BOUNDS = {"lower": "finds this or more", "upper": "finds this or less"}
+_BOUNDS = {"lower": "a lower bound", "upper": "an upper bound"}
 
 
 class Outcome(NamedTuple):

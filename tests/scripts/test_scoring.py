@@ -129,6 +129,7 @@ def test_tables_for_papers_and_programs(compare):
 
     assert r"| a\|b\_c | 1.0000* [1.0000, 1.0000] |" in " ".join(table("markdown", "base,a|b_c").split())
     assert r"{}[a]\_b \& 5\% & 1.0000* [1.0000, 1.0000] \\" in " ".join(table("latex", "base,[a]_b & 5%").split())
+    assert r"a\textbar{}b" in table("latex", "base,a|b")
     base, best = csv.DictReader(io.StringIO(table("csv", "base,=1+1")))
     assert (base["difference"], best["system"], float(best["difference_low"])) == ("", "'=1+1", 1)
 
