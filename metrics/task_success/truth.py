@@ -101,12 +101,28 @@ class FactChecker:
                 cells = " or ".join(dict.fromkeys(row[slots[0]] or "not known" for row in rows))
                 yield f"it gives {mention.value} as the {slots[0]} of {' or '.join(names)}, which is {cells}"
                 return
+        if rows:
+            yield from self._invented_cells(service, sentence, rows)
         if _CODE_LABEL.search(sentence.text):
             known = self._given + " ".join(match_key(cell) for row in rows for cell in row.values())
             for code in _CODE.findall(sentence.text):
                 is_a_value = any(code in mention.value.lower() for mention in sentence.mentions if mention.slots)
                 if match_key(code) not in known and not is_a_value:
                     yield f"it gives {code}, which is in no row that it speaks of and no result"
+
+    def _invented_cells(self, service: Service, sentence: Sentence, rows: list[Record]) -> Iterator[str]:
+        """Words that no row has are no known value, so only a plain "the address is ..." gives them away."""
+        for name, slot in service.slots.items():
+            if not slot.column or slot.type != "text" or slot.values or name in (*service.state_slots, service.key):
+                continue
+            label = self.reader.finders[service.name].labels[name].pattern
+            stated = re.search(rf"{label}(?: is|:) (?!not |un|also )(.+)", sentence.text)
+            if stated and not any(name in mention.slots for mention in sentence.mentions):
+                words = {match_key(word) for word in stated[1].split()}
+                cells = [set(map(match_key, row[name].split())) for row in rows]
+                is_given = match_key(stated[1]) in self._given
+                if not is_given and not any(cell and 2 * len(cell & words) >= len(cell) for cell in cells):
+                    yield f"it gives {stated[1].rstrip('.')} as the {name}, which is {rows[0][name] or 'not known'}"
 
     def _is_claimed(self, service: Service, name: str, mention: Mention, sentence: Sentence) -> bool:
         """Whether a value is given as a row's cell, and not as a choice, the user's own wish or an ordinary word."""

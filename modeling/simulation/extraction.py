@@ -37,7 +37,7 @@ _ABOUT_A_ROW = re.compile(r"(?i)\b(?:does|do|is|are) (?:it|that|this|they)\b")  
 _IDIOMS = re.compile(
     r"(?i)\b(?:pick(?:ing)? (?:it|one|them|the|up)|get it at|(?:interesting|things?|something) to do)\b"
 )
-_ANOTHER_CUE = re.compile(r"(?i)\b(?:to|from|by|in|with|of|my|the|into) \{")
+_ANOTHER_CUE = re.compile(r"(?i)\b(?:to|from|by|in|on|with|of|my|the|into) \{")
 _FEATURE = re.compile(r"(?i)\b(?:free )?(?:parking|wi-?fi|internet)\b")
 _UNIT = r"(?: (?:bed ?rooms?|beds?|baths?|bathrooms?|rooms?|bags?))"
 _ASKED = re.compile(

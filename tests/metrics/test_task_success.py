@@ -105,6 +105,7 @@ def test_a_true_reply_passes(reply):
         "You can phone them on 01632 111222.",
         "The Mill's phone number is 01632 960201.",
         "It costs £45.",
+        "The phone number is the same as ours.",
         "Sorry, I could not find any inn in the north.",
         "There are no inns like that.",
         "I have booked it for you.",
