@@ -27,10 +27,12 @@ def evaluate_recorded_calls(args: argparse.Namespace) -> tuple[dict[str, Any], l
     split = load_split("sgd", None, args.split, data_dir=args.data_dir)
     columns = ["dialog_id", "domains", "user", "system", *CallScorer.columns]
     rows = split.select_columns(columns).select(range(min(args.limit or len(split), len(split)))).to_list()
-    has_tools = isinstance(system, ToolCaller)
-    scores, predictions = evaluate_batch(system, rows) if has_tools else evaluate_calls(system, rows, schema)
+    if isinstance(system, ToolCaller):
+        scores, predictions = evaluate_batch(system, rows)
+    else:
+        scores, predictions = evaluate_calls(system, rows, schema)
     scores["signature"] += f"|split:{args.split}|dialogs:{len(rows)}"
-    return system.report(scores) if has_tools else scores, rows, predictions
+    return system.report(scores) if isinstance(system, ToolCaller) else scores, rows, predictions
 
 
 def _tracker(args: argparse.Namespace) -> Any:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, get_type_hints
+from typing import Any, cast, get_type_hints
 
 from pydantic import TypeAdapter
 
@@ -18,6 +18,7 @@ from manyturn.modeling.inference.settings import validated
 from manyturn.modeling.prompted.setting import Setting
 from manyturn.modeling.training.corpus import Scores
 from manyturn.modeling.utterances.scores import intent_and_slot_scores
+from manyturn.nlu.utterances import Utterance
 
 _SCORERS: dict[str, tuple[type[Scorer], ...]] = {
     "permuted_babi": (MultiAnswerScorer,),
@@ -56,7 +57,7 @@ class Scoring:
     def score(self, predictions: list[Any], rows: list[Row]) -> Scores:
         """The figures of all the scorers, for one of the `predictions` for each of the `rows`."""
         if self.dataset == "nlupp":
-            return intent_and_slot_scores(predictions, rows)
+            return intent_and_slot_scores(predictions, cast(list[Utterance], rows))
         results = [scorer.score(predictions, rows) for scorer in self.scorers]
         return with_end_to_end(*results) if len(results) > 1 else results[0]
 

@@ -82,8 +82,7 @@ class Toolbox:
         values = self._canonical(tool, written)
         problem = _problem(tool, written, values)
         if not tool.intent.transactional:
-            result = {"error": problem} if problem else self._search(tool, written | values)
-            return Outcome(result, None, bool(problem))
+            return Outcome({"error": problem} if problem else self._search(tool, written | values), None, bool(problem))
         result = {"error": problem} if problem else self._transact(tool, written | values)
         typed = {name: argument(tool.service.slots[name], value, self.now) for name, value in values.items()}
         recorded = Call(name=tool.name, arguments={**written, **typed}, result=result)

@@ -23,10 +23,12 @@ def intent_and_slot_scores(
     """
     scores: dict[str, Any] = {}
     signatures = []
-    if has_intents := predictions[0].has_intents:
+    # A prompted model's answers are plain mappings, with any number of intents.
+    is_ours = isinstance(predictions[0], Prediction)
+    if has_intents := not is_ours or predictions[0].has_intents:
         scores = MultiLabelScorer().score(predictions, rows)
         signatures.append(scores["signature"])
-        if predictions[0].single_intent:
+        if is_ours and predictions[0].single_intent:
             scores = {"accuracy": scores["exact_match"], **_single_intent_figures(predictions, rows), **scores}
     if not has_intents or (with_slots and any(row["slots"] for row in rows)):
         slots = SlotScorer().score(predictions, rows)
