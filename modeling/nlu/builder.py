@@ -32,7 +32,7 @@ _ROWS_TO_CALIBRATE = 64
 # From unrelated to identical, an untrained logit rises by _LOGIT_RANGE, and passes zero at _NEUTRAL_SHARE of the way.
 _LOGIT_RANGE, _NEUTRAL_SHARE = 13.5, 0.38
 # New wordings reach at least this share of the cosine that a single-intent model's own rows usually have.
-_MOST_SCOPE_SHARE = 0.45
+_MOST_SCOPE_SHARE = 0.5
 _PRIOR_SHARE = 0.5  # halfway between favouring the common intents and treating all alike
 # Adam would otherwise blow up the faint gradients of all the intents that are not in a batch.
 _HEAD_EPSILON = 1e-3

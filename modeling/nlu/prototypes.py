@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 _ROWS_FOR_EACH = 50  # more would hardly move a mean
 _ROWS_TO_CALIBRATE = 2000
-_REJECTED_SHARE = 0.02
+_REJECTED_SHARE = 0.04  # before tuning, which draws most of those rows in
 # On average, a telling name is nearer to its own intent than to this share of the others. One that is not gets half.
 _TELLING_NAMES = 0.75
 _LOWEST_SCOPE = 0.15

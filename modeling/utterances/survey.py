@@ -98,8 +98,9 @@ class Survey:
         unseen += [name for name in self.config.slot_names if not self.slots[name]]
         if unseen:
             yield f"No row to train on has {', '.join(map(repr, unseen))}"
-        if everywhere := [name for name, count in self.intents.items() if count == len(self.training)]:
-            yield f"Every row has {everywhere[0]!r}, so the model will find it in any text; add some rows without it"
+        everywhere = [name for name, count in self.intents.items() if count == len(self.training)]
+        if everywhere and not self.recipe.init_from:
+            yield f"Every row has {everywhere[0]!r}, so the model may find it in any text; add some rows without it"
         for names, counts in ((self.config.intent_names, self.intents), (self.config.slot_names, self.slots)):
             usual = [name for name in names if counts[name] > 1]
             for name in [name for name in names if counts[name] <= 1][:100]:
