@@ -11,107 +11,40 @@ from datetime import datetime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import ROOT
+from talking import (
+    BIKES,
+    BOOKED,
+    BOOKING,
+    EXAMPLES,
+    INVENTED,
+    NOT_YESES,
+    NOTHING,
+    SHOPS,
+    TOWN,
+    YESES,
+    Chat,
+    acts,
+    noisy,
+    recorder,
+    scripted,
+)
 
 from manyturn import ManyturnError
-from manyturn.assistant import ActionFailed, Assistant, consent
+from manyturn.assistant import ActionFailed, consent
 from manyturn.assistant import actions as actions_module
 from manyturn.assistant.actions import Actions, read_actions
 from manyturn.assistant.values import spoken
 from manyturn.schema import Schema, Slot
 from manyturn.schema.replies import DEFAULT_REPLIES, PLACEHOLDER
 
-EXAMPLES = ROOT / "docs/examples"
-TODAY = datetime(2027, 3, 10, 9)
-BIKES = Schema.load(EXAMPLES / "bikes.yaml")
-SHOPS = {row["shop"]: row for row in BIKES.services["bikes"].table}
-TAXI = {
-    "slots": {"pickup": "address to come to", "time": "time of the pickup"},
-    "intents": {"order": {"description": "order a taxi", "required": ["pickup", "time"], "transactional": True}},
-}
-TOWN = Schema(BIKES.services | Schema.from_dict({"taxi": TAXI}).services)
-BOOKING = ("book Spokes for Friday", "4")
-BOOKED = {"shop": "Spokes", "day": "2027-03-12", "riders": 4}
-NOTHING = {"state": {}, "service": None, "intents": {}, "acts": []}
-
-
-def scripted(outputs=None):
-    """A tracker whose output depends on the user's words alone."""
-    return lambda context, exchanges: (None, [NOTHING | (outputs or {}).get(text, {}) for _, text in exchanges])
-
-
-class Chat:
-    """With `restarts`, every reply comes from an assistant that has seen nothing before."""
-
-    def __init__(self, schema=BIKES, listener=None, restarts=False, timeout=10, **functions):
-        self.schema, self.listener, self.restarts = schema, listener or scripted(), restarts
-        self.assistant, self.actions = Assistant(schema, self.listener), Actions(schema, functions, timeout)
-        self.history, self.last, self.today = [], {"response": "", "acts": []}, TODAY
-
-    def say(self, *texts):
-        for text in texts:
-            self.history.append((self.last["response"], text))
-            self.last = self.reply(self.history)
-        return self.last
-
-    def reply(self, history):
-        assistant = Assistant(self.schema, self.listener) if self.restarts else self.assistant
-        return assistant.reply(history, self.actions, self.today)
-
-
-def acts(reply, name):
-    return {act["slot"]: act["value"] for act in reply["acts"] if act["act"] == name}
-
-
-def recorder(made):
-    def book_bikes(**arguments):
-        made.append(arguments)
-        return {"reference": f"R{len(made)}"}
-
-    return book_bikes
-
-
 # The guarantees, under noise
 
-YESES = ["yes", "Yes please!", "that's right, thanks"]
-NOT_YESES = ["no", "yes but for 5", "yes, if it is free", "not sure", "ok?", "thanks", "hmm", "please correct that"]
 UTTERANCES = [
     *("find a shop in the north", "south", "an e-bike", "under £30", "another one", "the second", "I don't mind"),
     *("book it", "book the Ritz", "book Spokes for Friday", "book Gear Up tomorrow for 2 riders", "Spoke", "4"),
     *("with helmets", "what is their phone number?", "is it safe?", "never mind", "order a taxi at 7pm", "Mill Lane"),
     *("what can you do?", "", "{row} \\1 (", "How about Ritz?", "That has gone through.", "東京 🙏"),
 ]
-ACTS = ["inform_intent", "affirm", "negate", "select", "request_alts", "thank_you", "goodbye", "inform", "request"]
-INVENTED = ["Invented", "0000", "31 December", "99"]
-
-
-def noisy(seed):
-    """Like a model, it gives the same output for the same history."""
-
-    def output(rng, text):
-        words = text.split()
-        values = [*INVENTED, *SHOPS, "north", "road", "dontcare", "yes", "", " ".join(words[rng.randrange(3) :][:2])]
-        slots = {name: list(service.slots) for name, service in TOWN.services.items()}
-        return {
-            "state": {
-                name: {slot: rng.choice(values) for slot in own if rng.random() < 0.3} for name, own in slots.items()
-            },
-            "service": rng.choice([None, *slots]),
-            "intents": {name: rng.choice(list(one.intents)) for name, one in TOWN.services.items()},
-            "acts": [
-                {"domain": name, "act": act, "slot": rng.choice(own)}
-                for name, own in slots.items()
-                for act in ACTS
-                if rng.random() < (0.9 if act == "affirm" else 0.2)
-            ],
-        }
-
-    def listen(turns, exchanges):
-        numbered = list(enumerate(exchanges, turns or 0))
-        outputs = [output(random.Random(f"{seed} {turn}"), text) for turn, (_, text) in numbered]
-        return numbered[-1][0] + 1, outputs
-
-    return listen
 
 
 def next_message(rng, last):

@@ -46,7 +46,9 @@ _PLEASANTRY = re.compile(
     r"\b(?:(?:i )?cant wait|no (?:problem|worries|changes?)|why not|^got it|(?<=me )too|(?<=work )out)\b"
 )
 _REQUEST = re.compile(
-    r"\b(?:correct (?:it|that|this|the|my|them)|(?:see|think) about|get back|(?:ill|will) (?:see|have|look|try)|"
+    r"\b(?:correct (?:it|that|this|the|my|them)|(?:see|think) about|get back|what (?:is|are|do|does|will|would)|"
+    r"(?:can|could|should) (?:i|we)|(?<!that )(?<!this )(?:is|are|will|does) (?:it|that|this)|(?:ill|will) (?:see|"
+    r"have|look|try)|"
     r"(?:need|want|like|have) to (?:see|look|go|get|ask)|(?:need|have) to confirm|have a look|(?:two|one) more|"
     r"make (?:it|"
     r"that) (?:one|a))\b|"

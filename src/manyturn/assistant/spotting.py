@@ -32,7 +32,7 @@ _FIRST_DAY = re.compile(r"(?i)\b(\d\d?(?:st|nd|rd|th)?) (?:to|until|till|and|[-�
 _LAST_DAY = re.compile(r"(?i) ?(?:to|until|till|[-–]) ?(\d\d?(?:st|nd|rd|th)?)\b(?! ?[:a-z]?m\b|:)")  # of "May 3 to 5"
 _THINGS = re.compile(r"(?i)[ -](?:x )?((?:(?!(?:for|at|on|in|to|and|with|from|of)\b)[a-z'’-]+ ?){1,3})")
 _NONE_OR_ONE = re.compile(r"(?i)\b(?:no|an?(?: single)?)(?= [a-z])")
-_OF_US = re.compile(r"(?i) (?:of us|people|persons?|ppl|pax|adults?|guests?)\b")
+_OF_US = re.compile(r"(?i) (?:of us|of you|people|persons?|ppl|pax|adults?|guests?)\b")
 _PARTY = re.compile(r"(?i)\b(?:for|party of|group of|we are|we['’]re|there(?: are|['’]s| will be|['’]ll be)) $")
 _PARTY_ENDS = re.compile(
     r"(?i)[,.!?]|$| (?:at|on|in|please|next|this|to|from|and|under|with|instead|tonight|tomorrow|[a-z]+day)\b"

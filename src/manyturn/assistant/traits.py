@@ -138,8 +138,10 @@ def _lateness(slot: Slot) -> int:
 def _shape(slot: Slot, phrases: tuple[str, str]) -> Shape | None:
     if not is_free(slot):
         return None
-    if phrases[0] == "name" and phrases[1] != "name":  # "name" alone does not say whose
+    if phrases[0] == "name":  # which does not say whose
         phrases = (phrases[1], phrases[1])
+    elif re.fullmatch(_PERSONS, phrases[0]):  # who may go by a number
+        phrases = (phrases[1], phrases[0])
     shape = next((shape for phrase in phrases for shape, signs in _SHAPES.items() if re.search(signs, phrase)), None)
     has_digits = [any(map(str.isdigit, example)) for example in slot.examples]
     if shape in ("phone", "postcode", "code") and not all(has_digits):
