@@ -1,6 +1,7 @@
 """What the assistant understands from the words alone, and what it makes of replies that somebody else worded."""
 
 import random
+import re
 
 import pytest
 from talking import BOOKED, BOOKING, NOT_YESES, TODAY, TOWN, Chat, acts, noisy, recorder, scripted
@@ -51,6 +52,9 @@ SENDING = (
     "book from 12 Mill Lane to the airport | um, it's April Jones, a.j@example.com | you can ring 07700 900123 | "
     "hang on... QK-77 | ring twice, not on Friday"
 )
+INN = service({"arrival": "date of arrival", "nights": "number of nights", "sauce": {"values": ["none", "red"]}})
+KENNEL = service({"drop_off": {"type": "date"}, "pick_up": {"type": "date"}})
+NIGHTS = {"arrival": "2027-03-26", "nights": 3, "sauce": "none"}
 ROOM = service({"day": "day", "start_time": "start of the meeting", "end_time": "end of the meeting"})
 MEETING = {"day": "2027-03-11", "start_time": "14:00", "end_time": "15:00"}
 COACHES = Schema.from_dict(
@@ -92,7 +96,12 @@ COACHES = Schema.from_dict(
         (PARCEL, f"{SENDING} | oops, my email is b@example.org", SENT | {"email": "b@example.org"}),
         (PARCEL, f"{SENDING} | it's 21 not 12", SENT | {"pickup": "21 Mill Lane"}),
         (PARCEL, f"{SENDING} | the name is wrong, it's Avril Jones", SENT | {"name": "Avril Jones"}),
+        (PARCEL, f"{SENDING} | the pickup is Rose Cottage, 3 Elm Row", SENT | {"pickup": "Rose Cottage, 3 Elm Row"}),
         (PARCEL, f"{SENDING} | other way round", SENT | {"pickup": "the airport", "destination": "12 Mill Lane"}),
+        (INN, "book 26-29 March with no sauce", NIGHTS),
+        (INN, "book on 26 March | till the 29th | none", NIGHTS),
+        (INN, "book on 25 March for 3 nights | none | change it to 26 March", NIGHTS),
+        (KENNEL, "book | 8 April | we're back on the 12th", {"drop_off": "2027-04-08", "pick_up": "2027-04-12"}),
         (ROOM, "book tomorow 2-3pm", MEETING),
         (ROOM, "book | tmrw | 2ish | for an hour", MEETING),
         (ROOM, "book Thursday from 1 to 2pm | an hour later please", MEETING),
@@ -123,6 +132,32 @@ def test_conversations_end_in_the_right_call_without_a_tracker(schema, said, arg
 )
 def test_replies(schema, said, words):
     assert words in Chat(schema).say(*said.split(" | "))["response"]
+
+
+PIECES = re.split(
+    r"\s*\|\s*",
+    """book | buy | find | from | to | at | for | on | and | not | no | yes | a | one | more | later | the | is | my |
+    name | until | change | , | . | - | ? | ' | : | " | 0 | 2 | 17 | 99999999999 | 2.5 | 7:30 | 3pm | 29 March |
+    Friday | 31 December 9999 | the 5th | nights | a day | 900 weeks | half an hour | adults | dog | Leeds | York |
+    Ann | AB-1 | 4 Park Row | a@b.co | 07700 900123 | £5 | cheapest | other way round | correct? |
+    sorry | İ | ² | \0""".strip(),
+)
+
+
+@pytest.mark.parametrize(
+    ("schema", "opening"),
+    [(CAMP, "book 2-5 April | 2"), (PARCEL, SENDING), (INN, "book"), (ROOM, "book"), (COACHES, "Leeds to York")],
+)
+def test_any_jumble_of_words_gets_a_reply(schema, opening):
+    rng, chat = random.Random(0), Chat(schema)
+    chat.say(*opening.split(" | "))
+    for _ in range(25):
+        history, last = list(chat.history), chat.last["response"]
+        for _ in range(4):
+            text, foreign = (" ".join(rng.choices(PIECES, k=rng.randint(1, 7))) for _ in range(2))
+            history.append((foreign if rng.random() < 0.2 else last, text))
+            last = chat.reply(history)["response"]
+            assert last
 
 
 def test_a_phrase_must_have_its_value():

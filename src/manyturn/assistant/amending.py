@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from manyturn.assistant.scanning import NUMBER
+from manyturn.assistant.scanning import NUMBER, typed_spans
 from manyturn.assistant.spotting import Spotter
 from manyturn.assistant.traits import is_free
 from manyturn.assistant.values import canonical_text
 from manyturn.assistant.words import find_said, is_said, stems
-from manyturn.nlu.values import DATE_TYPES, SlotSpan, resolve_slots, whole_number
+from manyturn.nlu.values import DATE_TYPES, SlotSpan, canonical_value, resolve_slots, whole_number
 from manyturn.schema.database import Record
+from manyturn.spans import without_overlaps
 
 _AMOUNT = rf"\b(?P<amount>half an|an?|{NUMBER.pattern.removeprefix('(?i)')})"
 _UNITS = {"minute": 1, "min": 1, "hour": 60, "hr": 60, "day": 1440, "night": 1440, "week": 10080}  # minutes
@@ -21,6 +22,9 @@ _MORE = re.compile(rf"(?i){_AMOUNT} (?P<way>more|extra|fewer|less)\b|\b(?P<anoth
 _REPLACEMENT = re.compile(r"(?i)(?P<new>[\w:.'’-]+),? (?:not|instead of|rather than) (?P<old>[\w:'’-]+(?:\.\d+)?)\b")
 _CLOCK = r"\d\d?(?:[:.]\d\d)?(?: ?[ap]m)?|noon|midday"
 _HOURS = re.compile(rf"(?i)(?<![\w:/-])({_CLOCK})(?: ?[-–] ?| (?:to|until|till|til|and) )({_CLOCK})(?![\w:/-])")
+_UNTIL = re.compile(
+    r"(?i)(?:\b(?P<day>\d\d?(?:st|nd|rd|th)?) )?(?<!\w)(?P<word>to|until|till|-|leaving|checking out)(?: on)? $"
+)
 _LONGEST = 1000 * _UNITS["day"]
 
 
@@ -65,6 +69,28 @@ class Amendments:
             if not is_given and (asked == pair[1] or may_change):
                 ends |= self._after_length(pair, self.value(pair[0], stated.get(pair[0], "")) or self.held.get(pair[0]))
         return ends
+
+    def with_nights(self, stated: Record) -> Record:
+        """Where a stay is a first day and a number of nights, the `stated` words with a last day turned into that."""
+        service, traits = self.spotter.service, self.spotter.traits
+        days = [name for name in service.state_slots if service.slots[name].type in DATE_TYPES]
+        nights = [name for name in service.state_slots if traits[name].counted == "nights"]
+        spans = without_overlaps(typed_spans(self.text, "date", [], self.now)) if len(days) == len(nights) == 1 else []
+        until = _UNTIL.search(self.text, 0, spans[-1].start) if spans else None
+        if until is None:
+            return stated
+        ends = [span[:2] for span in spans[-2:]]
+        if until["day"] and len(ends) == 1:
+            ends.insert(0, until.span("day"))
+        if len(ends) == 2:
+            first, last = (self._resolved(("first", "last"), ends).get(end) for end in ("first", "last"))
+        else:
+            first = None if until["word"].lower() == "to" else self.held.get(days[0])  # "change it to Friday"
+            words = self.text[slice(*ends[0])]
+            last = first and canonical_text(canonical_value(words, "date", datetime.fromisoformat(first)))
+        if not (first and last and first < last) or (len(ends) == 2 and re.search("(?i)change|move", self.text)):
+            return stated
+        return stated | {days[0]: first, nights[0]: str((date.fromisoformat(last) - date.fromisoformat(first)).days)}
 
     def changes(self, asked: str | None) -> Record:
         """The new words for the slots that "a day later", "one more" or "17, not 7" changes, unless one is `asked`."""

@@ -29,7 +29,7 @@ _SURE = (
     r"sure|absolutely|definitely|certainly|exactly|indeed|proceed|affirmative|deal"
 )
 _MILD = rf"{_VERY}(?:{_PRAISE})(?: stuff)?|k|kk|okey|sweet"
-_POLITE = rf"{cues.THANKS}|please|pls|plz|oh|ah|well|and|then|lets|um+|er+"
+_POLITE = rf"{cues.THANKS}|please|pls|plz|oh|ah|well|now|and|then|lets|um+|er+"
 _HARMLESS = frozenset(
     plain(
         f"""i id im ill ive we wed us me my our you youre youve your it its itll that thats thatll thatd this these

@@ -37,7 +37,11 @@ _DROP = re.compile(
 )
 _UNDO = re.compile(r"\b(?:cancel|undo|change|amend|move|make (?:it|that)|instead|reschedule)\b")
 _REGRET = re.compile(
-    r"\b(?:cant|cannot|wont|not|dont|no longer|stop|end|close|remove|delete|update|moved|refund|wrong|different|off)\b"
+    r"\b(?:cant|cannot|wont|not|dont|no longer|stop|end|close|remove|delete|update|moved|push|refund|wrong|"
+    r"different|off)\b"
+)
+_BACKING_OUT = re.compile(
+    r"\b(?:(?:cant|cannot|wont be able to) (?:make|come|attend)|(?:dont|wont|no longer) (?:need|want))\b"
 )
 _WELCOME = re.compile(
     r"\b(?:(?:would|thatd|itd) be \w+|please|(?:i|we)(?:d|ll| will| would)? (?:do|am|are|have|need|like))\b"
@@ -145,6 +149,11 @@ def welcomes(text: str) -> bool:
 def takes_it(text: str) -> bool:
     """Whether it chooses what is on offer."""
     return bool(_TAKING.search(plain(text)))
+
+
+def backs_out(text: str) -> bool:
+    """Whether it says that something is not wanted after all, without saying "cancel"."""
+    return bool(_BACKING_OUT.search(plain(text)))
 
 
 def regrets(text: str) -> bool:

@@ -146,7 +146,13 @@ def unasked(spotter: Spotter, text: str, slots: Sequence[str], others: Sequence[
         start, end = span[:2] if is_prose else _trimmed(text, span.start, min([span.end, *typed]))
         words = text[start:end]
         is_new = not any(other.slot == span.slot or other.overlaps(span) for other in found)
-        is_taken = any(other.slot == span.slot or (other.start <= start and end <= other.end) for other in inside)
+        may_grow = spotter.traits[span.slot].shape == "place" and not re.search(
+            r"\b[a-z]+$", words
+        )  # by a house's name
+        is_taken = any(
+            (other.start <= start and end <= other.end) or (other.slot == span.slot and not may_grow)
+            for other in inside
+        )
         if stems(words) and is_new and not is_taken and fits(spotter.traits[span.slot].shape, words):
             found.append(Span(start, end, span.slot))
     return found

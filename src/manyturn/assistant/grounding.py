@@ -147,7 +147,7 @@ class Grounding:
             amendments = Amendments(self.spotter, self.text, self.topic.values, self.value, self.now)
             if changes := amendments.changes(self.asked):  # their numbers are no values themselves
                 stated = {slot: words for slot, words in stated.items() if not NUMBER.fullmatch(words)}
-            stated |= amendments.range_ends(stated, self.asked) | changes
+            stated = amendments.with_nights(stated | amendments.range_ends(stated, self.asked) | changes)
         unknown = {} if self.free_answer else free_text.unknown_kinds(self.spotter, self.text, self.spans)
         stated = self._part_of_day() | unknown | stated | self._answers()
         return self._unknown_row(stated) | {slot: self._referred_to(slot, words) for slot, words in stated.items()}
@@ -162,6 +162,8 @@ class Grounding:
             return {}
         if cues.has_no_preference(self.text):
             return {self.asked: NO_PREFERENCE}
+        if self.traits[self.asked].counted is not None and re.match(r"(?i)none\b", self.text):
+            return {self.asked: "0"}
         slot, found = self.service.slots[self.asked], free_text.answer(self.spotter, self.asked, self.text, [])
         most_words = _LONGEST_NAME if slot.type == "text" else _LONGEST_MISREADING
         is_short = found and len(self._words(found).split()) <= most_words and not cues.is_negative(self.text)
@@ -395,7 +397,9 @@ class Grounding:
         records = [record or {} for topic in others for record in (topic.values, topic.offer, topic.finished)]
         is_taken = value in self.topic.values.values()
         is_carried = any(value in record.values() for record in records)
-        return not is_taken and (is_carried or any(is_said(words, text) for text in self.memory.recent))
+        # An earlier number may have been a day or an hour.
+        was_said = not value.isdigit() and any(is_said(words, text) for text in self.memory.recent)
+        return not is_taken and (is_carried or was_said)
 
     def _is_named(self, name: str) -> bool:
         return bool(stems(self.text) & self.traits[name].cues - self.names.topical)

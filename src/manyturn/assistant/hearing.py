@@ -137,8 +137,15 @@ class Hearing:
             return None  # "deliver it to Mill Lane" only answers
         # In the middle of a booking, "change it to Friday" is about that booking.
         is_a_change = self.names.undoes(named) and "cancel" not in self.names.verbs(str(named))
-        is_mending = is_a_change and self.updater.is_transacting() and (self.topic.values or self.topic.unclear)
-        return intent if is_mending and not {"exist", "earlier", "already"} & stems(self.text) else named
+        if not (is_a_change and self.updater.is_transacting() and self.topic.values):
+            return named
+        is_about_its_slots = self.stated.keys() <= set(self.service.intents[str(intent)].arguments)
+        is_vague = not self.stated and not self.names.slots(self.text) and self.prompt.kind == "ask"
+        return (
+            intent
+            if is_about_its_slots and not is_vague and not stems("existing already") & stems(self.text)
+            else named
+        )
 
     def direct_answer(self) -> Turn | None:
         """A message that is nothing but a value that was asked for, or a stock phrase. It needs no tracker."""

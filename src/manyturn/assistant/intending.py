@@ -8,7 +8,7 @@ from manyturn.assistant.rows import transactions
 from manyturn.assistant.words import stems
 
 # What each sign of an intent is worth. An untuned tracker only settles what the words leave open.
-_TRACKED, _NOUN, _SLOT_WORD, _VALUE, _ALL_VALUES = 1, 4, 2, 4, 6
+_TRACKED, _NOUN, _SLOT_WORD, _VALUE, _ALL_VALUES, _BACKING_OUT = 1, 4, 2, 4, 6, 7
 
 
 def implied_intent(grounding: Grounding, acts: Set[str], has_questions: bool) -> str | None:
@@ -60,6 +60,7 @@ def _best_supported(grounding: Grounding, heard: str | None) -> str | None:
         slots = set(service.intents[name].arguments)
         scores[name] = _TRACKED * (name == heard) + _NOUN * names.hints(name, possible, grounding.text)
         scores[name] += _ALL_VALUES * (len(stated) > 1 and stated <= slots)
+        scores[name] += _BACKING_OUT * ("cancel" in names.verbs(name) and cues.backs_out(grounding.text))
         if only_transacts:
             words = stems(grounding.text) & frozenset().union(*map(names.of_slot, slots)) - names.general
             scores[name] += _SLOT_WORD * len(words) + _VALUE * len(stated & slots)

@@ -14,7 +14,7 @@ _SAME_VERBS = (
     {"find", "search", "looking", "recommend", "suggest"},
     {"buy", "purchase"},
     {"hire", "rent"},
-    {"reschedule", "rearrange", "postpone", "move", "change", "amend", "modify", "update"},
+    {"reschedule", "rearrange", "postpone", "push", "move", "change", "amend", "modify", "update"},
     {"block", "freeze"},
     {"track", "trace"},
     {"enrol", "enroll", "register", "join", "sign"},

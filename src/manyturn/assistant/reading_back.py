@@ -32,7 +32,7 @@ _FOR_A_VALUE = re.compile(r"\b(?:what(?! about)|which(?! is| \w+s\b)|where|when|
 _OTHER_QUESTION = re.compile(
     r"\b(?:else|anything|more|hear|know|tell you|other|another|add|also|too|or (?!not)|change|wrong|rather|prefer)\b"
 )
-_SENTENCE = re.compile(r"(?:[^.!?]|[.!?](?=\w)|(?<=\b[A-Z])\.|(?<=\b[DMS][rst])\.)+[.!?]*")
+SENTENCE = re.compile(r"(?:[^.!?]|[.!?](?=\w)|(?<=\b[A-Z])\.|(?<=\b[DMS][rst])\.)+[.!?]*")
 _NOT_OF_A_NAME = "|".join(["I", "Is", *WEEKDAYS, *MONTHS])
 _NAME_GOES_ON = re.compile(rf"(?:['’]s)?(?:(?: &| -)? (?!(?:{_NOT_OF_A_NAME})\b)[A-Z][\w'’]*| ?# ?\d\w*)*")
 _NAME_STARTED = re.compile(rf"(?<=[a-z,] )(?:(?!(?:{_NOT_OF_A_NAME})\b)[A-Z][\w'’]* )+$")
@@ -41,7 +41,7 @@ _NOTHING = ("no", "false", "none", "0")
 
 def last_question(reply: str) -> str:
     """The last sentence of a `reply` that is a question, if there is one."""
-    return next((one for one in reversed(_SENTENCE.findall(reply)) if one.endswith("?")), "")
+    return next((one for one in reversed(SENTENCE.findall(reply)) if one.endswith("?")), "")
 
 
 def asks_for_a_value(question: str) -> bool:
@@ -62,7 +62,7 @@ def asks_for_go_ahead(reply: str, verbs: Set[str], was_asked_for: bool) -> bool:
         return False
     if not _CHECKING.search(question) and (asks_for_a_value(question) or _OTHER_QUESTION.search(question)):
         return False
-    is_checking = any(_CHECKING.search(plain(sentence)) for sentence in _SENTENCE.findall(reply))
+    is_checking = any(_CHECKING.search(plain(sentence)) for sentence in SENTENCE.findall(reply))
     return is_checking or (was_asked_for and bool(question or _PROPOSING.match(said)))
 
 

@@ -1,5 +1,6 @@
 """Finding the values in a message that can be told by sight, and deciding which slot each is for."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -13,7 +14,7 @@ from manyturn.assistant.scanning import NUMBER, shaped_spans, typed_spans
 from manyturn.assistant.traits import End, hours_of, is_free, read_traits, stay_of
 from manyturn.assistant.values import yes_and_no
 from manyturn.assistant.words import SMALL_WORDS, plain, stems, stems_in_order
-from manyturn.nlu.values import DATE_TYPES
+from manyturn.nlu.values import DATE_TYPES, whole_number
 from manyturn.schema import Service
 from manyturn.schema.database import Record
 from manyturn.schema.service import in_words
@@ -30,7 +31,7 @@ _LIMITS = {
 }
 _FIRST_DAY = re.compile(r"(?i)\b(\d\d?(?:st|nd|rd|th)?) (?:to|until|till|and|[-–]) $")  # of "3 to 5 April"
 _LAST_DAY = re.compile(r"(?i) ?(?:to|until|till|[-–]) ?(\d\d?(?:st|nd|rd|th)?)\b(?! ?[:a-z]?m\b|:)")  # of "May 3 to 5"
-_THINGS = re.compile(r"(?i)[ -](?:x )?((?:(?!(?:for|at|on|in|to|and|with|from|of)\b)[a-z'’-]+ ?){1,3})")
+_THINGS = re.compile(r"(?i)[ -](?:x )?((?:(?!(?:for|at|on|in|to|and|with|from|of)\b)[a-z][a-z'’-]* ?){1,3})")
 _NONE_OR_ONE = re.compile(r"(?i)\b(?:no|an?(?: single)?)(?= [a-z])")
 _OF_US = re.compile(r"(?i) (?:of us|of you|people|persons?|ppl|pax|adults?|guests?)\b")
 _PARTY = re.compile(r"(?i)\b(?:for|party of|group of|we are|we['’]re|there(?: are|['’]s| will be|['’]ll be)) $")
@@ -128,7 +129,7 @@ class Spotter:
     def mentions(self, text: str, now: datetime) -> list[Mention]:
         """Every value in `text`, as said at `now`, in order."""
         listed = [span for phrases in self._phrases.values() for span in phrases.find(text)]
-        listed += self._initials(text)
+        listed += [*self._initials(text), *self._nones(text)]
         places = [name for name in self._slots if self.traits[name].shape == "place"]
         for landmarks in self._landmarks if places else ():
             listed += [span._replace(slot=name) for span in landmarks.find(text) for name in places]
@@ -142,6 +143,11 @@ class Spotter:
         counts = [span for span in self._counts(text, listed) if not any(map(span.overlaps, [*sure, *listed]))]
         typed = list(self._typed(text, [*counts, *sure], now))
         codes = [span for span in shaped if not any(map(span.overlaps, [*typed, *counts, *listed]))]
+        codes = [span for span in codes if self._may_be_a_code(span.slot, text[span.start : span.end])]
+        quantities = [name for name, slot in self._slots.items() if slot.type in ("count", "money")]
+        codes += [
+            span._replace(slot=name) for span in codes if text[span.start : span.end].isdigit() for name in quantities
+        ]
         found = [*listed, *sure, *counts, *typed, *codes]
         mentions = [
             Mention(*span[:2], tuple(dict.fromkeys(other.slot for other in found if other[:2] == span[:2])))
@@ -166,6 +172,13 @@ class Spotter:
                     found[name] = answers[cues.is_negative(re.sub(r"(?i)^\W*no (?=(?:i|we|add|with)\b)", "", clause))]
         return found
 
+    def _nones(self, text: str) -> Iterator[Span]:
+        """The "no" of "no sauce", for a slot that lists none among its values."""
+        for found in re.finditer(r"(?i)\b(no|without)(?: any)? (\w+)", text):
+            for name, slot in self._slots.items():
+                if slot.standard("none") in slot.values and stems(found[2]) & stems(in_words(name)):
+                    yield Span(*found.span(1), name)
+
     def own_words(self, name: str) -> frozenset[str]:
         """The stems of a slot's `name` that no other slot's name has, and that are not the service's own."""
         others = (stems(in_words(other)) for other in self.service.slots if other != name)
@@ -180,6 +193,11 @@ class Spotter:
         for wording in () if yes_and_no(slot) else (*known, *synonyms):
             if len(wording) > 1 and not wording.isdigit() and wording.lower() not in SMALL_WORDS:
                 yield from [wording] if len(known) > _MOST_WITH_PLURALS else [wording, f"{wording}s"]
+
+    def _may_be_a_code(self, name: str, words: str) -> bool:
+        """Digits alone are no code where every example has a letter."""
+        examples = self._slots[name].examples
+        return not (words.isdigit() and examples and all(re.search("[A-Za-z]", one) for one in examples))
 
     def _initials(self, text: str) -> Iterator[Span]:
         """A value of one letter needs its slot's name before it, as in "size M"."""
@@ -268,9 +286,10 @@ class Spotter:
         slots = _narrowed(slots, lambda name: name == expected.asked)
         if replaced:
             slots = _narrowed(slots, lambda name: name in held and held[name].lower() in replaced[1].lower())
-        free = [name for name in slots if self.traits[name].shape and name in held]
+        free = [name for name in slots if (self.traits[name].shape or words.isdigit()) and name in held]
         likeness = {name: fuzz.ratio(words, held[name].lower()) for name in free}
         slots = _narrowed(slots, lambda name: _ALIKE <= likeness.get(name, 0) == max(likeness.values()))
+        slots = _narrowed(slots, lambda name: self.traits[name].shape == "code")
         if self.stay and set(slots) == set(self.stay):  # the first day comes first, unless it is a change
             return [self.stay[0]] if self.stay[0] not in held else _narrowed(slots, lambda name: name not in held)
         is_a_new_time = re.search(r"(?i)\bat $", text[: mention.start]) and not held.keys() & set(slots)
@@ -287,10 +306,22 @@ class Spotter:
         counts = [name for name in mention.slots if self.traits[name].counted is not None]
         if _TAKING.search(plain(text[: mention.start])) and not things:
             return _narrowed(counts, lambda name: name in expected.relevant)
-        if not _NEW_NUMBER.search(plain(text[: mention.start])):
+        words, held = text[mention.start : mention.end], expected.held
+        if alike := [
+            name for name in mention.slots if len(words) > 2 and fuzz.ratio(words, held.get(name, "")) >= _ALIKE
+        ]:
+            return alike
+        number = whole_number(words)
+        if number is None or not _NEW_NUMBER.search(plain(text[: mention.start])):
             return []
-        held = [name for name in mention.slots if name in expected.held]
-        return _narrowed(held, lambda name: self.traits[name].counted is not None)
+        gaps = {name: self._gap(name, number, held[name]) for name in mention.slots if name in held}
+        return [name for name, gap in gaps.items() if gap == min(gaps.values())]
+
+    def _gap(self, name: str, number: int, held: str) -> float:
+        """How far "make it 8" would move a slot. It is mostly said of a count, so an hour must be much nearer."""
+        if self.service.slots[name].type == "time" and held[:2].isdigit() and number < 24:
+            return 1.5 + 2 * abs(number % 12 - int(held[:2]) % 12)
+        return abs(number - int(held)) if held.isdigit() and self.traits[name].counted is not None else math.inf
 
 
 def _narrowed(slots: list[str], fits: Callable[[str], object]) -> list[str]:

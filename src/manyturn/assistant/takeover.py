@@ -6,7 +6,7 @@ from datetime import datetime
 
 from manyturn.assistant import consent, cues
 from manyturn.assistant.memory import Memory, Prompt, Tracked
-from manyturn.assistant.reading_back import ReadBack, asks_for_a_value, asks_for_go_ahead, last_question
+from manyturn.assistant.reading_back import SENTENCE, ReadBack, asks_for_a_value, asks_for_go_ahead, last_question
 from manyturn.assistant.recalling import confirmation_prompt
 from manyturn.assistant.rows import transactions
 from manyturn.assistant.spotting import Spotter
@@ -70,7 +70,8 @@ def take_over(
         if not asks_for_go_ahead(reply, spotter.names.verbs(intent.name), was_asked_for):
             continue
         beliefs = [*(one["state"].get(name, {}) for one in (tracked, memory.tracked) if one), topic.values]
-        arguments = ReadBack(database, spotter, reply, beliefs, now).arguments(intent)
+        readings = (ReadBack(database, spotter, part, beliefs, now).arguments(intent) for part in _proposals(reply))
+        arguments = next((one for one in readings if one is not None), None)
         if arguments is None and consent.starts_with_yes(text):
             # In the conversation, a tracker keeps the user's "NYC" where the reply has "New York".
             alone = reread([("", f"I want to {intent.description.lower()}."), (reply, "Yes.")])["state"].get(name, {})
@@ -82,6 +83,13 @@ def take_over(
             memory.prompt = prompt._replace(is_foreign=True)
             return
     memory.prompt = _other_prompt(spotters[memory.service], memory, reply, now)._replace(is_foreign=True)
+
+
+def _proposals(reply: str) -> list[str]:
+    """What follows the news of a failure may be a whole new proposal, apart from the values that came before it."""
+    sentences = SENTENCE.findall(reply)
+    failures = [number for number, sentence in enumerate(sentences[:-1]) if _FAILED.search(plain(sentence))]
+    return [*("".join(sentences[number + 1 :]).strip() for number in failures[-1:]), reply]
 
 
 def _tasks(spotters: Mapping[str, Spotter], memory: Memory, tracked: Tracked) -> Iterator[tuple[str, Intent]]:

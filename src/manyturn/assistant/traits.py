@@ -37,8 +37,8 @@ _ENDS: dict[End, str] = {
     r"original)\b",
     "to": r"\bto$|^to\b|\b(?:destination|drop(?:ped)? ?off|deliver\w*|arriv\w*|end|finish\w*|until|recipient|new)\b",
 }
-_LAST_DAY = re.compile(r"\b(?:return\w*|check ?out|drop ?off|end|until|last|back)\b|\bto$")
-_LEAVING = re.compile(r"\b(?:depart|leav)")
+_LAST_DAY = re.compile(r"\b(?:return\w*|check ?out|end|until|last|back)\b|\bto$")
+_COMING_OR_GOING = re.compile(r"\b(?:depart|leav|drop ?off)")
 _PEOPLE = re.compile(
     r"\b(?:people|persons|party|group size|guests|riders|diners|passengers|travell?ers|players|visitors|adults|"
     r"attendees|participants|students|swimmers|climbers|seats|tickets|covers)\b"
@@ -98,8 +98,8 @@ def stay_of(service: Service) -> tuple[str, str] | None:
     for intent in service.intents.values():
         days = [service.slots[name] for name in intent.arguments if service.slots[name].type in DATE_TYPES]
         if len(days) == 2:
-            first, last = sorted(days, key=_lateness)
-            if _lateness(first) < _lateness(last):
+            first, last = sorted(days, key=_is_surely_last)
+            if _is_surely_last(last) or _COMING_OR_GOING.search(f"{_about(first)} {_about(last)}"):
                 return first.name, last.name
     return None
 
@@ -128,11 +128,9 @@ def _about(slot: Slot) -> str:
     return f"{in_words(slot.name)} {plain(slot.description)}"
 
 
-def _lateness(slot: Slot) -> int:
-    """Leaving comes after arriving, but before returning."""
-    if slot.type == "end_date" or _LAST_DAY.search(in_words(slot.name)) or _LAST_DAY.search(plain(slot.description)):
-        return 2
-    return 1 if _LEAVING.search(_about(slot)) else 0
+def _is_surely_last(slot: Slot) -> bool:
+    """Otherwise the schema's order decides, since a car is dropped off last and a dog first."""
+    return slot.type == "end_date" or any(map(_LAST_DAY.search, (in_words(slot.name), plain(slot.description))))
 
 
 def _shape(slot: Slot, phrases: tuple[str, str]) -> Shape | None:

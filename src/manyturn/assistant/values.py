@@ -137,6 +137,8 @@ def _listed(slot: Slot, words: str) -> str | None:
         return words
     if (number := whole_number(_SMALL_COUNTS.get(words.lower(), words))) is not None and str(number) in slot.values:
         return str(number)
+    if words.lower() in ("no", "without") and slot.standard("none") in slot.values:
+        return slot.standard("none")
     if (size := _SIZES.get(words.lower())) in slot.values:
         return size
     # Punctuation matters in a number, and in a name such as "C#".
