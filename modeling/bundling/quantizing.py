@@ -18,6 +18,8 @@ INT8, INT8_BLOCKS, FP32 = "int8", "int8-blocks", "fp32"
 
 _RUNTIME_DOMAIN = "com.microsoft"
 _LARGEST, _ZERO = 127, 128  # of a signed byte, and as an unsigned one
+# An x86 processor without VNNI adds two products of a token's byte and a weight in 16 bits, which this cannot overflow.
+_LARGEST_WEIGHT = 64
 _BLOCK = 32
 _INT8_ARITHMETIC = 4  # MatMulNBits's `accuracy_level`
 _TINY = np.float32(1e-12)  # spares a row of zeros a division by zero
@@ -70,7 +72,7 @@ class _Rewriter:
         return self._node("Mul", found, self._node("Gather", scales, ids))
 
     def multiply(self, tokens: ir.Value, matrix: ir.Value) -> ir.Value:
-        columns, scales = _in_bytes(_array(matrix).T)
+        columns, scales = _in_bytes(_array(matrix).T, _LARGEST_WEIGHT)
         in_bytes, largest = self._tokens_in_bytes(tokens)
         operands = (in_bytes, columns.T, np.float32(1 / _LARGEST), scales[:, 0], np.uint8(_ZERO))
         return self._node("Mul", self._node("MatMulIntegerToFloat", *operands, domain=_RUNTIME_DOMAIN), largest)
@@ -108,9 +110,9 @@ class _Rewriter:
         return f"quantized_{self._names}"
 
 
-def _in_bytes(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Signed bytes, and the scale of each vector along the last axis."""
-    scales = (np.abs(weights).max(axis=-1, keepdims=True) + _TINY) / _LARGEST
+def _in_bytes(weights: np.ndarray, largest: int = _LARGEST) -> tuple[np.ndarray, np.ndarray]:
+    """Signed bytes up to `largest`, and the scale of each vector along the last axis."""
+    scales = (np.abs(weights).max(axis=-1, keepdims=True) + _TINY) / largest
     return np.rint(weights / scales).astype(np.int8), scales
 
 

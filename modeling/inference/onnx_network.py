@@ -52,8 +52,8 @@ def _session_options(threads: int) -> onnxruntime.SessionOptions:
     options.log_severity_level = _ERRORS_ONLY
     options.enable_mem_pattern = False  # it keeps a plan for each shape of input that it has met
     options.add_session_config_entry("session.force_spinning_stop", "1")  # so that idle threads take no CPU
-    # Without VNNI, an x86 processor's 8-bit products overflow unless the weights are made unsigned.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    # On a CPU the fused kernel is several times slower than the two that it replaces.
+    options.add_session_config_entry("optimization.disable_specified_optimizers", "SkipLayerNormFusion")
     return options
 
 
