@@ -47,24 +47,26 @@ def write_tables(checkpoint: Checkpoint, folder: Path, schema: str | Path | None
     config.name_or_path = str(folder)
 
 
-def write_config(config: PreTrainedConfig, folder: Path) -> None:
-    """Write the fields of `config`, with their defaults, and the values of the properties that we gave it."""
+def write_config(checkpoint: Checkpoint, folder: Path) -> None:
+    """Write the config's fields, with their defaults, and the values of the properties that we gave it."""
+    config, tokenizer = checkpoint.model.config, checkpoint.tokenizer
     ours = [name for name, _ in inspect.getmembers(type(config), inspect.isdatadescriptor)]
     properties = {name: getattr(config, name) for name in ours if not hasattr(PreTrainedConfig, name)}
     values = {name: value for name, value in (config.to_dict() | properties).items() if not name.startswith("_")}
     values.pop("backbone_config", None)
     if Path(config.backbone).is_absolute():
         values["backbone"] = Path(config.backbone).name
+    # The tokenizer's own file does not say which these are.
+    values["special_tokens"] = {"pad_token_id": tokenizer.pad_token_id, "unk_token_id": tokenizer.unk_token_id}
     _write_line(folder / CONFIG, values)
 
 
-def write_tokenizer(tokenizer: Any, folder: Path) -> dict[str, int | None]:
-    """Write `tokenizer` into `folder`, and return the ids of its special tokens, which that file does not say."""
+def write_tokenizer(tokenizer: Any, folder: Path) -> None:
+    """Write `tokenizer` into `folder`, without the lengths that it may have been saved with."""
     backend = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
     backend.no_truncation()
     backend.no_padding()
     write_text(folder / TOKENIZER, backend.to_str())
-    return {"pad_token_id": tokenizer.pad_token_id, "unk_token_id": tokenizer.unk_token_id}
 
 
 def _write_line(path: Path, content: object) -> None:

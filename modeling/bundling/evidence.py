@@ -1,5 +1,6 @@
 """Rows that a model was not trained on, by which to judge what quantising it costs."""
 
+import contextlib
 import random
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,15 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from manyturn.errors import ManyturnError
+from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
+from manyturn.modeling.assistant.dialogs import simulated_dialogs
+from manyturn.modeling.dialogs.kept_schema import MULTIWOZ, open_database
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.training.corpus import Corpus, Split, make_corpus
 from manyturn.modeling.training.evaluation import select_rows
 from manyturn.modeling.training.lineage import seen_rows_of
 from manyturn.modeling.training.recipe import make_recipe, saved_settings
+from manyturn.schema import Schema
 
 # In utterances or users' turns. With fewer, a single one would count for more than half a point.
 FEWEST, MOST = 200, 2000
+_FAR_SEED = 1_000_003  # added to the run's, which simulated its training dialogues
 # Every one of these that a corpus reports is watched.
 _FIGURES = ("accuracy", "f1", "slot_f1", "joint_goal_accuracy", "active_intent_accuracy", "requested_slots_f1")
 
@@ -40,39 +46,62 @@ class Trial:
         return {name: round(scores[name], 5) for name in _FIGURES if scores.get(name) is not None}
 
 
-def held_out_trial(run: str, references: str | None = None) -> Trial:
+def find_trial(run: str, config: Any, schema: str | None = None, references: str | None = None) -> Trial:
     """A trial on rows that a model never saw: at least `FEWEST` utterances or turns, and about `MOST` at most.
 
     Args:
         run: The checkpoint.
-        references: A file of the user's. By default the rows are the run's held-out ones, from the validation split
-            if its benchmark has one.
+        config: Its configuration, with the schema that the bundle has.
+        schema: The file of that schema, if it is not the run's own.
+        references: A file of the user's. Without one the rows are the run's held-out ones, or else simulated from the
+            schema, or else those of its benchmark.
 
     Raises:
         ManyturnError: If there are too few such rows, or they cannot be read.
     """
-    corpus = make_corpus(make_recipe(saved_settings(run)))
-    recipe = corpus.recipe
-    seen = seen_rows_of(run, references or recipe.train_file)
+    settings = saved_settings(run)
     if references:
-        split = Split(corpus.read_references(references), Path(references).name)
-    elif not seen.certain:
-        raise ManyturnError("the rows that it was trained on are not all recorded")
-    else:
-        split = _held_out(corpus)
-    unseen = select_rows(corpus, split, seen).split
-    return Trial(_sample(unseen), corpus.score, corpus.prediction_options())
+        if schema:
+            settings = {"family": config.family, "schema": schema, "train_file": references}
+        corpus = make_corpus(make_recipe(settings))
+        return _unseen(run, corpus, Split(corpus.read_references(references), Path(references).name), references)
+    corpus = make_corpus(make_recipe(settings))
+    if (simulated := _schema_to_simulate(config)) is None:
+        return _held_out(run, corpus)
+    if corpus.recipe.train_file and not schema:
+        with contextlib.suppress(ManyturnError, OSError):
+            return _held_out(run, corpus)
+    return _simulated(run, corpus, simulated)
 
 
-def _held_out(corpus: Corpus) -> Split:
+def _schema_to_simulate(config: Any) -> Schema | None:
+    if getattr(config, "schema", None) in (None, MULTIWOZ):
+        return None
+    schema = open_database(config).schema
+    return schema if any(service.intents for service in schema.services.values()) else None
+
+
+def _simulated(run: str, corpus: Corpus, schema: Schema) -> Trial:
+    rows = simulated_dialogs(schema, MOST, corpus.recipe.seed + _FAR_SEED)
+    unseen = select_rows(corpus, Split(rows, "dialogues simulated from the schema"), seen_rows_of(run)).split
+    return Trial(_sample(unseen), JointGoalScorer().score, {"schema_of": lambda _: schema})
+
+
+def _held_out(run: str, corpus: Corpus) -> Trial:
     recipe = corpus.recipe
-    if recipe.train_file is None:
-        name = "validation" if recipe.dataset in corpus.datasets_with_validation else "test"
-        split = corpus.load_split(name)
-        return Split(split.rows, f"{split.source}, {name}")
-    if "test" not in corpus.own_splits:
+    if not seen_rows_of(run, recipe.train_file).certain:
+        raise ManyturnError("the rows that it was trained on are not all recorded")
+    if recipe.train_file and "test" not in corpus.own_splits:
         raise ManyturnError("the run held out no rows")
-    return corpus.load_split("test")
+    name = "validation" if not recipe.train_file and recipe.dataset in corpus.datasets_with_validation else "test"
+    split = corpus.load_split(name)
+    source = split.source if recipe.train_file else f"{split.source} ({name})"
+    return _unseen(run, corpus, Split(split.rows, source), recipe.train_file)
+
+
+def _unseen(run: str, corpus: Corpus, split: Split, likely_file: str | None) -> Trial:
+    unseen = select_rows(corpus, split, seen_rows_of(run, likely_file)).split
+    return Trial(_sample(unseen), corpus.score, corpus.prediction_options())
 
 
 def _sample(split: Split) -> Split:

@@ -9,7 +9,7 @@ import torch
 from manyturn import __version__, registry
 from manyturn.errors import ManyturnError
 from manyturn.modeling.bundling import contents
-from manyturn.modeling.bundling.evidence import Trial, held_out_trial
+from manyturn.modeling.bundling.evidence import Trial, find_trial
 from manyturn.modeling.bundling.exporting import check_export, export_graphs, save_graphs
 from manyturn.modeling.bundling.folder import files_in, staging
 from manyturn.modeling.bundling.quantizing import FP32, INT8, INT8_BLOCKS, quantized
@@ -17,6 +17,7 @@ from manyturn.modeling.inference.answering import RESPONSE_TASK
 from manyturn.modeling.inference.bundle import Bundle, open_files
 from manyturn.modeling.inference.bundle_files import FORMAT, MANIFEST, Choice, Evidence, Manifest, checksum
 from manyturn.modeling.inference.checkpoint import Checkpoint, family_of, load_checkpoint
+from manyturn.modeling.training.recipe import saved_settings
 from manyturn.schema import Schema
 from manyturn.writing import write_json
 
@@ -60,16 +61,16 @@ def make_bundle(
         task = _default_task(run, task, schema)
         if task == RESPONSE_TASK:
             checkpoint.responder(task).answer([])  # refuses a schema that makes no assistant
-        contents.write_config(model.config, work)
-        special_tokens = contents.write_tokenizer(checkpoint.tokenizer, work)
-        trial = _find_trial(run, references) if precision == AUTO else "it was asked for"
+        contents.write_config(checkpoint, work)
+        contents.write_tokenizer(checkpoint.tokenizer, work)
+        trial = _trial_or_reason(run, checkpoint, schema, references) if precision == AUTO else "it was asked for"
 
         _report("Exporting to ONNX")
         graphs = export_graphs(model)
 
         def write(chosen: str) -> Checkpoint:
             files = save_graphs(graphs if chosen == FP32 else quantized(graphs, model.backbone, chosen), work)
-            return open_files(work, files, special_tokens)
+            return open_files(work, files)
 
         check_export(model, write(FP32).model)
         if isinstance(trial, Trial):
@@ -79,9 +80,7 @@ def make_bundle(
             if choice["precision"] != FP32:
                 write(precision)
         files = {name: checksum(work / name) for name in files_in(work)}
-        manifest = Manifest(
-            format=FORMAT, manyturn=__version__, task=task, **choice, special_tokens=special_tokens, files=files
-        )
+        manifest = Manifest(format=FORMAT, manyturn=__version__, task=task, **choice, files=files)
         write_json(work / MANIFEST, manifest)
         Bundle(work)  # what does not open is not put in place
     return manifest
@@ -114,17 +113,17 @@ def _open(run: str) -> Checkpoint:
 
 
 def _default_task(run: str, task: str | None, schema: str | None) -> str:
-    family = registry.family(family_of(run))
+    family = registry.family(saved_settings(run)["family"])  # an assistant's config names only the tracker
     if task is None and schema and any(service.intents for service in Schema.load(schema).services.values()):
         return RESPONSE_TASK
     family.responder_class(task)  # refuses one that it does not serve
     return task or family.pipeline
 
 
-def _find_trial(run: str, references: str | None) -> Trial | str:
-    """Or else the reason for not quantising. A fault in a file that the user named is an error."""
+def _trial_or_reason(run: str, checkpoint: Checkpoint, schema: str | None, references: str | None) -> Trial | str:
+    """The reason is that for not quantising. A fault in a file that the user named is an error."""
     try:
-        return held_out_trial(run, references)
+        return find_trial(run, checkpoint.model.config, schema, references)
     except (ManyturnError, OSError) as error:
         if references:
             raise

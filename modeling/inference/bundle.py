@@ -1,6 +1,6 @@
 """Opening a bundle. Nothing here imports torch or transformers."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -32,27 +32,24 @@ class Bundle(Answerer):
     ) -> None:
         folder = Path(folder).expanduser()
         self.manifest = manifest = read_manifest(folder)
-        check_files(folder, manifest)
-        checkpoint = open_files(folder, manifest["files"], manifest["special_tokens"], threads)
+        check_files(folder, manifest["files"])
+        checkpoint = open_files(folder, manifest["files"], threads)
         self.task, self.batch_size, self.default_options = task or manifest["task"], batch_size, options
         self.model, self.responder = checkpoint.model, checkpoint.responder(self.task)
         self.check_options(options)
         self.check_schema()
 
 
-def open_files(
-    folder: Path, files: Iterable[str], special_tokens: Mapping[str, int | None], threads: int | None = None
-) -> Checkpoint:
+def open_files(folder: Path, files: Iterable[str], threads: int | None = None) -> Checkpoint:
     """What stands for a checkpoint's model and tokenizer in a responder.
 
     Args:
         folder: The bundle.
         files: The names of its files.
-        special_tokens: The tokenizer's `pad_token_id` and `unk_token_id`.
         threads: As for `OnnxNetwork`.
     """
     folder = folder.resolve()
     config = SimpleNamespace(**read_json(folder / CONFIG), name_or_path=str(folder))
     network = OnnxNetwork(config, [folder / name for name in files if name.endswith(GRAPH_SUFFIX)], threads)
-    tokenizer = SimpleNamespace(backend_tokenizer=Tokenizer.from_file(str(folder / TOKENIZER)), **special_tokens)
+    tokenizer = SimpleNamespace(backend_tokenizer=Tokenizer.from_file(str(folder / TOKENIZER)), **config.special_tokens)
     return Checkpoint(network, tokenizer)

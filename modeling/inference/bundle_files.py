@@ -12,6 +12,7 @@ A change that an earlier release could not read, or a new field of a configurati
 """
 
 import hashlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NotRequired, TypedDict
 
@@ -47,7 +48,6 @@ class Manifest(Choice):
     format: int
     manyturn: str
     task: str
-    special_tokens: dict[str, int | None]
     files: dict[str, str]
 
 
@@ -77,7 +77,7 @@ def read_manifest(folder: str | Path) -> Manifest:
             f"{folder} is a bundle of format {manifest['format']}, from a later release, and this one reads format "
             f"{FORMAT}; upgrade manyturn"
         )
-    for key, kind in {"task": str, "precision": str, "special_tokens": dict, "files": dict}.items():
+    for key, kind in {"task": str, "precision": str, "files": dict}.items():
         if not isinstance(manifest.get(key), kind):
             raise _damaged(folder, f"{MANIFEST} lacks {key!r}")
     if unlisted := sorted({CONFIG, TOKENIZER, WEIGHTS} - manifest["files"].keys()):
@@ -87,12 +87,12 @@ def read_manifest(folder: str | Path) -> Manifest:
     return manifest  # type: ignore[return-value]
 
 
-def check_files(folder: str | Path, manifest: Manifest) -> None:
-    """Refuse the bundle in `folder` unless each file of its `manifest` is as it was made.
+def check_files(folder: str | Path, checksums: Mapping[str, str]) -> None:
+    """Refuse the bundle in `folder` unless each file in `checksums` is as it was made.
 
     Damaged weights would otherwise load, and give wrong answers.
     """
-    for name, expected in manifest["files"].items():
+    for name, expected in checksums.items():
         if not Path(folder, name).is_file():
             raise _damaged(folder, f"it has no {name}")
         if checksum(Path(folder, name)) != expected:

@@ -6,13 +6,17 @@ from typing import Any
 from manyturn import load, registry
 from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.answering import Answerer
-from manyturn.modeling.inference.bundle_files import is_bundle, read_manifest
+from manyturn.modeling.inference.bundle_files import CONFIG, check_files, is_bundle, read_manifest
 from manyturn.modeling.inference.checkpoint import family_of, load_checkpoint
 
 
 def tasks_of(name: str | Path) -> list[str]:
     """The pipelines that the checkpoint or bundle `name` serves, its default first. No weights are read."""
-    default = read_manifest(name)["task"] if is_bundle(name) else None
+    default = None
+    if is_bundle(name):
+        manifest = read_manifest(name)
+        check_files(name, {CONFIG: manifest["files"][CONFIG]})  # which names the family
+        default = manifest["task"]
     return sorted(registry.family(family_of(name)).responders, key=lambda task: task != default)
 
 

@@ -208,6 +208,14 @@ def test_a_tracker_bundle_takes_any_other_schema(schema, bikes, tracker):
     assert found == pipeline("dialog-state", tracker)(messages, schema=schema)
 
 
+def test_an_assistant_is_measured_on_dialogues_simulated_from_its_schema(tracker, tmp_path, monkeypatch):
+    monkeypatch.setattr("manyturn.modeling.bundling.evidence.FEWEST", 10)
+    monkeypatch.setattr("manyturn.modeling.bundling.evidence.MOST", 20)
+    evidence = making.make_bundle(tracker, tmp_path, schema=str(BIKES))["evidence"]
+    assert evidence["data"] == "dialogues simulated from the schema"
+    assert "joint_goal_accuracy" in evidence["scores"]["int8"]
+
+
 def test_multiwozs_database_goes_inside(tracker, town, tmp_path, monkeypatch):
     def with_multiwoz(name, **options):
         checkpoint = load_checkpoint(name, **options)
