@@ -23,7 +23,10 @@ from manyturn.schema import Schema
 FEWEST, MOST = 200, 2000
 _FAR_SEED = 1_000_003  # added to the run's, which simulated its training dialogues
 # Every one of these that a corpus reports is watched.
-_FIGURES = ("accuracy", "f1", "slot_f1", "joint_goal_accuracy", "active_intent_accuracy", "requested_slots_f1")
+_FIGURES = (
+    *("accuracy", "out_of_scope_auroc", "f1", "slot_f1"),
+    *("joint_goal_accuracy", "active_intent_accuracy", "requested_slots_f1"),
+)
 
 
 @dataclass

@@ -51,7 +51,6 @@ def _session_options(threads: int) -> onnxruntime.SessionOptions:
     options.intra_op_num_threads = threads
     options.log_severity_level = _ERRORS_ONLY
     options.enable_mem_pattern = False  # it keeps a plan for each shape of input that it has met
-    options.enable_cpu_mem_arena = False  # it keeps up to twice what the largest batch needed
     options.add_session_config_entry("session.force_spinning_stop", "1")  # so that idle threads take no CPU
     # On a CPU the fused kernel is several times slower than the two that it replaces.
     options.add_session_config_entry("optimization.disable_specified_optimizers", "SkipLayerNormFusion")

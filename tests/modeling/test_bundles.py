@@ -70,14 +70,15 @@ def work(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(work, tiny_encoder):
-    """From a family to its run, which holds out 5 rows."""
+    """From a family, or "single" for single intents, to its run, which holds out a few rows."""
 
     @functools.cache
-    def trained(family):
-        settings = {"family": family, "train_file": str(ROOT / "docs/examples/cafe.csv"), "backbone": str(tiny_encoder)}
+    def trained(name):
+        family, file = ("nlu", "bank.csv") if name == "single" else (name, "cafe.csv")
+        settings = {"family": family, "train_file": str(ROOT / "docs/examples" / file), "backbone": str(tiny_encoder)}
         (work / "recipe.yaml").write_text(json.dumps(settings | {"max_steps": 30, "bf16": False, "bf16_eval": False}))
-        assert main(["train", str(work / "recipe.yaml"), "--output-dir", str(work / family), "--json"]) == 0
-        return str(work / family)
+        assert main(["train", str(work / "recipe.yaml"), "--output-dir", str(work / name), "--json"]) == 0
+        return str(work / name)
 
     return trained
 
@@ -107,7 +108,7 @@ def bikes(work, tracker):
     return work / "bundles/bikes"
 
 
-@pytest.mark.parametrize("family", ["nlu", "nlu_mlp", "nlu_qa"])
+@pytest.mark.parametrize("family", ["nlu", "single", "nlu_mlp", "nlu_qa"])
 def test_an_nlu_bundle_answers_as_its_pipeline_does(family, trained, tmp_path):
     making.make_bundle(trained(family), tmp_path / "made")
     bundle = manyturn.load(shutil.move(tmp_path / "made", tmp_path / "moved"), **TODAY)
