@@ -146,7 +146,7 @@ def write_town(folder):
     return folder
 
 
-def write_tiny_encoder(folder):
+def write_tiny_encoder(folder, max_tokens=128):
     from transformers import BertConfig, BertModel, BertTokenizer, set_seed
 
     words = "book cancel table room friday monday please my the a for on yes no".split()  # noqa: SIM905
@@ -155,7 +155,8 @@ def write_tiny_encoder(folder):
     tokenizer = BertTokenizer(vocab={token: index for index, token in enumerate(dict.fromkeys(tokens))})
     set_seed(0)
     sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
-    BertModel(BertConfig(vocab_size=len(tokenizer), max_position_embeddings=128, **sizes)).save_pretrained(folder)
+    config = BertConfig(vocab_size=len(tokenizer), max_position_embeddings=max_tokens, **sizes)
+    BertModel(config).save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
 

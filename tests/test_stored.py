@@ -1,11 +1,14 @@
-"""What users stored with release 0.1.0 still opens, and gives what it gave."""
+"""What users stored with an earlier release still opens, and gives what it gave."""
 
 import json
+import tarfile
 
 import datasets
 import pytest
+from support import ROOT
 from transformers import pipeline
 
+import manyturn
 from manyturn.scripts.repository import gather
 
 RUNS = [
@@ -14,16 +17,16 @@ RUNS = [
 ]
 
 
-def assert_holds(found, recorded):
+def assert_holds(found, recorded, tolerance=1e-4):
     """Later releases may add keys."""
     if isinstance(recorded, dict):
         for key, value in recorded.items():
-            assert_holds(found[key], value)
+            assert_holds(found[key], value, tolerance)
     elif isinstance(recorded, list):
         for pair in zip(found, recorded, strict=True):
-            assert_holds(*pair)
+            assert_holds(*pair, tolerance)
     else:
-        assert found == pytest.approx(recorded, abs=1e-4)
+        assert found == pytest.approx(recorded, abs=tolerance)
 
 
 @pytest.mark.parametrize("name", RUNS)
@@ -46,6 +49,16 @@ def test_a_run_is_scored_from_its_own_recipe(in_stored, name, run):
     assert len(kept) > 1
     assert ("seen_rows_scored" in scores) == name.startswith(("simpletod", "damd"))
     assert {key: scores[key] for key in kept} == pytest.approx({key: recorded[key] for key in kept}, rel=1e-3)
+
+
+def test_bundles_of_format_1_give_the_same_answers(tmp_path):
+    with tarfile.open(ROOT / "tests/stored/bundles-1.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    recorded = json.loads((tmp_path / "answers.json").read_text())
+    assert len(recorded) > 3
+    for name, asked in recorded.items():
+        answer = manyturn.load(tmp_path / name, asked["task"])(asked["input"], **asked["options"])
+        assert_holds(answer, asked["answer"], 0.01)  # 8-bit rounding differs a little between processors
 
 
 def test_runs_and_exports_can_still_be_published(in_stored):

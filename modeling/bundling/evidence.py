@@ -13,6 +13,8 @@ from manyturn.modeling.assistant.dialogs import simulated_dialogs
 from manyturn.modeling.dialogs.kept_schema import MULTIWOZ, open_database
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.tracker.annotation import exchange_texts
+from manyturn.modeling.tracker.words import ExchangeReader
 from manyturn.modeling.training.corpus import Corpus, Split, make_corpus
 from manyturn.modeling.training.evaluation import select_rows
 from manyturn.modeling.training.lineage import seen_rows_of
@@ -49,12 +51,12 @@ class Trial:
         return {name: round(scores[name], 5) for name in _FIGURES if scores.get(name) is not None}
 
 
-def find_trial(run: str, config: Any, schema: str | None = None, references: str | None = None) -> Trial:
+def find_trial(run: str, checkpoint: Checkpoint, schema: str | None = None, references: str | None = None) -> Trial:
     """A trial on rows that a model never saw: at least `FEWEST` utterances or turns, and about `MOST` at most.
 
     Args:
-        run: The checkpoint.
-        config: Its configuration, with the schema that the bundle has.
+        run: The checkpoint's folder or Hub id.
+        checkpoint: Its model, with the schema that the bundle has.
         schema: The file of that schema, if it is not the run's own.
         references: A file of the user's. Without one the rows are the run's held-out ones, or else simulated from the
             schema, or else those of its benchmark.
@@ -62,7 +64,7 @@ def find_trial(run: str, config: Any, schema: str | None = None, references: str
     Raises:
         ManyturnError: If there are too few such rows, or they cannot be read.
     """
-    settings = saved_settings(run)
+    settings, config = saved_settings(run), checkpoint.model.config
     if references:
         if schema:
             settings = {"family": config.family, "schema": schema, "train_file": references}
@@ -74,7 +76,7 @@ def find_trial(run: str, config: Any, schema: str | None = None, references: str
     if corpus.recipe.train_file and not schema:
         with contextlib.suppress(ManyturnError, OSError):
             return _held_out(run, corpus)
-    return _simulated(run, corpus, simulated)
+    return _simulated(run, checkpoint, corpus, simulated)
 
 
 def _schema_to_simulate(config: Any) -> Schema | None:
@@ -84,8 +86,12 @@ def _schema_to_simulate(config: Any) -> Schema | None:
     return schema if any(service.intents for service in schema.services.values()) else None
 
 
-def _simulated(run: str, corpus: Corpus, schema: Schema) -> Trial:
-    rows = simulated_dialogs(schema, MOST, corpus.recipe.seed + _FAR_SEED)
+def _simulated(run: str, checkpoint: Checkpoint, corpus: Corpus, schema: Schema) -> Trial:
+    reader, rows = ExchangeReader(checkpoint.tokenizer.backend_tokenizer, checkpoint.model.config.max_tokens), []
+    for row in simulated_dialogs(schema, MOST, corpus.recipe.seed + _FAR_SEED):
+        with contextlib.suppress(ManyturnError):  # a reply about a wide table may be too long for the encoder
+            reader.exchanges(exchange_texts(row))
+            rows.append(row)
     unseen = select_rows(corpus, Split(rows, "dialogues simulated from the schema"), seen_rows_of(run)).split
     return Trial(_sample(unseen), JointGoalScorer().score, {"schema_of": lambda _: schema})
 

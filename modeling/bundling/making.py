@@ -123,7 +123,7 @@ def _default_task(run: str, task: str | None, schema: str | None) -> str:
 def _trial_or_reason(run: str, checkpoint: Checkpoint, schema: str | None, references: str | None) -> Trial | str:
     """The reason is that for not quantising. A fault in a file that the user named is an error."""
     try:
-        return find_trial(run, checkpoint.model.config, schema, references)
+        return find_trial(run, checkpoint, schema, references)
     except (ManyturnError, OSError) as error:
         if references:
             raise

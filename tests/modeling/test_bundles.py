@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from support import ROOT, python
+from support import ROOT, python, write_tiny_encoder
 from transformers import AutoTokenizer, pipeline, set_seed
 
 import manyturn
@@ -90,12 +90,13 @@ def cafe(work, trained):
 
 
 @pytest.fixture(scope="module")
-def tracker(work, tiny_encoder):
+def tracker(work):
+    encoder = write_tiny_encoder(work / "encoder", 512)  # it reads replies letter by letter
     set_seed(0)
     sizes = {"width": 32, "lora_rank": 2, "intent_layers": 1, "value_layers": 1}
-    config = TrackerConfig.for_backbone(str(tiny_encoder), 0.0, **sizes)
+    config = TrackerConfig.for_backbone(str(encoder), 0.0, **sizes)
     TrackerModel.from_backbone(config).save_pretrained(work / "tracker")
-    AutoTokenizer.from_pretrained(tiny_encoder).save_pretrained(work / "tracker")
+    AutoTokenizer.from_pretrained(encoder).save_pretrained(work / "tracker")
     return str(work / "tracker")
 
 
