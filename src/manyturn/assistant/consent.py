@@ -67,7 +67,7 @@ _LINK = r"(?:(?:and|or|also|oh|so|now|please|by the way|btw|one more thing)\b\W*
 _ASKING = (
     r"wh(?:at|ere|o|ich|en)(?:'?s)?|how|is(?= (?:it|there|the|this|that))|are (?:there|they|the|\w+s)|"
     r"(?:i|we)(?:'d| would)? (?:also )?(?:like|want|need) (?:to know|their)|do (?:they|you)|does|will (?:it|they|"
-    r"there|i)|(?:can|could|would|will) you (?:\w+ ){0,2}(?:tell|give|get|let|find) me|"
+    r"there|i)|(?:can|could|would|will) you (?:\w+ ){0,2}(?:tell|give|get|let|find|send|provide) me|"
     r"(?:can|could|may) i (?:also )?(?:know|(?:have|get) (?:the|their|its))|(?:tell|give|get) me|let me know"
 )
 _FIRST_QUESTION = re.compile(

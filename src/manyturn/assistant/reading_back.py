@@ -34,7 +34,7 @@ _OTHER_QUESTION = re.compile(
 )
 SENTENCE = re.compile(r"(?:[^.!?]|[.!?](?=\w)|(?<=\b[A-Z])\.|(?<=\b[DMS][rst])\.)+[.!?]*")
 _NOT_OF_A_NAME = "|".join(["I", "Is", *WEEKDAYS, *MONTHS])
-_NAME_GOES_ON = re.compile(rf"(?:['’]s)?(?:(?: &| -)? (?!(?:{_NOT_OF_A_NAME})\b)[A-Z][\w'’]*| ?# ?\d\w*)*")
+_NAME_GOES_ON = re.compile(rf"(?:['’]s)?(?: & \w+|(?: -)? (?!(?:{_NOT_OF_A_NAME})\b)[A-Z][\w'’]*| ?# ?\d\w*)*")
 _NAME_STARTED = re.compile(rf"(?<=[a-z,] )(?:(?!(?:{_NOT_OF_A_NAME})\b)[A-Z][\w'’]* )+$")
 _NOTHING = ("no", "false", "none", "0")
 
