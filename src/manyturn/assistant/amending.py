@@ -53,7 +53,7 @@ class Amendments:
             stated: The words for each slot that the message is known to fill.
             asked: The slot that was asked for.
         """
-        ends = {}
+        ends: Record = {}
         stay, hours = self.spotter.stay, self.spotter.hours
         if stay and all(is_said(stated.get(slot, ""), self.text) for slot in stay):
             places = [found.span() for slot in stay if (found := find_said(stated[slot], self.text))]

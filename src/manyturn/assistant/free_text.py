@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from manyturn.assistant import cues
 from manyturn.assistant.scanning import shaped_spans
 from manyturn.assistant.spotting import CHANGE_TO, Spotter
-from manyturn.assistant.traits import Shape, is_free
+from manyturn.assistant.traits import End, Shape, is_free
 from manyturn.assistant.words import SMALL_WORDS, plain, stems, stems_in_order
 from manyturn.spans import Span
 
@@ -260,7 +260,7 @@ def _places(spotter: Spotter, text: str, free: list[str]) -> Iterator[Span]:
         start_ends = opening.end(1)
         yield Span(0, start_ends - 1, places["from"])
     for found in _PLACE.finditer(text):
-        end = "from" if re.search("(?i)from|up", found[1]) else "to"
+        end: End = "from" if re.search("(?i)from|up", found[1]) else "to"
         words = found[2].partition(". ")[0].rstrip()
         # "To" may as well lead to a verb.
         is_a_place = end == "from" or found.start() == start_ends or re.match(r"(?:the|my|our) |[A-Z\d]", words)

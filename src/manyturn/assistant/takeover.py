@@ -96,7 +96,7 @@ def _tasks(spotters: Mapping[str, Spotter], memory: Memory, tracked: Tracked) ->
     """The transactions that a reply may be about."""
     heard = [(one["service"], one["intents"].get(one["service"] or "")) for one in (memory.tracked, tracked) if one]
     for name, intent in dict.fromkeys([*heard, (memory.service, memory.topic.intent)]):
-        if name in spotters and intent in transactions(spotters[name].service):
+        if name and name in spotters and intent in transactions(spotters[name].service):
             yield name, spotters[name].service.intents[intent]
 
 

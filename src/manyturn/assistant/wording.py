@@ -232,7 +232,8 @@ class Wording:
         return description if is_shorthand and is_short else words
 
     def _cell_labels(self) -> dict[str, str]:
-        slots, labels = self.service.slots, {}
+        slots = self.service.slots
+        labels: dict[str, str] = {}
         for name, slot in sorted(slots.items(), key=lambda item: item[1].bound is not None):
             same = [labels[other] for other in labels if slot.column and slots[other].column == slot.column]
             label = in_words(slot.column or name) if slot.bound else self._name(name)
