@@ -1,12 +1,17 @@
 """Micro, macro and per-label F1 from each row's correct, predicted and gold labels."""
 
 import functools
+from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from manyturn.metrics.scorer import Settings, Tally, f1_figures, ratio
+from manyturn.errors import ManyturnError
+from manyturn.ids import ID
+from manyturn.metrics.pairing import Pairs
+from manyturn.metrics.scorer import Scorer, Settings, Tally, f1_figures, option, ratio
 from manyturn.nlu.labels import label_key
 
 Label = str | int
@@ -20,6 +25,48 @@ class LabelledRow(NamedTuple):
     correct: Collection[Label]
     predicted: Collection[Label]
     gold: Collection[Label]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelScorer(Scorer):
+    """A metric whose rows are utterances, each scored whole or not at all.
+
+    Args:
+        allow_partial: Score the rows that have a prediction, and count the rest.
+    """
+
+    allow_partial: bool = option(False, "score the rows that are present")
+
+    @abstractmethod
+    def count_present(self, pairs: Pairs) -> Tally:
+        """Check and count every row of `pairs`, each of which has a prediction."""
+
+    def count(self, pairs: Pairs) -> Tally:
+        from scipy import sparse
+
+        is_present = [prediction is not None for prediction in pairs.predictions]
+        if all(is_present):
+            tally = self.count_present(Pairs(pairs.predictions, pairs.columns, "row"))
+        elif self.allow_partial:
+            present = np.flatnonzero(is_present).tolist()
+            columns = {name: [column[index] for index in present] for name, column in pairs.columns.items()}
+            columns[ID] = list(map(pairs.row_name, present))
+            tally = self.count_present(Pairs([pairs.predictions[index] for index in present], columns, "row"))
+            ones = np.ones(len(present)), (present, range(len(present)))
+            tally.counts = sparse.csr_array(ones, shape=(len(is_present), len(present))) @ tally.counts
+        else:
+            raise ManyturnError(
+                f"row {pairs.row_name(is_present.index(False))}: no prediction ({is_present.count(False)} in all), as "
+                "when evaluate leaves out trained-on rows; allow_partial=True (--allow-partial) scores what is present"
+            )
+        if self.allow_partial:
+            tally.turns = list(map(int, is_present))
+            tally.details["missing_rows"] = is_present.count(False)
+            tally.settings = {**tally.settings, "partial": True}
+        return tally
+
+    def first_turns(self, prediction: object, count: int) -> object:
+        return prediction
 
 
 def one_spelling(preferred: Iterable[str]) -> Callable[[str], str]:

@@ -18,10 +18,12 @@ class Pairs:
     Attributes:
         predictions: None for a row that predictions keyed by id lack.
         columns: Those of the references that the metric reads, and their ids if they have any.
+        row_kind: What errors call a row that has an id.
     """
 
     predictions: list[Any]
     columns: Columns
+    row_kind: str = "dialogue"
 
     def column(self, name: str) -> list[Any]:
         """A column of the references, or None for each row if they lack it."""
@@ -40,7 +42,7 @@ class Pairs:
     def place(self, index: int) -> str:
         """How an error names a row."""
         ids = self.columns.get(ID)
-        return f"dialogue {ids[index]}" if ids and ids[index] is not None else f"row {index}"
+        return f"{self.row_kind} {ids[index]}" if ids and ids[index] is not None else f"row {index}"
 
     def each(self, read: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
         """Call `read` on each row of the parallel `columns`, naming the row in any error."""

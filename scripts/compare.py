@@ -78,7 +78,7 @@ def _left_out(tallies: list[Tally]) -> dict[str, object]:
     """What a partial comparison lacks of the references, and how many of each file's turns another file lacks."""
     details = tallies[0].details
     left_out: dict[str, object] = {
-        name: details[name] for name in ("missing_dialogs", "missing_turns") if name in details
+        name: details[name] for name in ("missing_dialogs", "missing_turns", "missing_rows") if name in details
     }
     if "unshared_turns" in details:
         left_out["unshared_turns"] = [tally.details["unshared_turns"] for tally in tallies]

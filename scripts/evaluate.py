@@ -18,6 +18,7 @@ class _Evaluation(NamedTuple):
     scores: dict[str, Any]
     rows: list[dict[str, Any]]
     predictions: list[Any]
+    about: list[dict[str, Any]] | None = None
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     else:
         output.print_scores(evaluation.scores)
     if args.predictions:
-        write_predictions(args.predictions, evaluation.rows, evaluation.predictions)
+        write_predictions(args.predictions, evaluation.rows, evaluation.predictions, evaluation.about)
 
 
 def _is_chat_model(args: argparse.Namespace) -> bool:
@@ -109,4 +110,4 @@ def _checkpoint(args: argparse.Namespace) -> _Evaluation:
     scores, predictions = evaluate_selection(corpus, load_checkpoint(args.model), selection)
     # A row without an id goes by its position among all the rows, so that `score` can find it.
     rows = [{"id": position, **row} for position, row in zip(selection.positions, selection.split.rows)]
-    return _Evaluation(scores, rows, predictions)
+    return _Evaluation(scores, rows, predictions, corpus.about_predictions(predictions, selection.split.rows))

@@ -4,6 +4,9 @@ import argparse
 import heapq
 import itertools
 import json
+import os
+import re
+import shlex
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -11,7 +14,9 @@ from datetime import datetime
 from typing import IO, TYPE_CHECKING, Any
 
 from manyturn.errors import ManyturnError, located
-from manyturn.nlu.columns import NAMING_HINT, Columns
+from manyturn.modeling.inference.checkpoint import checkpoint_file, saved_config
+from manyturn.nlu.columns import TEXT_HINT, Columns
+from manyturn.nlu.label_rules import LabelRules
 from manyturn.nlu.sources import PREDICTED_BY, Source
 from manyturn.scripts import arguments
 from manyturn.scripts.model import add_conversation_options, model_name, open_pipeline, option_names
@@ -26,6 +31,7 @@ _ANSWERS = OutputKind("answers from manyturn predict", lambda line: PREDICTED_BY
 _WINDOW_INPUTS, _WINDOW_CHARACTERS = 2048, 4_000_000
 _BATCH = 256
 _LONGEST_TRIED = 16
+_SIGN_OF_A_PATH = re.compile(r"[/\\*#]|\.[A-Za-z]")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,15 +53,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Answer each input of `args.files`, and give the answers as JSON Lines under the inputs' ids."""
     check_output(args.output, _ANSWERS, inputs=args.files)
-    source = Source(args.files, Columns.from_settings(args), args.split, labelled=False)
+    for name in args.files:
+        _refuse_utterance(name, args.model)
+    config = saved_config(args.model)
+    labels = config if "intents" in config else {}  # only an NLU model has any
+    columns = Columns.from_settings(args).recalling(_saved_recipe(args.model) if labels else {})
+    source = Source(args.files, columns, args.split, labelled=False)
     # Every input is read and checked before the first answer. They wait on disk, as a pipe cannot be read twice.
     with tempfile.TemporaryFile("w+", encoding="ascii") as waiting:
         with reporting_full_disk(tempfile.gettempdir()):
-            waiting.writelines(json.dumps(one) + "\n" for one in read_inputs(source))
+            waiting.writelines(json.dumps(one) + "\n" for one in read_inputs(source, labels.get("slots") or ()))
         check_output(args.output, _ANSWERS, inputs=source.files)
         for remark in source.remarks:
             print(remark, file=sys.stderr)
-        predictor = _Predictor(open_pipeline(args.model, args), model_name(args.model))
+        rules = LabelRules.of_model(labels.get("intents"), labels.get("out_of_scope"))
+        predictor = _Predictor(
+            open_pipeline(args.model, args), {**rules.stated(), PREDICTED_BY: model_name(args.model)}
+        )
         predictor.check(_reread(waiting))
         lines = predictor.lines(_reread(waiting))
         if args.output:
@@ -64,9 +78,26 @@ def run(args: argparse.Namespace) -> None:
             sys.stdout.writelines(lines)
 
 
+def _refuse_utterance(name: str, model: str) -> None:
+    is_there = any(os.path.exists(one.strip()) for one in [name, *name.split(",")])
+    if " " in name and not is_there and not _SIGN_OF_A_PATH.search(name):
+        raise ManyturnError(
+            f"{name}: no such file; to answer it as a text, run: "
+            f"echo {shlex.quote(name)} | manyturn predict {shlex.quote(model)} /dev/stdin"
+        )
+
+
+def _saved_recipe(model: str) -> dict[str, Any]:
+    if (path := checkpoint_file(model, "recipe.yaml")) is None:
+        return {}
+    from manyturn.modeling.training.recipe import read_settings
+
+    return read_settings(path)
+
+
 class _Predictor:
-    def __init__(self, model: "Answerer", name: str) -> None:
-        self.model, self.name, self.options = model, name, dict(model.default_options)
+    def __init__(self, model: "Answerer", about_model: dict[str, Any]) -> None:
+        self.model, self.about_model, self.options = model, about_model, dict(model.default_options)
         if "reference_time" in option_names(model):  # a run that passes midnight keeps one "tomorrow"
             self.options.setdefault("reference_time", datetime.now())
 
@@ -90,7 +121,7 @@ class _Predictor:
             for start in range(0, len(numbered), _BATCH):
                 batch = numbered[start : start + _BATCH]
                 for (one, position), answer in zip(batch, self._answers([one for one, _ in batch]), strict=True):
-                    line = {"id": position, **one.kept, **answer, PREDICTED_BY: self.name}
+                    line = {"id": position, **one.kept, **answer, **self.about_model}
                     lines[position] = json.dumps(line, ensure_ascii=False) + "\n"
             yield from (lines[position] for position in sorted(lines))
 
@@ -110,7 +141,7 @@ class _Predictor:
             if self.model.takes_messages and one.messages is not None:
                 return self.model.preprocess(one.messages)
             if "text" not in one.kept:
-                raise ManyturnError(f"this model takes a 'text', and not 'messages'; {NAMING_HINT}")
+                raise ManyturnError(f"this model takes a 'text', and not 'messages'; {TEXT_HINT}")
             text = one.kept["text"]
             return self.model.preprocess([{"role": "user", "content": text}] if self.model.takes_messages else text)
 

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from manyturn.errors import ManyturnError
+from manyturn.errors import ManyturnError, located
 from manyturn.files import read_records
 from manyturn.ids import ID, id_key, normalize_id
+from manyturn.nlu.label_rules import RULES_KEY, LabelRules
 from manyturn.writing import OutputKind, write_json_lines
 
 Record = dict[str, Any]
 _OTHER_ID_KEY = re.compile(r"(?i:(?:.*[ _-])?(?:idx?|guid|uu?id))|.*[a-z]I[dD]")
+_ABOUT = {"text", RULES_KEY}  # what evaluate says of an utterance beside its prediction
 _RECORDED_TURN_KEYS = {"user", "system", "text", "utterance", "content"}  # which mark a turn as data
 
 
@@ -24,11 +26,22 @@ class PredictionFile:
         by_id: The predictions. Records without ids are numbered from 0.
         has_ids: Whether the file gave the ids.
         texts: By id, the utterance that a record says it answers, where it does.
+        rules: How its model reads the intents of references, if it says.
     """
 
     by_id: dict[str, Any]
     has_ids: bool = True
     texts: dict[str, str] = field(default_factory=dict)
+    rules: LabelRules | None = None
+
+    def add(self, name: str, prediction: object, record: Record) -> None:
+        """Keep the `prediction` with the id `name`, and what it or its `record` says of itself."""
+        self.by_id[name] = prediction
+        said = record | prediction if isinstance(prediction, dict) and "intents" in prediction else record
+        if isinstance(said.get("text"), str):
+            self.texts[name] = said["text"]
+        if self.rules is None and RULES_KEY in said:
+            self.rules = LabelRules.from_stated(said[RULES_KEY])
 
 
 def record_ids(records: Sequence[tuple[str, Record]]) -> list[object] | None:
@@ -78,16 +91,19 @@ def read_prediction_file(path: str | Path, answer_key: str | None = None) -> Pre
     keys = ["prediction", answer_key] if answer_key else ["prediction"]
     first = records[0][1]
     if len(records) == 1 and not id_key(first) and first.keys().isdisjoint(keys):
-        return PredictionFile(first)
+        file = PredictionFile({})
+        for name, prediction in first.items():
+            with located(f"{path}, {name}"):
+                file.add(name, prediction, {})
+        return file
     ids = record_ids(records)
     file = PredictionFile({}, has_ids=ids is not None)
     for name, (place, record) in zip(map(normalize_id, ids or range(len(records))), records):
         key = next((key for key in keys if key in record), None)
         if key is None:
             raise ManyturnError(f"{place}: no key {' or '.join(map(repr, keys))}; it has {', '.join(record)}")
-        file.by_id[name] = record[key]
-        if isinstance(record.get("text"), str):
-            file.texts[name] = record["text"]
+        with located(place):
+            file.add(name, record[key], record)
     return file
 
 
@@ -96,27 +112,37 @@ def read_predictions(path: str | Path) -> dict[str, Any]:
     return read_prediction_file(path).by_id
 
 
-def write_predictions(path: str | Path, rows: Sequence[Mapping[str, Any]], predictions: Sequence[object]) -> None:
+def write_predictions(
+    path: str | Path,
+    rows: Sequence[Mapping[str, Any]],
+    predictions: Sequence[Any],
+    about: Sequence[Record] | None = None,
+) -> None:
     """Save predictions under their rows' ids.
 
     Args:
         path: A name ending in `.json` gets the leaderboard's form, and any other JSON Lines.
         rows: What was predicted. A row without a `dialog_id` or an `id` is known by its position.
         predictions: One for each row.
+        about: Further keys for each row's line. In the leaderboard's form they join the prediction's own.
     """
     key = ID if ID in rows[0] else "id"
     ids = [row.get(key, index) for index, row in enumerate(rows)]
     if len(set(map(normalize_id, ids))) < len(ids):
         raise ManyturnError(f"cannot write {path}: several rows have the same {key}")
     if Path(path).suffix == ".json":
-        write_json_lines(path, [dict(zip(ids, predictions))])
+        merged = [more | one for more, one in zip(about, predictions)] if about else predictions
+        write_json_lines(path, [dict(zip(ids, merged))])
     else:
-        write_json_lines(path, ({key: name, "prediction": one} for name, one in zip(ids, predictions)))
+        lines = zip(ids, about or [{}] * len(ids), predictions)
+        write_json_lines(path, ({key: name, **more, "prediction": one} for name, more, one in lines))
 
 
 def _is_saved_prediction(record: Record) -> bool:
     if record.keys() in ({ID, "prediction"}, {"id", "prediction"}):
         return True
+    if record.keys() - _ABOUT == {"id", "prediction"}:
+        return _is_labelled_by_a_model(record["prediction"])
     # The leaderboard's form. Ids have digits, which the keys of an ontology or a config seldom all do.
     has_numbered_ids = all(re.search(r"\d", name) for name in record)
     values = list(record.values())
@@ -133,7 +159,9 @@ def _is_saved_prediction(record: Record) -> bool:
 
 
 def _is_labelled_by_a_model(value: object) -> bool:
-    if not isinstance(value, dict) or value.keys() != {"intents", "slots"} or not isinstance(value["intents"], list):
+    if not isinstance(value, dict) or not isinstance(value.get("intents"), list):
+        return False
+    if value.keys() - _ABOUT != {"intents", "slots"}:
         return False
     return all(isinstance(intent, dict) for intent in value["intents"])  # a model gives each its score
 

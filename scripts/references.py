@@ -10,7 +10,8 @@ from manyturn.files import JSON_SUFFIXES, read_records
 from manyturn.ids import ID, id_key, normalize_id
 from manyturn.loaders.splits import load_split
 from manyturn.metrics.scorer import Scorer
-from manyturn.nlu.columns import Columns
+from manyturn.nlu.columns import NAMING_HINT, Columns
+from manyturn.nlu.label_rules import LabelRules
 from manyturn.nlu.utterances import read_utterance_file
 from manyturn.scripts import arguments
 from manyturn.scripts.predictions import PredictionFile, Record, record_ids
@@ -45,6 +46,8 @@ def read_references(
     records = [] if is_table else read_records(path)
     if is_table or (column in _UTTERANCE_COLUMNS and not labels_are_numbers and _are_utterances(records, columns)):
         file = read_utterance_file(path, columns, split="test")
+        if column == "intents" and file.lacks_intents:
+            raise ManyturnError(f"{path}: no row has 'intents' to score by; {NAMING_HINT}")
         for remark in file.choices:
             print(remark, file=sys.stderr)
         records = records if len(records) == len(file.rows) and not columns.id else []  # they may have a dialog_id
@@ -86,8 +89,33 @@ def by_reference_id(file: PredictionFile, references: Any) -> dict[str, Any]:
     for name, answered in file.texts.items():
         text = texts.get(reference_of[name])
         if isinstance(text, str) and not _is_same_utterance(answered, text):
-            raise ManyturnError(f"row {name} answers {answered!r}, but that reference is {text!r}")
+            raise ManyturnError(
+                f"row {name} answers {answered!r}, but that reference is {text!r}; "
+                "make the predictions from the same file as the references"
+            )
     return {reference_of[name]: prediction for name, prediction in file.by_id.items()}
+
+
+def as_read_for(file: PredictionFile, references: list[Record]) -> list[Record]:
+    """A user's `references`, with their intents as `manyturn evaluate` reads them for the model behind `file`."""
+    if not all(_are_names(row["intents"]) for row in references):
+        return references
+    rules = file.rules or LabelRules.of_model(_predicted_names(file))
+    read = rules.applied(references)
+    if emptied := [row["intents"][0] for row, now in zip(references, read) if row["intents"] and not now["intents"]]:
+        print(f"Note: {emptied[0]!r} is scored as no intent ({len(emptied):,} such rows)", file=sys.stderr)
+    return read
+
+
+def _are_names(labels: object) -> bool:
+    return isinstance(labels, list) and all(isinstance(label, str) for label in labels)
+
+
+def _predicted_names(file: PredictionFile) -> set[str]:
+    rows = (row.get("intents") if isinstance(row, dict) else row for row in file.by_id.values())
+    items = (item for row in rows if isinstance(row, list) for item in row)
+    labels = (item.get("label") if isinstance(item, dict) else item for item in items)
+    return {label for label in labels if isinstance(label, str)}
 
 
 def _column(references: Any, name: str) -> list[Any]:

@@ -11,7 +11,7 @@ from manyturn.metrics.scorer import Scorer, Tally
 from manyturn.nlu.columns import Columns
 from manyturn.scripts import arguments
 from manyturn.scripts.predictions import PredictionFile, read_prediction_file
-from manyturn.scripts.references import by_reference_id, load_references, read_references
+from manyturn.scripts.references import as_read_for, by_reference_id, load_references, read_references
 
 FILE_HELP = (
     "JSON Lines with an id and a prediction, the output of predict, a leaderboard's JSON, "
@@ -65,24 +65,26 @@ def tally_files(args: argparse.Namespace, paths: Sequence[str]) -> Tallied:
     references = _references(args, scorer, files)
     if references is None and len({frozenset(file.by_id) for file in files}) > 1:
         raise ManyturnError(f"{' and '.join(paths)} do not have the same ids")
+    has_own_intents = args.references and scorer.columns == ("intents",)
+    wanted = [as_read_for(file, references) if has_own_intents else references for file in files]
     tallies = []
-    for path, file in zip(paths, files):
+    for path, file, rows in zip(paths, files, wanted):
         with located(path):
             if references is not None:
                 file.by_id = by_reference_id(file, references)
-            tallies.append(scorer.tally(file.by_id, references))
+            tallies.append(scorer.tally(file.by_id, rows))
     if any(tally.turns != tallies[0].turns for tally in tallies):
-        tallies = _on_shared_turns(scorer, files, references, [tally.turns or [] for tally in tallies])
+        tallies = _on_shared_turns(scorer, files, wanted, [tally.turns or [] for tally in tallies])
     return Tallied(scorer, references, tallies, [file.by_id for file in files])
 
 
 def _on_shared_turns(
-    scorer: Scorer, files: list[PredictionFile], references: object, turns: list[list[int]]
+    scorer: Scorer, files: list[PredictionFile], references: Sequence[object], turns: list[list[int]]
 ) -> list[Tally]:
     shared = [min(counts) for counts in zip(*turns)]
     if not any(shared):
         raise ManyturnError("the files have no turn in common")
-    tallies = [scorer.tally(file.by_id, references, shared) for file in files]
+    tallies = [scorer.tally(file.by_id, rows, shared) for file, rows in zip(files, references)]
     for tally, own in zip(tallies, turns):
         tally.details["unshared_turns"] = sum(own) - sum(shared)
     return tallies

@@ -6,7 +6,6 @@ import sys
 import textwrap
 from pathlib import Path
 
-from manyturn import registry
 from manyturn.errors import unknown
 from manyturn.scripts import arguments, output
 
@@ -73,10 +72,10 @@ def _print_help(args: argparse.Namespace) -> None:
     if args.recipe is None:
         args.parser.print_help()
         return
-    from manyturn.modeling.training.recipe import read_settings
+    from manyturn.modeling.training.recipe import named_family, read_settings
     from manyturn.modeling.training.recipe_help import describe_settings
 
     settings = read_settings(_recipe_path(args.recipe))
-    family = registry.family(settings.get("family"))
+    family = named_family(settings)
     summary = textwrap.fill(family.description.partition("\n")[0], 100)
     print(f"{args.parser.format_help()}\n{summary}\n\n{describe_settings(family.recipe_class, settings)}")

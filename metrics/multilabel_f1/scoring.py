@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from manyturn.errors import ManyturnError, unknown, wrong_type
-from manyturn.metrics.labelled import Label, LabelledRow, one_spelling, tally_labels
+from manyturn.metrics.labelled import Label, LabelledRow, LabelScorer, one_spelling, tally_labels
 from manyturn.metrics.pairing import Pairs, as_list
-from manyturn.metrics.scorer import Scorer, Settings, Tally, option
+from manyturn.metrics.scorer import Settings, Tally, option
 from manyturn.nlu.labels import label_key
 
 _FORMATS = ("names", "ids", "multi_hot")
@@ -18,7 +18,7 @@ Items = list[Any]  # a row's names or numbers, before it is known what the numbe
 
 
 @dataclass(frozen=True)
-class MultiLabelScorer(Scorer):
+class MultiLabelScorer(LabelScorer):
     """Micro and macro F1 over labels given as names, as ids or as multi-hot rows.
 
     Args:
@@ -37,7 +37,7 @@ class MultiLabelScorer(Scorer):
     def protocol(self) -> Settings:
         return {"average": "micro"}
 
-    def count(self, pairs: Pairs) -> Tally:
+    def count_present(self, pairs: Pairs) -> Tally:
         predicted, gold = pairs.each(_items, pairs.predictions), pairs.each(_items, pairs.columns["intents"])
         kind = self._format(pairs, predicted, gold)
         labels = _listed_labels(self.labels)

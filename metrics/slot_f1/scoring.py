@@ -8,9 +8,9 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from manyturn.errors import wrong_type
-from manyturn.metrics.labelled import LabelledRow, one_spelling, tally_labels
+from manyturn.metrics.labelled import LabelledRow, LabelScorer, one_spelling, tally_labels
 from manyturn.metrics.pairing import Pairs, as_list
-from manyturn.metrics.scorer import Scorer, Settings, Tally, option
+from manyturn.metrics.scorer import Settings, Tally, option
 
 
 class _Slot(NamedTuple):
@@ -20,7 +20,7 @@ class _Slot(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SlotScorer(Scorer):
+class SlotScorer(LabelScorer):
     """A slot is right when its name and its span, or on request its canonical value, are exactly the gold's.
 
     Args:
@@ -37,7 +37,7 @@ class SlotScorer(Scorer):
     def protocol(self) -> Settings:
         return {"match": self.match}
 
-    def count(self, pairs: Pairs) -> Tally:
+    def count_present(self, pairs: Pairs) -> Tally:
         predicted, gold = pairs.each(self._slots, pairs.predictions), pairs.each(self._slots, pairs.columns["slots"])
         spelt = one_spelling(slot.name for row in gold for slot in row)
 

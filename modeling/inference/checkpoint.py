@@ -64,6 +64,15 @@ def family_of(name: str | Path, **options: Any) -> str:
     raise ManyturnError(f"{name} is not a finished manyturn checkpoint{hint}")
 
 
+def saved_config(name: str | Path) -> dict[str, Any]:
+    """What a checkpoint's or a bundle's `config.json` holds, or nothing if there is no such model."""
+    try:
+        config = checkpoint_file(name, "config.json")
+    except ManyturnError:  # whatever opens the model says so
+        return {}
+    return read_json(config) if config else {}
+
+
 def is_foreign(name: str | Path) -> bool:
     """Whether it is a model, but of none of our families."""
     config = checkpoint_file(name, "config.json")

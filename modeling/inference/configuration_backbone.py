@@ -45,7 +45,10 @@ class BackboneConfig(FamilyConfig):
         try:
             encoder = AutoConfig.from_pretrained(backbone).to_diff_dict()
         except (OSError, ValueError) as error:
-            raise ManyturnError(f"cannot load the backbone {backbone}: {str(error).splitlines()[0]}") from None
+            reason = str(error).splitlines()[0]
+            if "/" not in backbone and not Path(backbone).is_dir():
+                reason = f"a Hub id begins with its owner, as in sentence-transformers/{backbone} ({reason})"
+            raise ManyturnError(f"cannot load the backbone {backbone}: {reason}") from None
         if dropout is not None:
             rates = [key for key, value in encoder.items() if "dropout" in key and isinstance(value, float)]
             encoder |= dict.fromkeys(rates, dropout)

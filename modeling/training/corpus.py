@@ -92,6 +92,10 @@ class Corpus(ABC, Generic[R]):
         """The keyword arguments with which a responder predicts these rows."""
         return {}
 
+    def about_predictions(self, predictions: list[Any], rows: list[Row]) -> list[dict[str, Any]] | None:
+        """What a file of these `predictions` says of each beside its id, if anything."""
+        return None
+
     def notes(self, rows: list[Row]) -> list[str]:
         """What a reader of the card must know about these training rows."""
         if self.recipe.config == "generated":

@@ -173,6 +173,16 @@ def saved_settings(name: str | Path) -> dict[str, Any]:
     return read_settings(recipe) if recipe else {"family": family}
 
 
+def named_family(settings: dict[str, Any]) -> Any:
+    """The `Family` that a recipe's `settings` name."""
+    if settings.get("family") is None:
+        raise ManyturnError(
+            f"the recipe needs a line such as 'family: nlu' (one of {', '.join(registry.FAMILIES)}); a file takes "
+            "nothing from the built-in recipes, so begin with a copy of one, or of a run's recipe.yaml"
+        )
+    return registry.family(settings["family"])
+
+
 def make_recipe(settings: dict[str, Any], overrides: dict[str, str] | None = None) -> Recipe:
     """Check every key and value.
 
@@ -181,7 +191,7 @@ def make_recipe(settings: dict[str, Any], overrides: dict[str, str] | None = Non
         overrides: Text as it was typed after `key=`, which replaces those.
     """
     overrides = overrides or {}
-    recipe_class = registry.family(overrides.get("family", settings.get("family"))).recipe_class
+    recipe_class = named_family(settings | overrides).recipe_class
     fields = recipe_class.model_fields
     typed = {key: _read_override(key, text, fields.get(key)) for key, text in overrides.items()}
     settings = _without_replaced(settings, typed) | typed

@@ -93,7 +93,8 @@ class UtteranceBuilder(Builder[R]):
         several = [row for row in without_intents(as_utterances(rows), recipe.out_of_scope) if len(row["intents"]) > 1]
         if several and recipe.single_intent:
             place = self.corpus.place(several[0]["text"])
-            raise ManyturnError(f"{place}: this row has several intents, and single_intent is true")
+            intents = " and ".join(map(repr, several[0]["intents"]))
+            raise ManyturnError(f"{place}: this row has several intents, {intents}, and single_intent is true")
         if (parent := self._parent_config) and parent.intents:
             return not several and bool(parent.single_intent or recipe.single_intent)
         return not several and bool(_without(self.corpus.ontology().intents, recipe.out_of_scope))

@@ -9,16 +9,27 @@ from typing import Any, cast
 
 from manyturn.errors import ManyturnError
 from manyturn.loaders.nlupp import load_ontology
+from manyturn.modeling.inference.checkpoint import saved_config
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.training.corpus import Corpus, Scored, Scores
 from manyturn.modeling.utterances.errors import Outcome
-from manyturn.modeling.utterances.labels import Prediction, as_utterances, without_intents
+from manyturn.modeling.utterances.labels import Prediction, as_utterances
 from manyturn.modeling.utterances.recipe import UtteranceRecipe
 from manyturn.modeling.utterances.scores import intent_and_slot_scores
-from manyturn.nlu.columns import Columns
+from manyturn.nlu.columns import NAMING_HINT, Columns
+from manyturn.nlu.label_rules import LabelRules, cells_to_keep_whole
+from manyturn.nlu.labels import commonest_first, label_key, label_parts, read_labels
 from manyturn.nlu.lexicon import Lexicon
 from manyturn.nlu.ontology import Ontology
-from manyturn.nlu.utterances import UnreadableTextError, Utterance, UtteranceFile, read_utterance_file, unify_spelling
+from manyturn.nlu.utterances import (
+    UnreadableTextError,
+    Utterance,
+    UtteranceFile,
+    count_labels,
+    read_utterance_file,
+    spelling_remarks,
+    unify_spelling,
+)
 from manyturn.nlu.values import NLUPP_REFERENCE_TIME
 
 # Settings were chosen on NLU++'s files before this one, so the others are also scored alone.
@@ -39,10 +50,18 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
         self.lexicon = Lexicon()
         """The synonyms and lookup tables of `train_file`, once it is read."""
         self._places: dict[str, str] = {}
+        self._parts_of_whole: dict[str, list[str]] = {}
+        self._references_without_intents: str | Path | None = None
 
     def read_references(self, path: str | Path) -> list[Row]:
         # A file to score need not have the headings that were named for training.
-        return cast(list[Row], self._read(path, "test", Columns.from_settings(self.recipe, required=False)).rows)
+        file = self._read(path, "test", Columns.from_settings(self.recipe, required=False))
+        self._references_without_intents = path if file.lacks_intents else None
+        return cast(list[Row], file.rows)
+
+    def _require_intents_to_score(self) -> None:
+        if path := self._references_without_intents:
+            raise ManyturnError(f"{path}: no row has 'intents' to score the model's by; {NAMING_HINT}")
 
     def _read(self, path: str | Path, split: str, columns: Columns) -> UtteranceFile:
         file = read_utterance_file(path, columns, split)
@@ -60,13 +79,38 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
             recipe.eval_file = f"{recipe.train_file}#test"
         self.lexicon, training = file.lexicon, cast(list[Row], file.rows)
         test = self.read_references(recipe.eval_file) if recipe.eval_file else []
-        both = cast(list[Row], unify_spelling(as_utterances(training + test), [*given.intents, *given.slots]))
+        if any(row["intents"] for row in training):
+            self._require_intents_to_score()
+        rules = LabelRules(out_of_scope=(), whole=self._whole_labels(file))
+        labelled, known = rules.applied(file.rows), [*given.intents, *given.slots]
+        self.remarks += spelling_remarks(labelled)
+        labelled = unify_spelling(labelled, known)
+        scored = unify_spelling(rules.applied(as_utterances(test)), [*count_labels(labelled), *known])
+        both = cast(list[Row], labelled + scored)
         for row in both:
             row.pop("id", None)  # ids are no part of what is learnt, nor of a split's fingerprint
         training, test = both[: len(training)], both[len(training) :]
         if not any(row["intents"] or row["slots"] for row in training):
             raise ManyturnError("; ".join([f"{self.recipe.train_file}: no row has an intent or a slot", *self.remarks]))
         return training, test
+
+    def _whole_labels(self, file: UtteranceFile) -> tuple[str, ...]:
+        """The labels with a separator in them. What is made of the cells that have one is remarked on."""
+        recipe, cells = self.recipe, file.split_cells
+        earlier = saved_config(recipe.init_from).get("intents") if recipe.init_from and cells else None
+        known = [*(earlier or ()), *self.given_ontology.intents]
+        whole = cells_to_keep_whole(cells, (row["intents"] for row in file.rows), known, recipe.single_intent)
+        kept = set(map(label_parts, whole))
+        for cell in whole:
+            if cell not in known:
+                self._parts_of_whole[label_key(cell)] = read_labels(cell)
+                self.remarks.append(f"{cell!r} is read as one intent; single_intent=false splits it")
+        if split := [cell for cell in commonest_first(cells) if label_parts(cell) not in kept]:
+            self.remarks.append(
+                f"{split[0]!r} is read as several intents ({sum(cells[cell] for cell in split):,} such rows in all); "
+                "to keep such a name whole, list it in an ontology or set single_intent=true"
+            )
+        return tuple(whole)
 
     def place(self, text: str) -> str:
         """Where the first row with this `text` stands in the user's files, or else the name of the data."""
@@ -113,7 +157,17 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
             return utterances
         intents = [intent["label"] for prediction in predictions for intent in prediction.candidates]
         slots = [slot["slot"] for prediction in predictions for slot in prediction["slots"]]
-        return unify_spelling(without_intents(utterances, predictions[0].out_of_scope), intents + slots)
+        # It is for the model to say which cells are one label, as it may have been trained on their parts.
+        return unify_spelling(predictions[0].label_rules().applied(map(self._split, utterances)), intents + slots)
+
+    def _split(self, row: Utterance) -> Utterance:
+        parts = [part for name in row["intents"] for part in self._parts_of_whole.get(label_key(name), [name])]
+        return {**row, "intents": parts}
+
+    def about_predictions(self, predictions: list[Prediction], rows: list[Row]) -> list[dict[str, Any]]:
+        """Its text, by which `score` notices a wrong pairing, and the model's rules for labels."""
+        stated = predictions[0].label_rules().stated()
+        return [{"text": row["text"], **stated} for row in rows]
 
     def outcomes(self, scored: Scored) -> list[Outcome]:
         """Each of the `scored` rows beside its prediction, with its place in the user's files."""
@@ -121,6 +175,8 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
         return [Outcome(row, one, self.place(row["text"])) for row, one in zip(references, scored.predictions)]
 
     def score(self, predictions: list[Prediction], rows: list[Row]) -> Scores:
+        if predictions[0].has_intents:
+            self._require_intents_to_score()
         references = self.references(predictions, rows)
         scores = intent_and_slot_scores(predictions, references, self.recipe.finds_slots)
         untuned = [index for index, row in enumerate(rows) if row.get("file", 0) >= _FIRST_UNTUNED_FILE]

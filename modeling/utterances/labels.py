@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict, cast
 import numpy as np
 
 from manyturn.modeling.inference.rows import Row
+from manyturn.nlu.label_rules import LabelRules
 from manyturn.nlu.labels import label_key
 from manyturn.nlu.utterances import Utterance
 
@@ -65,7 +66,11 @@ class Prediction(dict[str, Any]):
         super().__init__(answer)
         self.candidates = candidates
         self.threshold, self.single_intent = config.threshold, config.single_intent
-        self.has_intents, self.out_of_scope = bool(config.intents), config.out_of_scope or []
+        self.has_intents, self._labels = bool(config.intents), (config.intents, config.out_of_scope)
+
+    def label_rules(self) -> LabelRules:
+        """How references are read for the model."""
+        return LabelRules.of_model(*self._labels)
 
     def intents_at(self, threshold: float) -> set[str]:
         """The intents that another `threshold` would give."""
@@ -98,10 +103,9 @@ def unknown_labels_remark(rows: Iterable[Utterance], config: "UtteranceConfig", 
         with_slots: Whether slots are scored too.
     """
     intents, slots = set(map(label_key, config.intent_names)), set(map(label_key, config.slot_names))
-    intents.update(map(label_key, config.out_of_scope or ()))
     unknown: list[str] = []
-    for row in rows:
-        unknown += [f"intent {name!r}" for name in row.get("intents", ()) if label_key(name) not in intents]
+    for row in LabelRules.of_model(config.intents, config.out_of_scope).applied(rows):
+        unknown += [f"intent {name!r}" for name in row["intents"] if label_key(name) not in intents]
         if with_slots:
             unknown += [f"slot {one['slot']!r}" for one in row.get("slots", ()) if label_key(one["slot"]) not in slots]
     if not unknown:

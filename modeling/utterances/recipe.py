@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_va
 from manyturn.errors import ManyturnError
 from manyturn.modeling.training.recipe import Recipe
 from manyturn.nlu.dataset_records import HUB_PREFIX, is_dataset
+from manyturn.nlu.label_rules import OUT_OF_SCOPE
 
 
 class UtteranceRecipe(Recipe):
@@ -46,7 +47,7 @@ class UtteranceRecipe(Recipe):
     """The score from which an intent is predicted. A single-intent `nlu` model sets its own, and others take 0.5."""
     single_intent: bool | None = None
     """Whether the model gives at most one intent. By default it does if no row of `train_file` has two."""
-    out_of_scope: list[str] = ["out_of_scope", "out-of-scope", "OutOfScope", "oos", "nlu_fallback", "no_intent"]
+    out_of_scope: list[str] = list(OUT_OF_SCOPE)
     """The labels that a single-intent model learns and scores as no intent. With `[]` they are ordinary intents."""
     cross_validate: int | None = Field(None, ge=2)
     """Also train this many models, to score every row of `train_file` and list those that look mislabelled."""

@@ -29,14 +29,19 @@ _ERRORS: dict[int | str, dict[str, Any]] = {
 }
 
 
-class PredictRequest(Body):
-    """One of `text`, `messages` and `inputs`, with any options."""
+class UtteranceRequest(Body):
+    """Either `text` or `inputs`, with any options."""
 
     model_config = ConfigDict(json_schema_extra={"examples": [{"text": "hello"}]})
 
     text: Any = Field(None, description="An utterance, or a list of them. To a dialogue model it is a first message")
-    messages: Any = Field(None, description="For a dialogue model, the whole conversation: each `role` and `content`")
     inputs: Any = Field(None, description="What the pipeline takes: one utterance or conversation, or a list of them")
+
+
+class ConversationRequest(UtteranceRequest):
+    """One of `text`, `messages` and `inputs`, with any options."""
+
+    messages: Any = Field(None, description="The whole conversation: each `role` and `content`")
 
 
 class _Routes:
@@ -45,18 +50,20 @@ class _Routes:
     def __init__(self, model: Answerer, name: str, limits: Limits) -> None:
         self.model, self.name, self.limits, self.started = model, name, limits, int(time.time())
         self.scheduler = Scheduler(model, limits)
-        self.predict_body = with_options(PredictRequest, option_names(model))
+        request = ConversationRequest if model.takes_messages else UtteranceRequest
+        self.predict_body = with_options(request, option_names(model))
         self.chat_body = with_options(ChatRequest, option_names(model))
 
     async def predict(self, request: Request) -> Response:
         """The pipeline's answer to one input, or a list of answers to a list."""
         body = await read_body(request, self.predict_body, self.limits)
-        given = [one for one in (body.text, body.messages, body.inputs) if one is not None]
-        if len(given) != 1 or (body.messages is not None and not self.model.takes_messages):
+        messages = body.messages if isinstance(body, ConversationRequest) else None
+        given = [one for one in (body.text, messages, body.inputs) if one is not None]
+        if len(given) != 1:
             keys = "'text', 'messages' and 'inputs'" if self.model.takes_messages else "'text' and 'inputs'"
             raise ManyturnError(f"the body needs exactly one of {keys}")
         (inputs,) = given
-        is_texts = body.messages is None and isinstance(inputs, list) and all(isinstance(one, str) for one in inputs)
+        is_texts = messages is None and isinstance(inputs, list) and all(isinstance(one, str) for one in inputs)
         if not is_texts and self.model.is_one(inputs):
             return json_response((await self._answers([self._checked(inputs)], body))[0])
         _check_limit(len(inputs), min(self.limits.max_inputs, self.limits.max_queue), "inputs in a request")

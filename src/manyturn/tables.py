@@ -11,7 +11,7 @@ from typing import NamedTuple
 from manyturn.errors import ManyturnError
 from manyturn.files import read_lines, split_part
 from manyturn.states import name_key
-from manyturn.workbooks import is_workbook, read_workbook
+from manyturn.workbooks import NO_RESULT, is_workbook, read_workbook
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 20
@@ -102,7 +102,8 @@ def read_sheet(path: str | Path, *expected: Collection[str]) -> Sheet:
         )
     header, rows = tables[best[0]]
     sheet = Sheet(header.path, header.headings, header.header_line, header.unit, [], [])
-    for line, cells in rows:
+    keys = set().union(*_keys(expected))
+    for line, cells in with_results(header, rows, [one for one in header.headings if name_key(one) in keys]):
         sheet.rows.append(cells)
         sheet.lines.append(line)
     return sheet
@@ -116,7 +117,8 @@ def open_tables(path: str | Path, *expected: Collection[str]) -> dict[str, tuple
         *expected: Groups of headings, as for `read_sheet`.
 
     Returns:
-        At least one table, under the name of its sheet. That of a text file has the name "".
+        At least one table, under the name of its sheet. That of a text file has the name "". Pass its rows
+        through `with_results`.
     """
     if Path(path).suffix.lower() == ".numbers":
         raise ManyturnError(f"{path}: export the sheet from Numbers as Excel or CSV")
@@ -132,6 +134,28 @@ def open_tables(path: str | Path, *expected: Collection[str]) -> dict[str, tuple
     header = Header(path, _headings(found), found.line, "line")
     rows = _rows_under(found, path, itertools.chain(top[found.line :], lines))
     return {"": (header, _filled_rows(header, found.separator, rows))}
+
+
+def with_results(header: Header, rows: Rows, needed: Collection[str]) -> Rows:
+    """The rows of a table, where a formula that was saved without its result is a blank or an error.
+
+    Args:
+        header: The table's.
+        rows: Its rows, from `open_tables`.
+        needed: The headings under which such a formula is an error.
+    """
+    for line, cells in rows:
+        if NO_RESULT not in cells:
+            yield line, cells
+            continue
+        for heading, cell in zip(header.headings, cells):
+            if cell == NO_RESULT and heading in needed:
+                raise ManyturnError(
+                    f"{header.at(line)}: {heading!r} holds a formula with no saved result; "
+                    "open the workbook in a spreadsheet program, and save it again"
+                )
+        if any(blanked := ["" if cell == NO_RESULT else cell for cell in cells]):
+            yield line, blanked
 
 
 def read_table(path: str | Path, columns: Mapping[str, tuple[str, ...]]) -> list[tuple[str, dict[str, str]]]:

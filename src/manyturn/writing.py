@@ -17,6 +17,7 @@ from manyturn.errors import ManyturnError
 
 # How Python, Rust (safetensors, tokenizers) and torch word a write for which there is no room.
 _NO_ROOM = re.compile(r"No space left|quota exceeded|File too large|failed writing file|unexpected pos \d+")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet")
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,15 @@ def check_output(path: str | Path | None, kind: OutputKind | None, inputs: Itera
         raise ManyturnError(f"cannot write {path}: {folder} is a file")
     if not os.access(folder, os.W_OK) or (target.exists() and not os.access(target, os.W_OK)):
         raise ManyturnError(f"cannot write {path}: permission denied")
-    if not target.exists():
-        return
+    if target.exists():
+        _check_replaceable(path, target, kind, inputs)
+    if kind and Path(path).suffix.lower() in _TABLE_SUFFIXES:
+        raise ManyturnError(f"{path}: {kind.name} are written as JSON Lines, and not as a table; name a .jsonl file")
+
+
+def _check_replaceable(
+    path: str | Path, target: Path, kind: OutputKind | None, inputs: Iterable[str | Path | None]
+) -> None:
     if any(source and Path(source).exists() and target.samefile(source) for source in inputs):
         raise ManyturnError(f"{path} is an input of this command; choose another name for the output")
     if target.stat().st_size and not (kind and _holds_only(target, kind)):

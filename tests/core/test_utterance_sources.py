@@ -79,7 +79,7 @@ def test_several_sheets_are_splits_or_must_be_chosen(tmp_path):
 
 def test_a_schemas_table_from_a_workbook(tmp_path):
     day, clock = datetime.datetime(2027, 3, 12), datetime.time(9, 30)
-    rows = [("Name", "Price", "Day", "Opens"), ("Rex", 0.1 + 0.2, day, clock), ("Ada", 12.0, None, "=A1")]
+    rows = [("Name", "Price", "Day", "Opens"), ("Rex", 0.1 + 0.2, day, clock), ("Ada", 12.0, None, None)]
     write_book(tmp_path / "a.xlsx", Staff=[("Name",), ("Al",)], Shops=rows)
     assert read_sheet(tmp_path / "a.xlsx", ["name", "price"]).rows == [
         ["Rex", "0.3", "2027-03-12", "09:30"],
@@ -257,3 +257,37 @@ def test_lines_do_not_depend_on_where_a_block_ends(tmp_path_factory, text, encod
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(files, "_BLOCK_BYTES", size)
         assert "".join(files.read_lines(path)) == files.read_text(path)
+
+
+def test_a_formula_without_a_saved_result_is_refused_where_it_counts(tmp_path):
+    book = write_book(tmp_path / "a.xlsx", Notes=[("=1",)], Rows=[*ROWS, ("bye", '=LOWER("Leave")')])
+    with pytest.raises(ManyturnError, match="Rows, row 4: 'intent' holds a formula with no saved result"):
+        pairs(book)
+    with pytest.raises(ManyturnError, match="row 4: 'intent' holds a formula"):
+        read_sheet(book, ["text", "intent"])
+    assert read_sheet(book, ["text"]).rows[-1] == ["bye", ""]
+
+    with zipfile.ZipFile(book) as old, zipfile.ZipFile(tmp_path / "b.xlsx", "w") as new:  # its result is empty text
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b'<c r="B4">', b'<c r="B4" t="str">'))
+    assert pairs(tmp_path / "b.xlsx") == [*PAIRS, ("bye", [])]
+    with pytest.raises(ManyturnError, match="row 4: 'text' holds a formula"):
+        pairs(write_book(book, Rows=[*ROWS, ("=A2", "=B2")]))
+    assert pairs(write_book(book, Rows=[(*ROWS[0], "length"), *ROWS[1:], (None, None, "=LEN(A4)")])) == PAIRS
+
+
+@pytest.mark.parametrize(("name", "content"), [("b.jsonl", '{"text": "bye"}'), ("b.csv", "text\nto [Ely](city)")])
+def test_an_unlabelled_file_among_labelled_ones_is_refused(tmp_path, name, content):
+    write_files(tmp_path, {"a.csv": "text,intent\nhi,greet", name: content})
+    with pytest.raises(ManyturnError, match=f"{name}: no row has 'intents'"):
+        pairs(tmp_path)
+
+
+def test_a_table_of_slots_alone(tmp_path):
+    (path := tmp_path / "a.csv").write_text("Text\nwell, to [Ely](city)\nhi")
+    file = read_utterance_file(path)
+    assert [(row["text"], len(row["slots"])) for row in file.rows] == [("well, to Ely", 1), ("hi", 0)]
+    for content, message in {"text\nhi": "no slot is marked", "text,Topic\n[Ely](city),go": "intent_column="}.items():
+        path.write_text(content)
+        with pytest.raises(ManyturnError, match=message):
+            pairs(path)

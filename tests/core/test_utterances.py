@@ -9,10 +9,11 @@ from support import write_json, write_lines
 from manyturn import ManyturnError
 from manyturn.files import read_text
 from manyturn.nlu.columns import Columns
+from manyturn.nlu.label_rules import cells_to_keep_whole
 from manyturn.nlu.ontology import Ontology
 from manyturn.nlu.slots import unmark
 from manyturn.nlu.sources import Source
-from manyturn.nlu.utterances import read_utterance_file, read_utterances, unify_spelling
+from manyturn.nlu.utterances import read_utterance_file, read_utterances, spelling_remarks, unify_spelling
 from manyturn.scripts import predict_inputs
 from manyturn.tables import read_sheet
 
@@ -220,7 +221,7 @@ def test_whatever_a_csv_writer_saves_is_read_back(tmp_path_factory, texts, separ
 
 def test_labels_that_differ_in_case_are_one():
     rows = [{"intents": names, "slots": []} for names in (["Book"], ["book", "LOST CARD"])]
-    assert [row["intents"] for row in unify_spelling(rows, ["lost_card"])] == [["Book"], ["Book", "lost_card"]]
+    assert [row["intents"] for row in unify_spelling(rows, ["lost_card"])] == [["book"], ["book", "lost_card"]]
 
 
 def test_ontology(tmp_path):
@@ -315,3 +316,31 @@ def test_labels_as_numpy_pandas_and_pasting_leave_them(tmp_path):
     cells = ["[np.str_('book'), np.str_('table')]", "[np.int64(3)]", "book\u200b", float("nan")]
     file = write_lines(tmp_path / "a.jsonl", [{"text": "hi", "intent": cell} for cell in cells])
     assert [row["intents"] for row in read_utterances(file)] == [["book", "table"], ["3"], ["book"], []]
+
+
+@given(st.permutations(["Book Callback", "book_callback", "book_callback", "Stop", "stop"]))
+def test_the_commonest_spelling_wins_in_any_order(names):
+    rows = [{"intents": [name], "slots": []} for name in names]
+    assert {row["intents"][0] for row in unify_spelling(rows)} == {"book_callback", "stop"}
+    assert spelling_remarks(rows)[0] == "'book_callback' (2) and 'Book Callback' (1) are one label"
+
+
+@pytest.mark.parametrize(
+    ("cells", "known", "single_intent", "whole"),
+    [
+        (["a, b & c", "d + e", "f"], [], None, ["a, b & c", "d + e"]),
+        (["a, b", "a"], [], None, []),
+        (["a, b", "b, a"], [], None, []),
+        (["a, b", "b, c"], [], None, []),
+        (["['a', 'b']", "c\nd"], [], None, []),
+        (["a, b"], ["a"], None, []),
+        (["a, b", "a"], ["A, B"], None, ["A, B"]),
+        (["a, b"], [], False, []),
+        (["a, b", "a", "c"], [], True, ["a, b"]),
+        (["a, b", "a", "b"], [], True, []),
+    ],
+)
+def test_which_cells_are_one_label(tmp_path, cells, known, single_intent, whole):
+    file = read_utterance_file(write_lines(tmp_path / "a.jsonl", [{"text": "x", "intent": cell} for cell in cells]))
+    labellings = [row["intents"] for row in file.rows]
+    assert sorted(cells_to_keep_whole(file.split_cells, labellings, known, single_intent)) == whole

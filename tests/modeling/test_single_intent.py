@@ -106,8 +106,8 @@ def test_which_kind_of_model_a_file_gives(tmp_path, tiny_encoder, more, settings
 
 
 def test_a_row_with_two_intents_is_named_when_one_is_demanded(tmp_path, tiny_encoder):
-    with pytest.raises(ManyturnError, match="line 2: this row has several"):
-        train(recipe_for(tmp_path, tiny_encoder, [("hi", "a,b"), *ROWS], single_intent=True), tmp_path / "run")
+    with pytest.raises(ManyturnError, match="line 2: this row has several intents, 'book' and 'cancel'"):
+        train(recipe_for(tmp_path, tiny_encoder, [("hi", "book,cancel"), *ROWS], single_intent=True), tmp_path / "run")
 
 
 def test_rows_of_a_new_intent_alone_leave_the_old_ones(trained, distinct_encoder, tmp_path):

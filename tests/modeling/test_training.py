@@ -41,6 +41,7 @@ def test_overrides_take_their_settings_types():
         ({"max_steps": "many"}, "max_steps='many'"),
         ({"hidden_size": "0"}, "hidden_size"),
         ({"family": "x"}, "unknown model family"),
+        ({"family": None}, "needs a line such as 'family: nlu'"),
     ],
 )
 def test_bad_overrides(overrides, message):

@@ -134,3 +134,46 @@ def test_a_workbook_with_its_own_headings_and_test_sheet_in_every_command(run, t
 def test_a_hub_dataset_named_as_a_benchmark_is_the_users_own_data():
     recipe = make_recipe({"family": "nlu", "dataset": "team/intents", "config": "plus"})
     assert (recipe.train_file, recipe.dataset) == ("hf:team/intents:plus", None)
+
+
+def test_slips_in_the_command_say_what_to_do(model, run, tmp_path):
+    (tmp_path / "a.csv").write_text("text\nhello\n")
+    (tmp_path / "notes.txt").write_text("remember the milk")
+    assert run("predict", "m", tmp_path).json["text"] == "hello"
+    assert "name a .jsonl file" in run("predict", "m", tmp_path, "--output", tmp_path / "out.csv").complaint
+    assert "| manyturn predict m /dev/stdin" in run("predict", "m", "well, where is my order?").complaint
+    (tmp_path / "a.csv").write_text("Said\nhello\n")
+    assert "text_column=" not in run("predict", "m", tmp_path / "a.csv").complaint
+
+
+def test_a_runs_headings_and_slot_marks_are_recalled(model, run, tmp_path):
+    (tmp_path / "config.json").write_text('{"intents": {}, "slots": {"city": {}}}')
+    (tmp_path / "recipe.yaml").write_text("text_column: Said\nintent_column: Topic")
+    for name, content in {"a.csv": "Said\nto [Ely](city)", "b.csv": "text\nto Ely", "c.txt": "to Ely"}.items():
+        (tmp_path / name).write_text(content)
+        assert run("predict", tmp_path, tmp_path / name).json["text"] == "to Ely"
+    (tmp_path / "c.txt").write_text("[URGENT](again)")
+    assert run("predict", tmp_path, tmp_path / "c.txt").json["text"] == "[URGENT](again)"
+
+
+def test_score_agrees_with_evaluate_on_a_teams_own_labels(run, tmp_path, tiny_encoder):
+    labels = {"book a": '"Tables, rooms"', "cancel my": "cancel", "no no": "other"}
+    rows = [f"{words} {thing},{label}" for words, label in labels.items() for thing in ("table", "room", "hotel")]
+    (path := tmp_path / "a.csv").write_text("\n".join(["text,category", *rows]))
+    settings = [f"train_file={path}", "out_of_scope=other", f"backbone={tiny_encoder}", "holdout=0.5", "max_steps=2"]
+    folder = tmp_path / "run"
+    assert run("train", "nlu", *settings, "--output-dir", folder).status == 0
+    assert list(json.loads((folder / "config.json").read_text())["intents"]) == ["Tables, rooms", "cancel"]
+
+    def figures(*command):
+        scores = run(*command, "--references", path, "--json").json
+        return scores["exact_match"], scores["per_label"]
+
+    assert run("predict", folder, path, "--output", tmp_path / "all.jsonl").status == 0
+    assert figures("score", "multilabel_f1", tmp_path / "all.jsonl") == figures("evaluate", folder, "--keep-seen")
+    for saved in [tmp_path / "p.jsonl", tmp_path / "p.json"]:
+        evaluated = figures("evaluate", folder, "--predictions", saved)
+        assert figures("score", "multilabel_f1", saved, "--allow-partial") == evaluated
+        assert run("evaluate", folder, "--predictions", saved).status == 0  # numbered within the hold-out
+        outcome = run("score", "multilabel_f1", saved, "--references", path, "--allow-partial")
+        assert "but that reference is" in outcome.complaint

@@ -190,3 +190,32 @@ def test_a_sheet_of_predictions_is_refused_with_the_remedy(tmp_path):
     (tmp_path / "a.csv").write_text("id,prediction\n1,greet\n", encoding="utf-8")
     with pytest.raises(ManyturnError, match="read from JSON or JSON Lines"):
         read_predictions(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("label", "answer", "right"),
+    [
+        ("Out of scope", {"intents": []}, 1),
+        ("oos", {"intents": ["oos"]}, 1),
+        ("oos", {"intents": [], "label_rules": {"out_of_scope": []}}, 0),
+        ("other", {"intents": [], "label_rules": {"out_of_scope": ["other"]}}, 1),
+        ("other", {"intents": []}, 0),
+        ("Shipping + delivery", {"intents": ["Shipping + delivery"]}, 1),
+    ],
+)
+def test_references_are_read_as_the_model_reads_them(run, tmp_path, label, answer, right):
+    (tmp_path / "gold.csv").write_text(f"text,intent\nhi,{label}\n")
+    answers = write_lines(tmp_path / "p.jsonl", [{"id": 0, **answer}])
+    scores = run("score", "multilabel_f1", answers, "--references", tmp_path / "gold.csv", "--json").json
+    assert scores["exact_match"] == right
+
+
+@pytest.mark.parametrize("metric", ["multilabel_f1", "slot_f1"])
+def test_some_of_the_utterances(run, tmp_path, metric):
+    (tmp_path / "gold.csv").write_text("text,intent\nto [Ely](city),book\nstop,cancel\nto [Rye](city),book\n")
+    both, one = write_lines(tmp_path / "a.jsonl", ANSWERS), write_lines(tmp_path / "b.jsonl", ANSWERS[:1])
+    gold = ("--references", tmp_path / "gold.csv", "--json")
+    assert "row 2: no prediction (1 in all), as when evaluate" in run("score", metric, both, *gold).complaint
+    scores = run("score", metric, both, *gold, "--allow-partial").json
+    assert (scores["f1"], scores["missing_rows"], "partial:yes" in scores["signature"]) == (1, 1, True)
+    assert run("compare", metric, both, one, *gold, "--allow-partial").json["missing_rows"] == 2

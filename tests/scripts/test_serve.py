@@ -80,7 +80,8 @@ def test_one_input_a_list_and_options(client):
         (b'{"text": "a", "threshold": NaN}', 400, "threshold"),
         (["a"], 400, "the body: Input should be an object"),
         ({}, 400, "exactly one of"),
-        ({"messages": []}, 400, "exactly one of 'text' and 'inputs'"),
+        ({"messages": []}, 400, "unknown key 'messages'; choose from inputs, reference_time, text, threshold"),
+        ({}, 400, "exactly one of 'text' and 'inputs'"),
         ({"txt": "a"}, 400, "did you mean 'text'"),
         ({"text": 7}, 400, "expected an utterance"),
         ({"text": ["a", None]}, 400, "input 1: expected an utterance"),
@@ -129,7 +130,7 @@ def test_the_docs_describe_this_model_and_fetch_nothing_from_elsewhere(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert list(paths) == ["/predict", "/health"]
     body = paths["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
-    assert list(body["properties"]) == ["text", "messages", "inputs", "reference_time", "threshold"]
+    assert list(body["properties"]) == ["text", "inputs", "reference_time", "threshold"]
     page = client.get("/docs").text
     assert "://" not in page
     assert [client.get(path).status_code for path in re.findall(r'(?:src|href)="(.*?)"', page)] == [200] * 3

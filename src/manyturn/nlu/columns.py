@@ -3,7 +3,8 @@
 import functools
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from manyturn.states import name_key
 
@@ -16,6 +17,7 @@ HEADINGS = {
 FIELD_OF = {heading: field for field, headings in HEADINGS.items() for heading in headings}
 SETTINGS = {"text": "text_column", "intents": "intent_column", "slots": "slot_column", "id": "id_column"}
 NAMING_HINT = "name other columns with text_column= and intent_column=, or --text-column and --intent-column"
+TEXT_HINT = "name another column with --text-column"
 NO_COLUMN = "-"
 
 # Beside a column of intents, a category is the group that they belong to.
@@ -36,6 +38,7 @@ class Columns:
         slots: That of their listed slots.
         id: That of their ids.
         required: Whether it is an error, and not just worth a remark, that no file has a named column.
+        recalled: The fields whose headings are those of a model's training, which no file need have.
     """
 
     text: str | None = None
@@ -43,12 +46,22 @@ class Columns:
     slots: str | None = None
     id: str | None = None
     required: bool = True
+    recalled: frozenset[str] = frozenset()
 
     @classmethod
     def from_settings(cls, settings: object, required: bool = True) -> "Columns":
         """The columns that a recipe, or a command's arguments, name as `text_column` and the like."""
         named = {field: getattr(settings, setting, None) for field, setting in SETTINGS.items()}
         return cls(**named, required=required)
+
+    def recalling(self, recipe: Mapping[str, Any]) -> "Columns":
+        """These columns and, for each field that they leave open, any that a saved `recipe` names."""
+        saved: dict[str, Any] = {
+            field: str(heading)
+            for field, setting in SETTINGS.items()
+            if field not in self.named and (heading := recipe.get(setting)) and heading != NO_COLUMN
+        }
+        return replace(self, **saved, recalled=frozenset(saved))
 
     @property
     def named(self) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 
 from manyturn.errors import ManyturnError, wrong_type
 
@@ -24,6 +25,28 @@ def label_key(name: str) -> str:
     ('lost_card', 'lost_card')
     """
     return "_".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
+
+
+def label_parts(name: str) -> tuple[str, ...]:
+    """The keys of the labels that a cell with this `name` in it is split into.
+
+    >>> label_parts("Shipping + delivery"), label_parts("c++")
+    (('shipping', 'delivery'), ('c++',))
+    """
+    parts = map(_name, _BETWEEN_NAMES.split(name))
+    return tuple(dict.fromkeys(label_key(part) for part in parts if part not in _BLANKS))
+
+
+def as_one_label(written: object, labels: list[str]) -> str | None:
+    """What was `written`, if it was read as several `labels` but could be one: it is on one line, and is no list."""
+    if len(labels) < 2 or not isinstance(written, str) or "\n" in written.strip():
+        return None
+    return _name(written) if label_parts(written) == tuple(map(label_key, labels)) else None
+
+
+def commonest_first(spellings: Counter[str]) -> list[str]:
+    """The counted `spellings` in an order that does not depend on that of the rows. In a tie, the plainest leads."""
+    return sorted(spellings, key=lambda name: (-spellings[name], len(name), not name.islower(), " " in name, name))
 
 
 def read_labels(written: object) -> list[str]:

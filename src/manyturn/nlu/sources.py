@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 from manyturn.errors import ManyturnError, unknown
 from manyturn.files import JSON_SUFFIXES, read_lines, split_part, stream_records
 from manyturn.nlu import rasa
-from manyturn.nlu.columns import NAMING_HINT, NO_COLUMN, SETTINGS, Columns, FieldOf, is_further_intent
+from manyturn.nlu.columns import NAMING_HINT, NO_COLUMN, SETTINGS, TEXT_HINT, Columns, FieldOf, is_further_intent
 from manyturn.nlu.dataset_records import HUB_PREFIX, dataset_records, is_dataset, load_splits, parquet_records
 from manyturn.nlu.lexicon import Lexicon
 from manyturn.nlu.splits import by_split, is_split, usual_split
 from manyturn.states import name_key
-from manyturn.tables import Header, NoHeaderError, Rows, open_tables
+from manyturn.tables import Header, NoHeaderError, Rows, open_tables, with_results
 from manyturn.workbooks import WORKBOOK_SUFFIXES, is_workbook
 
 PREDICTED_BY = "predicted_by"
@@ -50,7 +50,7 @@ class Source:
             each, and `#*` takes them all.
         columns: The headings to read in place of the usual ones.
         split: The split to read where there are several, and the name does not say.
-        labelled: Whether tables must have intents. If not, a file of plain lines will do too.
+        labelled: Whether tables must have intents or else nothing but slots. If not, a file of plain lines will do too.
 
     Attributes:
         lexicon: The synonyms and lookup tables that have been read so far.
@@ -93,7 +93,7 @@ class Source:
         """Once `fields` has seen every part's keys, report a named column that none of them has."""
         found = set(map(name_key, self._keys))
         for field, heading in self._columns.named.items():
-            if heading != NO_COLUMN and name_key(heading) not in found:
+            if heading != NO_COLUMN and name_key(heading) not in found and field not in self._columns.recalled:
                 message = f"{_some(self._names)}: {unknown(SETTINGS[field], heading, filter(None, self._keys))}"
                 if self._columns.required:
                     raise ManyturnError(message)
@@ -117,7 +117,8 @@ class Source:
         is_used = {name: self._holds_utterances(folder / name) for name in _files_in(folder)}
         names = [name for name, used in is_used.items() if used]
         if not names:
-            raise ManyturnError(f"{folder}: no file of utterances is in this folder")
+            hint = "" if self._labelled else f"; name files of plain lines as in '{folder}/*.txt'"
+            raise ManyturnError(f"{folder}: no file of utterances is in this folder{hint}")
         splits = by_split(names) or {"train": names}
         chosen = [name for split in self._chosen_splits(str(folder), splits, part) for name in splits[split]]
         self.remarks.append(f"{folder}: reading {_some(chosen)}")
@@ -139,7 +140,7 @@ class Source:
                 not is_one_object or bool(keys & {"text", "messages", "rasa_nlu_data"})
             )
         if suffix == ".txt":
-            return not self._labelled or self._begins_with_header(_first_line(path))
+            return self._begins_with_header(_first_line(path))
         return suffix in (*_TABLE_SUFFIXES, ".parquet")
 
     def _file(self, name: str) -> Iterator[Part]:
@@ -167,7 +168,8 @@ class Source:
 
     def _is_table_in_text(self, path: str) -> bool:
         """Excel saves a table with tabs as ".txt". A pipe can be read only once, so it is a table only on request."""
-        return bool(self._columns.text) or (os.path.isfile(path) and self._begins_with_header(_first_line(path)))
+        is_requested = bool(self._columns.text) and "text" not in self._columns.recalled
+        return is_requested or (os.path.isfile(path) and self._begins_with_header(_first_line(path)))
 
     def _begins_with_header(self, line: str) -> bool:
         fields = list(self._columns.fields(re.split(r"[,;|\t]", line.strip())).values())
@@ -193,7 +195,25 @@ class Source:
         try:
             return open_tables(name, *self._columns.expected(self._labelled))
         except NoHeaderError as error:
+            if not self._labelled:
+                raise ManyturnError(f"{error}; {TEXT_HINT}") from None
+            if tables := self._tables_of_slots(name):
+                return tables
             raise ManyturnError(f"{error}; {NAMING_HINT}") from None
+
+    def _tables_of_slots(self, name: str) -> dict[str, tuple[Header, Rows]]:
+        """The tables without intents. One with an unknown heading is not among them, as that may be its intents'."""
+        if not os.path.isfile(split_part(name)[0]):  # a pipe cannot be read again
+            return {}
+        try:
+            tables = open_tables(name, *self._columns.expected(labelled=False))
+        except NoHeaderError:
+            return {}
+        return {
+            sheet: (header, rows)
+            for sheet, (header, rows) in tables.items()
+            if all(self._columns.fields(filter(None, header.headings)).values())
+        }
 
     def _table_records(self, header: Header, rows: Rows) -> Iterator[tuple[str, dict[str, str]]]:
         field_of = self._columns.fields(header.headings)
@@ -202,7 +222,11 @@ class Source:
             try:
                 header.column(field, headings)
             except ManyturnError as error:
-                raise ManyturnError(f"{error}; choose with {setting}= or --{setting.replace('_', '-')}") from None
+                option = f"--{setting.replace('_', '-')}"
+                ways = f"{setting}= or {option}" if self._labelled else option
+                raise ManyturnError(f"{error}; choose with {ways}") from None
+        needed = SETTINGS.keys() if self._labelled else {"text", "id"}
+        rows = with_results(header, rows, [heading for heading in field_of if field_of[heading] in needed])
         return ((header.at(line), dict(zip(header.headings, cells))) for line, cells in rows)
 
 

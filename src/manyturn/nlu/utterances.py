@@ -1,6 +1,8 @@
 """Reading labelled utterances from the records in users' files."""
 
+import dataclasses
 import difflib
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import Any, NotRequired, TypedDict
 
 from manyturn.errors import ManyturnError, located, wrong_type
 from manyturn.nlu.columns import FIELD_OF, NAMING_HINT, Columns, FieldOf, is_further_intent
-from manyturn.nlu.labels import label_key, read_labels
+from manyturn.nlu.labels import as_one_label, commonest_first, label_key, read_labels
 from manyturn.nlu.lexicon import Lexicon
 from manyturn.nlu.slots import Slot, near_marks, read_listed_slots, unmark
 from manyturn.nlu.sources import Part, Source
@@ -51,6 +53,8 @@ class UtteranceFile:
         choices: Which files and splits were read, where there was a choice.
         lexicon: Its synonyms and lookup tables.
         other_splits: The names of the splits that were not read.
+        split_cells: The cells that were read as several intents but could be one label, with their numbers of rows.
+        lacks_intents: Whether it has no column or key for intents, though the user has not said to do without.
     """
 
     rows: list[Utterance]
@@ -59,6 +63,8 @@ class UtteranceFile:
     choices: list[str]
     lexicon: Lexicon
     other_splits: list[str]
+    split_cells: Counter[str] = dataclasses.field(default_factory=Counter)
+    lacks_intents: bool = False
 
 
 def read_utterances(path: str | Path) -> list[Utterance]:
@@ -81,6 +87,7 @@ def read_utterance_file(path: str | Path, columns: Columns | None = None, split:
     columns = columns or Columns()
     source = Source(path, columns, split)
     file = UtteranceFile([], [], [], source.remarks, source.lexicon, source.other_splits)
+    without_intents, has_intents = [], False
     for part in source.parts():
         records = list(part.records)
         field_of = source.fields(dict.fromkeys(key for _, record in records for key in record))
@@ -89,11 +96,26 @@ def read_utterance_file(path: str | Path, columns: Columns | None = None, split:
             with located(place):
                 file.rows.append(_utterance(record, field_of))
             file.places.append(place)
+            if len(intents := file.rows[-1]["intents"]) > 1:
+                cells = (as_one_label(record[key], intents) for key in record if field_of[key] == "intents")
+                file.split_cells.update(filter(None, cells))
+        if "intents" in field_of.values():
+            has_intents = True
+        elif records and "intents" not in columns.left_out:
+            without_intents.append(part.name)
+            if part.is_table and not any(row["slots"] for row in file.rows[-len(records) :]):
+                raise ManyturnError(f"{part.name}: no column 'intents', and no slot is marked; {NAMING_HINT}")
         if unused := [repr(key) for key, meaning in field_of.items() if key and meaning is None]:
             file.remarks.append(f"{part.name}: not using {', '.join(unused)}")
     if not file.rows:
         raise ManyturnError(f"{path}: no utterances")
     source.check_named_columns()
+    if has_intents and without_intents:
+        raise ManyturnError(
+            f"{without_intents[0]}: no row has 'intents', as those of the other files do; label it or leave it out, "
+            "or give it empty 'intents' if it is all out of scope"
+        )
+    file.lacks_intents = bool(without_intents)
     if source.lexicon.unused:
         file.remarks.append(f"{path}: not using {', '.join(source.lexicon.unused)}")
     _check_near_marks(file)
@@ -128,18 +150,33 @@ def _refuse_merged_cells(records: Sequence[tuple[str, Record]], field_of: FieldO
         )
 
 
-def unify_spelling(rows: Iterable[Utterance], known: Iterable[str] = ()) -> list[Utterance]:
+def count_labels(rows: Iterable[Utterance]) -> Counter[str]:
+    """How often `rows` have each spelling of an intent or a slot."""
+    return Counter(name for row in rows for name in [*row["intents"], *(slot["slot"] for slot in row["slots"])])
+
+
+def spelling_remarks(rows: Iterable[Utterance]) -> list[str]:
+    """A sentence on each label that `rows` spell in several ways."""
+    counts = count_labels(rows)
+    spellings: defaultdict[str, list[str]] = defaultdict(list)
+    for name in commonest_first(counts):
+        spellings[label_key(name)].append(f"{name!r} ({counts[name]:,})")
+    return [f"{' and '.join(names)} are one label" for names in spellings.values() if len(names) > 1]
+
+
+def unify_spelling(rows: Sequence[Utterance], known: Iterable[str] = ()) -> list[Utterance]:
     """Give the labels that share a `label_key` one spelling.
 
     Args:
         rows: Labelled utterances, which are left as they are.
-        known: The spellings to use. Any other label is spelt as it is first seen.
+        known: The spellings to use. Any other label gets its commonest spelling in `rows`.
     """
     names = dict.fromkeys(known)
-    spellings = {label_key(name): name for name in names}
+    commonest_last = reversed(commonest_first(count_labels(rows)))
+    spellings = {label_key(name): name for name in [*commonest_last, *names]}
 
     def spelt(name: str) -> str:
-        return name if name in names else spellings.setdefault(label_key(name), name)
+        return name if name in names else spellings[label_key(name)]
 
     return [
         {
