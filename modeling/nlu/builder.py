@@ -42,6 +42,7 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
     """Starts each intent from the words of its name and description, and varies the few rows that there are."""
 
     model_class = NluModel
+    _keeps_encoder = False
     _single_intent_phrases: list[tuple[str, str]]
 
     def build(self, rows: list[Row]) -> Checkpoint:
@@ -80,6 +81,7 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
             zeros = earlier.new_zeros(len(by_row), *earlier.shape[1:])
             setattr(model.span_head, name, carried_over(earlier, by_row, zeros))
         model.span_head.out_features = SPAN_PARTS * (1 + len(config.slot_names))
+        self._protect_labels_without_rows(model, rows, intents, slots)
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         config, recipe = checkpoint.model.config, self.recipe
@@ -99,7 +101,7 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
         lengths = map(len, checkpoint.tokenizer([row["text"] for row in drawn], verbose=False)["input_ids"])
         fitting = [(row, length) for row, length in zip(drawn, lengths) if length <= config.max_tokens]
         grouped = in_length_groups(fitting, lambda example: example[1], size, recipe.seed)
-        examples = [row for row, _ in grouped]
+        examples: list[Row] = [dict(row) for row, _ in grouped]
         if config.single_intent and recipe.anchor_weight:
             checkpoint.model.anchor_weight = recipe.anchor_weight
             texts = list(dict.fromkeys(row["text"] for row in examples))
@@ -109,8 +111,10 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
 
     def optimizer(self, model: NluModel, arguments: TrainingArguments) -> torch.optim.Optimizer:
         optimizer = super().optimizer(model, arguments)
+        heads, encoder = optimizer.param_groups
+        if self._keeps_encoder:
+            encoder["lr"] = 0.0
         if model.config.single_intent:
-            heads, _ = optimizer.param_groups
             heads["eps"] = _HEAD_EPSILON
         return optimizer
 
@@ -144,6 +148,25 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
                 for edge in (slot["start"], slot["end"]):
                     if self.recipe.train_file and is_inside_word(row["text"], edge) and is_at_digits(row["text"], edge):
                         config.splits_at_digits = True
+
+    def _protect_labels_without_rows(
+        self, model: NluModel, rows: list[Utterance], intents: Origins, slots: Origins
+    ) -> None:
+        """Such a label would only ever be told that it is wrong, and so be forgotten."""
+        config = model.config
+        idle_intents = _idle(config.intent_names, intents, {name for row in rows for name in row["intents"]})
+        idle_slots = _idle(config.slot_names, slots, {slot["slot"] for row in rows for slot in row["slots"]})
+        if idle_slots.any():
+            by_row = torch.cat([torch.tensor([True]), idle_slots]).repeat(SPAN_PARTS)
+            _hold_still(model.span_head.weight, by_row)
+            _hold_still(model.span_head.bias, by_row)
+        at_risk = [(idle_slots, slots)]
+        if not config.single_intent and idle_intents.any():  # the other head, and its anchors, see to this themselves
+            _hold_still(model.queries, idle_intents[config.query_intents])
+            _hold_still(model.intent_bias, idle_intents)
+            at_risk.append((idle_intents, intents))
+        is_mostly_idle = any(2 * idle.sum() > sum(one is not None for one in origins) for idle, origins in at_risk)
+        self._keeps_encoder = is_mostly_idle and None not in slots  # a new slot cannot be learnt by its head alone
 
     def _start_single_intent(self, checkpoint: Checkpoint, rows: list[Utterance]) -> None:
         model, config, prototypes = checkpoint.model, checkpoint.model.config, Prototypes(checkpoint, rows)
@@ -203,6 +226,18 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
         examples = Counter(intent for row in rows for intent in row["intents"])
         rarities = [max(0.0, math.log(_ENOUGH_EXAMPLES / (1 + examples[name]))) for name in intents]
         return [round(self.recipe.rarity_boost * rarity, 3) for rarity in rarities]
+
+
+def _idle(names: list[str], origins: Origins, in_rows: set[str]) -> torch.Tensor:
+    """Whether each label is an earlier one that no row has."""
+    return torch.tensor(
+        [one is not None and name not in in_rows for name, one in zip(names, origins)], dtype=torch.bool
+    )
+
+
+def _hold_still(parameter: torch.Tensor, rows: torch.Tensor) -> None:
+    numbers = rows.nonzero()[:, 0]
+    parameter.register_hook(lambda gradient: gradient.index_fill(0, numbers.to(gradient.device), 0))
 
 
 def _has_bf16_weights(model: NluModel) -> bool:

@@ -106,6 +106,7 @@ class NluModel(BackboneModel):
         anchors: torch.Tensor | None,
     ) -> tuple[torch.Tensor, torch.Tensor | None]:
         head, scope = self.single_intent_head, self.config.scope_similarity
+        assert head is not None
         vectors = F.normalize((hidden * attention_mask[..., None]).sum(dim=1), dim=-1)
         similarities = head.similarities(vectors).float()
         loss = None if labels is None else head.loss(similarities, labels, scope)

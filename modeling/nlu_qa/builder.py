@@ -11,7 +11,6 @@ from manyturn.modeling.nlu_qa.processing_nlu_qa import NO, QaProcessor, Question
 from manyturn.modeling.nlu_qa.recipe import QaRecipe
 from manyturn.modeling.training.builder import TrainingData
 from manyturn.modeling.utterances.builder import UtteranceBuilder
-from manyturn.modeling.utterances.labels import as_utterances
 from manyturn.nlu.utterances import Utterance
 
 
@@ -23,7 +22,7 @@ class QaBuilder(UtteranceBuilder[QaRecipe]):
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         """Few questions have an answer, so those are drawn more often than their share."""
         questions = questions_of(checkpoint.model.config)
-        pairs = [(question, row) for row in as_utterances(rows) for question in questions]
+        pairs = [(question, row) for row in self.learnable(rows) for question in questions]
         answered = [(question, row) for question, row in pairs if answer_span(question, row) not in (None, NO)]
         rng, (steps, size) = random.Random(self.recipe.seed), self.batch_plan(len(rows))
         drawn = [

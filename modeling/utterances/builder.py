@@ -29,7 +29,7 @@ from manyturn.modeling.utterances.report import CROSS_VALIDATION, ScoredSplit, r
 from manyturn.modeling.utterances.survey import Survey
 from manyturn.nlu.labels import label_key
 from manyturn.nlu.ontology import Entry, Ontology
-from manyturn.nlu.utterances import Utterance
+from manyturn.nlu.utterances import Utterance, unify_spelling
 from manyturn.writing import write_text
 
 R = TypeVar("R", bound=UtteranceRecipe)
@@ -80,7 +80,7 @@ class UtteranceBuilder(Builder[R]):
         """The model to train on `rows`, with no checks and no summary."""
         checkpoint = super().start(rows)
         if self.recipe.train_file:
-            self._take_lexicon(checkpoint.model.config.slots or {}, as_utterances(rows))
+            self._take_lexicon(checkpoint.model.config.slots or {}, self.learnable(rows))
         return checkpoint
 
     @functools.cached_property
@@ -119,8 +119,14 @@ class UtteranceBuilder(Builder[R]):
         return Ontology(_without(ontology.intents, self.out_of_scope), ontology.slots)
 
     def learnable(self, rows: list[Row]) -> list[Utterance]:
-        """`rows`, less the labels that stand for no intent."""
-        return without_intents(as_utterances(rows), self.out_of_scope)
+        """`rows`, less the labels that stand for no intent, and spelt as any `init_from` checkpoint spells them."""
+        utterances = without_intents(as_utterances(rows), self.out_of_scope)
+        if (parent := self._parent_config) is None:
+            return utterances
+        # An intent and a slot may share a name, and be spelt differently.
+        intents = unify_spelling([{**row, "slots": []} for row in utterances], parent.intent_names)
+        slots = unify_spelling([{**row, "intents": []} for row in utterances], parent.slot_names)
+        return [{**row, "slots": other["slots"]} for row, other in zip(intents, slots)]
 
     def _take_lexicon(self, entries: dict[str, Entry], rows: list[Utterance]) -> None:
         """Put the synonyms in the slots' `entries`, and keep the lookup tables' values for training alone."""
@@ -256,9 +262,13 @@ def _without(intents: dict[str, Entry], names: list[str]) -> dict[str, Entry]:
 
 
 def _merged(earlier: dict[str, Entry], found: dict[str, Entry], given: dict[str, Entry]) -> dict[str, Entry]:
-    """A label that both have is spelt as in the new rows, and keeps its entry unless an ontology gives another."""
-    spellings = {label_key(name): name for name in found}
-    return found | {spellings.get(label_key(name), name): entry for name, entry in earlier.items()} | given
+    """A label that both have keeps its spelling, and its entry unless an ontology gives another."""
+    spellings = {label_key(name): name for name in earlier}
+
+    def respelt(entries: dict[str, Entry]) -> dict[str, Entry]:
+        return {spellings.get(label_key(name), name): entry for name, entry in entries.items()}
+
+    return respelt(found) | earlier | respelt(given)
 
 
 def _origins(names: list[str], earlier: list[str]) -> Origins:

@@ -66,7 +66,8 @@ def confusions(outcomes: list[Outcome]) -> Counter[tuple[str | None, str | None]
     """How often, among `outcomes`, each `(expected, found)` pair of intents is confused. None stands for no intent."""
     counts: Counter[tuple[str | None, str | None]] = Counter()
     for outcome in outcomes:
-        missed, added = sorted(outcome.expected - outcome.found), sorted(outcome.found - outcome.expected)
+        missed: list[str | None] = [*sorted(outcome.expected - outcome.found)]
+        added: list[str | None] = [*sorted(outcome.found - outcome.expected)]
         if missed or added:
             counts.update((expected, found) for expected in missed or [None] for found in added or [None])
     return counts

@@ -8,7 +8,9 @@ from manyturn.modeling.utterances.labels import Span
 from manyturn.nlu.values import canonical_value, whole_number
 
 # A number such as 7:30, 1,200 or £4.50 is one word, and so are "o'clock", "p.m." and an e-mail address.
-_WORD = re.compile(r"[ap]\.m\.|[$£€#+]?\w+(?:(?:[-'’./:@+]|(?<=\d),(?=\d))\w+)*[$£€]?", re.IGNORECASE)
+_WORD = re.compile(
+    r"[ap]\.m\.|(?:(?<!\w)[-−](?=\d))?[$£€#+]?\w+(?:(?:[-'’./:@+]|(?<=\d),(?=\d))\w+)*[$£€]?", re.IGNORECASE
+)
 _CLAUSE_END = re.compile(r"[,.;:!?–—]")
 _COURTESIES = {
     *("um", "uh", "er", "erm", "hmm", "oh", "well", "ok", "okay", "yes", "yeah", "yep", "sure", "sorry", "please"),
@@ -26,7 +28,21 @@ _AFTER_BY_TYPE = {"count": {"of", "us", "in", "total", "altogether"}}
 _NO_ANSWER = {
     *("no", "nope", "not", "don't", "dont", "doesn't", "can't", "never", "nothing", "none", "any", "whatever"),
     *("what", "why", "which", "who", "how", "where", "when", "wait", "hi", "hello", "hey", "bye", "help", "stop"),
-    *("cancel", "dunno", "later"),
+    *(
+        "cancel",
+        "dunno",
+        "later",
+        "hold",
+        "hang",
+        "moment",
+        "minute",
+        "second",
+        "sec",
+        "let",
+        "check",
+        "look",
+        "forgot",
+    ),
 }
 _MOST_TEXT_WORDS, _MOST_TYPED_WORDS = 4, 8
 
@@ -86,7 +102,8 @@ class _Reply:
     def has_value(self, span: Span) -> bool:
         words = self.text[span.start : span.end]
         if self.slot_type == "count" and not re.search(r"\bme\b", words, re.IGNORECASE):
-            return whole_number(words) is not None  # the grammar would also count "2 minutes" and "a table"
+            number = whole_number(words)  # the grammar would also count "2 minutes" and "a table"
+            return number is not None and number >= 0
         return canonical_value(words, self.slot_type) is not None
 
     def values(self) -> Iterator[Span]:

@@ -57,7 +57,7 @@ class ScoredSplit:
 
 
 def render_report(
-    source: str, training: list[Utterance], splits: Mapping[str, ScoredSplit], warnings: list[str], with_slots: bool
+    source: str, training: list[Utterance], splits: Mapping[str, ScoredSplit], warnings: Sequence[str], with_slots: bool
 ) -> str:
     """The page.
 
@@ -121,10 +121,9 @@ def _trade_off(outcomes: list[Outcome], is_one_model: bool) -> str:
         )
         for threshold in sorted({*([0] if first.single_intent else []), *_THRESHOLDS, *own})
     }
-    rows = [
-        (_Html(f"<b>{threshold:g} (in use)</b>") if threshold in own else f"{threshold:g}", *row.values())
-        for threshold, row in figures.items()
-    ]
+    names: dict[float, str] = {0: "None, as with top_k=1"}
+    names |= {threshold: _Html(f"<b>{threshold:g} (in use)</b>") for threshold in own}
+    rows = [(names.get(threshold, f"{threshold:g}"), *row.values()) for threshold, row in figures.items()]
     about = _paragraph("A higher threshold gives fewer intents, and fewer wrong ones. The pipeline takes threshold=.")
     return _section("The threshold's trade-off", about, _table(["Threshold", *figures[_THRESHOLDS[0]]], rows))
 

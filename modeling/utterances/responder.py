@@ -111,12 +111,17 @@ class UtteranceResponder(Responder, ABC):
 
     def _spans_expecting(self, slot: str, text: str, found: Found) -> list[Span]:
         config = self.model.config
+        entry = config.slots[slot]
+        # Whatever the model makes of a number or a listed name on its own, it is the answer.
+        if not any(map(str.isalpha, text)) or wording_key(text.strip(" .!")) in entry.get("synonyms", ()):
+            return with_expected_slot(text, found.spans, slot, entry["type"], means_otherwise=False)
         typed = [(span, config.slots[span.slot]["type"]) for span in found.spans]
+        typed = [(span, kind) for span, kind in typed if not text[span.start : span.end].isdecimal()]
         has_value = any(
             kind != "text" and canonical_value(text[span.start : span.end], kind) is not None for span, kind in typed
         )
         has_intent = max(found.probabilities, default=0) >= max(config.threshold, _SURE)
-        return with_expected_slot(text, found.spans, slot, config.slots[slot]["type"], has_intent or has_value)
+        return with_expected_slot(text, found.spans, slot, entry["type"], has_intent or has_value)
 
     def _filled(self, text: str, spans: list[Span], now: datetime) -> list[FilledSlot]:
         """The slots of an utterance are read together, so that the ends of a range agree."""

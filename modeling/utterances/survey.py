@@ -17,6 +17,7 @@ from manyturn.nlu.values import canonical_value
 
 _SHOWN = 5  # cases of each kind of remark
 _WIDTH = 100
+_PERHAPS_OUT_OF_SCOPE = {"none", "other", "unknown", "fallback"}
 
 
 class Survey:
@@ -92,6 +93,8 @@ class Survey:
         keys = set(map(label_key, self.config.out_of_scope or ()))
         for name in sorted(name for name in self.corpus.ontology().intents if label_key(name) in keys):
             yield f"{name!r} is learnt and scored as no intent; out_of_scope=[] makes it an intent like any other"
+        if self.config.single_intent:
+            yield from self._on_out_of_scope()
         if self.slots and not self.recipe.finds_slots:
             yield f"The {self.recipe.family} model learns no slots, so {self.slots.total():,} are not used"
         unseen = [name for name in self.config.intent_names if not self.intents[name]]
@@ -106,6 +109,16 @@ class Survey:
             for name in [name for name in names if counts[name] <= 1][:100]:
                 for meant in difflib.get_close_matches(name, usual, n=1, cutoff=0.8):
                     yield f"{name!r} is rare, and may be a slip for {meant!r}"
+
+    def _on_out_of_scope(self) -> Iterator[str]:
+        labels = set(map(label_key, self.corpus.ontology().intents))
+        if self.recipe.out_of_scope != type(self.recipe).model_fields["out_of_scope"].default:
+            for name in self.recipe.out_of_scope:
+                if label_key(name) not in labels:
+                    yield f"out_of_scope names {name!r}, which no row has"
+        for name in self.config.intent_names:
+            if label_key(name) in _PERHAPS_OUT_OF_SCOPE:
+                yield f"{name!r} is an ordinary intent; if it means no intent, give out_of_scope={name}"
 
     def _on_contradictions(self) -> Iterator[str]:
         labellings: defaultdict[str, set[frozenset[str]]] = defaultdict(set)

@@ -30,8 +30,14 @@ def filled(text, slot, found=(), means_otherwise=False):
         ("about £1,200.50", "budget", "£1,200.50"),
         ("My name is Ada O'Neill, thanks", "name", "Ada O'Neill"),
         ("Will", "name", "Will"),
-        *[(text, "people", None) for text in ("not 7", "7 pm", "2 minutes", "a table", "no", "6 or 7", "", "order 12")],
-        *[(text, "name", None) for text in ("why?", "I don't know", "yes please", "book me a table for two now")],
+        *[
+            (text, "people", None)
+            for text in ("not 7", "7 pm", "2 minutes", "a table", "no", "6 or 7", "", "order 12", "-7")
+        ],
+        *[
+            (text, "name", None)
+            for text in ("why?", "I don't know", "yes please", "hold on", "book me a table for two now")
+        ],
         ("May I see the menu", "check_out", None),
     ],
 )

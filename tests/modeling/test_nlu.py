@@ -240,12 +240,29 @@ def test_init_from_keeps_what_was_learnt_and_gains_labels(settings, trained, tmp
         for one in (load_checkpoint(parent), start(builder))
     )
     scores = {intent["label"]: intent["score"] for intent in after["intents"]}
-    assert scores.keys() == {"affirm", "Book", "cancel", "room", "table"}
+    assert scores.keys() == {"affirm", "book", "cancel", "room", "table"}
     for intent in before["intents"]:
-        assert scores[intent["label"].replace("book", "Book")] == pytest.approx(intent["score"], abs=1e-4)
+        assert scores[intent["label"]] == pytest.approx(intent["score"], abs=1e-4)
     assert [slot for slot in after["slots"] if slot["slot"] == "date"] == before["slots"]
     train(builder.recipe, tmp_path / "run")
     assert "affirm" in load_checkpoint(tmp_path / "run").model.config.intents
+
+
+def test_a_file_of_new_intents_alone_leaves_the_old_labels_as_they_were(settings, trained, tmp_path):
+    lines = ["yes friday,affirm", "no no,deny"]
+    train(
+        own_builder(settings, tmp_path, lines, init_from=str(trained[0]), holdout=0, max_steps=10).recipe,
+        tmp_path / "run",
+    )
+    before, after = (
+        load_checkpoint(one).responder().answer(["book a table for friday"], threshold=0)[0]
+        for one in (trained[0], tmp_path / "run")
+    )
+    scores = {intent["label"]: intent["score"] for intent in after["intents"]}
+    assert [scores[one["label"]] for one in before["intents"]] == pytest.approx(
+        [one["score"] for one in before["intents"]], abs=1e-4
+    )
+    assert after["slots"] == before["slots"] != []
 
 
 def test_scoring_remarks_on_labels_that_the_model_lacks(trained, run, tmp_path):
