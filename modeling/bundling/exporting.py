@@ -57,8 +57,9 @@ def save_graphs(graphs: Mapping[str, ir.Model], folder: Path) -> list[str]:
                     weights.write(bytes(-weights.tell() % _PAGE))
                     offsets[digest] = weights.tell()
                     weights.write(content)
+                shape = ir.Shape(tensor.shape.numpy())
                 value.const_value = ir.ExternalTensor(
-                    WEIGHTS, offsets[digest], len(content), tensor.dtype, shape=tensor.shape, name=str(value.name)
+                    WEIGHTS, offsets[digest], len(content), tensor.dtype, shape=shape, name=str(value.name)
                 )
             (folder / f"{name}{GRAPH_SUFFIX}").write_bytes(ir.to_proto(saved).SerializeToString())
     return [f"{name}{GRAPH_SUFFIX}" for name in graphs]

@@ -101,7 +101,7 @@ class _Rewriter:
     def _constant(self, array: np.ndarray) -> ir.Value:
         name = self._new_name()
         tensor = ir.tensor(np.array(array, order="C"), name=name)
-        value = ir.val(name, tensor.dtype, tensor.shape, const_value=tensor)
+        value = ir.val(name, tensor.dtype, array.shape, const_value=tensor)
         self.graph.register_initializer(value)
         return value
 
