@@ -279,6 +279,20 @@ def test_a_real_action_runs_once_and_only_if_the_rewording_keeps_its_code():
     assert made == [BOOKED]
 
 
+def test_a_yes_in_a_history_whose_start_was_cut_off_books_or_says_that_it_has_not():
+    chat = Chat()
+    read_back = chat.say(*BOOKING)["response"]
+    assert chat.reply([("", "4"), (read_back, "yes")])["calls"][0]["arguments"] == BOOKED
+    reply = chat.reply([("", "4"), ("So that's 4 riders, correct?", "yes")])
+    assert not reply["calls"] and reply["response"].startswith("I have not gone ahead")
+
+
+def test_a_short_code_is_known_by_its_example_and_a_name_is_no_code():
+    schema = service({"reference": {"examples": ["V12"]}, "owner": "name of the owner"})
+    assert Chat(schema).say("book visit v1")["state"] == {"desk": {"reference": "v1"}}
+    assert Chat(schema).say("book", "Ana Ruiz")["state"] == {}
+
+
 def test_noise_adds_nothing_to_anyones_read_back():
     calls = []
     for seed in range(60):

@@ -13,4 +13,4 @@ def test_the_transcript_in_the_docs_is_real(run, monkeypatch):
     monkeypatch.chdir(ROOT)
     monkeypatch.setattr("sys.stdin", io.StringIO("".join(said)))
     replies = run(*command.split()).out.splitlines()
-    assert len(said) > 5 and replies == re.findall(r"^bot: .*", transcript, re.MULTILINE)
+    assert len(said) > 5 and replies == re.findall(r"^(?:bot|call): .*", transcript, re.MULTILINE)

@@ -80,7 +80,8 @@ def fits(shape: Shape | None, words: str) -> bool:
         return any(span[:2] == (0, len(words)) for span in shaped_spans(words, shape))
     if shape == "person":
         return not re.search(r"[\d@]", words)
-    return shape not in ("code", "postcode") or (len(words.split()) <= 4 and "@" not in words)
+    is_like_a_code = re.search(r"\d", words) or words.isupper() or (words.isalpha() and not words.istitle())
+    return shape not in ("code", "postcode") or bool(is_like_a_code and len(words.split()) <= 4 and "@" not in words)
 
 
 def answer(spotter: Spotter, asked: str, text: str, others: Sequence[Span]) -> Span | None:

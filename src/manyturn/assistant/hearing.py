@@ -11,6 +11,7 @@ from manyturn.assistant.grounding import Grounding
 from manyturn.assistant.intending import implied_intent
 from manyturn.assistant.memory import Memory, Prompt, Tracked, Turn
 from manyturn.assistant.naming import asks_price
+from manyturn.assistant.reading_back import asks_for_a_check
 from manyturn.assistant.spotting import Spotter
 from manyturn.assistant.updating import Updater
 from manyturn.assistant.words import plain, stems
@@ -155,6 +156,9 @@ class Hearing:
         if self.prompt.kind == "confirm" and (confirmation := self._confirmation()):
             return confirmation
         if self.prompt.is_foreign and self.prompt.kind is None:
+            is_unheeded = consent.is_yes(text) and asks_for_a_check(self.grounding.reply)
+            if is_unheeded:  # the user must not think that it went through
+                return replace(self.own_words(), move="unheeded")
             return None  # what a yes means is not known
         if self.prompt.kind != "confirm" and consent.is_yes(text, self._verbs()):
             return self._yes()

@@ -105,6 +105,8 @@ class Policy:
         remarks = {"greeting": "greeting", "hedged": "need_yes", "unknown": "not_understood", "undo": "cannot_undo"}
         if move in remarks and not (move == "unknown" and any(self.topic.unclear.values())):
             self.draft.say(remarks[move])
+        if move == "unheeded":
+            self.draft.say("not_done")
         if move == "question" and not self.turn.questions:
             self.draft.say("cannot_answer")
         is_lost = move in ("greeting", "unknown", "undo") or (move == "question" and not self.turn.questions)
@@ -115,7 +117,7 @@ class Policy:
     def _next_step(self) -> None:
         if self.topic.unclear:
             self._ask_again(*next(iter(self.topic.unclear.items())))
-        elif self.intent is None and self.turn.move in ("greeting", "help", "unknown"):
+        elif self.intent is None and self.turn.move in ("greeting", "help", "unknown", "unheeded"):
             self.draft.say("ask_task")
             self.draft.act("req_more")
         elif self.intent is None:

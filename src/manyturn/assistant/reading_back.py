@@ -36,6 +36,7 @@ SENTENCE = re.compile(r"(?:[^.!?]|[.!?](?=\w)|(?<=\b[A-Z])\.|(?<=\b[DMS][rst])\.
 _NOT_OF_A_NAME = "|".join(["I", "Is", *WEEKDAYS, *MONTHS])
 _NAME_GOES_ON = re.compile(rf"(?:['’]s)?(?: & \w+|(?: -)? (?!(?:{_NOT_OF_A_NAME})\b)[A-Z][\w'’]*| ?# ?\d\w*)*")
 _NAME_STARTED = re.compile(rf"(?<=[a-z,] )(?:(?!(?:{_NOT_OF_A_NAME})\b)[A-Z][\w'’]* )+$")
+_LONGEST_CHECK = 2000  # characters
 _NOTHING = ("no", "false", "none", "0")
 
 
@@ -47,6 +48,11 @@ def last_question(reply: str) -> str:
 def asks_for_a_value(question: str) -> bool:
     """Whether a `question` cannot be answered by a yes."""
     return bool(_FOR_A_VALUE.search(plain(question)))
+
+
+def asks_for_a_check(reply: str) -> bool:
+    """Whether a `reply` asks the user to confirm something."""
+    return any(_CHECKING.search(plain(sentence)) for sentence in SENTENCE.findall(reply[-_LONGEST_CHECK:]))
 
 
 def asks_for_go_ahead(reply: str, verbs: Set[str], was_asked_for: bool) -> bool:
@@ -62,8 +68,7 @@ def asks_for_go_ahead(reply: str, verbs: Set[str], was_asked_for: bool) -> bool:
         return False
     if not _CHECKING.search(question) and (asks_for_a_value(question) or _OTHER_QUESTION.search(question)):
         return False
-    is_checking = any(_CHECKING.search(plain(sentence)) for sentence in SENTENCE.findall(reply))
-    return is_checking or (was_asked_for and bool(question or _PROPOSING.match(said)))
+    return asks_for_a_check(reply) or (was_asked_for and bool(question or _PROPOSING.match(said)))
 
 
 @dataclass

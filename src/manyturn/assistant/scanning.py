@@ -100,9 +100,10 @@ def shaped_spans(text: str, shape: Shape | None, examples: Sequence[str] = ()) -
     """Where `text` has something of a `shape`, or a code like the `examples`. Each span's `slot` is the shape."""
     found = list(_SHAPES[shape].finditer(text)) if shape in _SHAPES else []
     for example in examples if shape == "code" else ():
-        if " " in example:  # the pattern for any code cannot tell a lower-case part from the next word
-            parts = ("[a-z]" if one.isalpha() else r"\d" if one.isdigit() else re.escape(one) for one in example)
-            found += re.finditer(rf"(?i)\b{''.join(parts)}\b", text)
+        if re.search("[A-Za-z]", example):  # the pattern for any code misses a short one, and a lower-case part
+            parts = re.findall(r"\d+|.", example)
+            like = (r"\d+" if one.isdigit() else "[a-z]" if one.isalpha() else re.escape(one) for one in parts)
+            found += re.finditer(rf"(?i)(?<![\w-]){''.join(like)}(?![\w-])", text)
     found = [one for one in found if not any(other.end() > one.end() > other.start() for other in found)]
     return [Span(*one.span(), str(shape)) for one in found]
 

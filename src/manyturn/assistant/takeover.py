@@ -64,7 +64,7 @@ def take_over(
             memory.close_topic(memory.topic.values)
         memory.prompt = Prompt(is_foreign=True)
         return
-    for name, intent in _tasks(spotters, memory, tracked):
+    for name, intent in _tasks(spotters, memory, tracked, said):
         topic, spotter = memory.topics[name], spotters[name]
         was_asked_for = intent.name in (topic.intent, memory.tracked and memory.tracked["intents"].get(name))
         if not asks_for_go_ahead(reply, spotter.names.verbs(intent.name), was_asked_for):
@@ -92,10 +92,18 @@ def _proposals(reply: str) -> list[str]:
     return [*("".join(sentences[number + 1 :]).strip() for number in failures[-1:]), reply]
 
 
-def _tasks(spotters: Mapping[str, Spotter], memory: Memory, tracked: Tracked) -> Iterator[tuple[str, Intent]]:
+def _tasks(
+    spotters: Mapping[str, Spotter], memory: Memory, tracked: Tracked, said: str
+) -> Iterator[tuple[str, Intent]]:
     """The transactions that a reply may be about."""
     heard = [(one["service"], one["intents"].get(one["service"] or "")) for one in (memory.tracked, tracked) if one]
-    for name, intent in dict.fromkeys([*heard, (memory.service, memory.topic.intent)]):
+    named = [  # all that is left to go by, if the start of the history was cut off
+        (name, intent.name)
+        for name, spotter in spotters.items()
+        for intent in spotter.service.intents.values()
+        if f"want to {plain(intent.description)} " in f"{said} "
+    ]
+    for name, intent in dict.fromkeys([*named, *heard, (memory.service, memory.topic.intent)]):
         if name and name in spotters and intent in transactions(spotters[name].service):
             yield name, spotters[name].service.intents[intent]
 

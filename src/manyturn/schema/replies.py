@@ -34,6 +34,7 @@ DEFAULT_REPLIES = {
     "confirm": "Just to confirm, you want to {task} {details}. Is that right?",
     "request_code": "(Request {code})",
     "need_yes": "I need a plain yes before I go ahead.",
+    "not_done": "I have not gone ahead with that yet.",
     "ask_change": "What would you like to change?",
     "success": "That has gone through.",
     "simulated": "That is done, but only as a simulation: nothing real has happened.",
