@@ -18,7 +18,7 @@ from manyturn.modeling.utterances.recipe import UtteranceRecipe
 from manyturn.modeling.utterances.scores import intent_and_slot_scores
 from manyturn.nlu.columns import NAMING_HINT, Columns
 from manyturn.nlu.label_rules import LabelRules, cells_to_keep_whole
-from manyturn.nlu.labels import commonest_first, label_key, label_parts, read_labels
+from manyturn.nlu.labels import label_key, label_parts, read_labels
 from manyturn.nlu.lexicon import Lexicon
 from manyturn.nlu.ontology import Ontology
 from manyturn.nlu.utterances import (
@@ -99,15 +99,17 @@ class UtteranceCorpus(Corpus[UtteranceRecipe]):
         recipe, cells = self.recipe, file.split_cells
         earlier = saved_config(recipe.init_from).get("intents") if recipe.init_from and cells else None
         known = [*(earlier or ()), *self.given_ontology.intents]
-        whole = cells_to_keep_whole(cells, (row["intents"] for row in file.rows), known, recipe.single_intent)
+        labellings = [row["intents"] for row in file.rows]
+        whole = cells_to_keep_whole(cells, labellings, known, recipe.single_intent)
         kept = set(map(label_parts, whole))
         for cell in whole:
             if cell not in known:
                 self._parts_of_whole[label_key(cell)] = read_labels(cell)
                 self.remarks.append(f"{cell!r} is read as one intent; single_intent=false splits it")
-        if split := [cell for cell in commonest_first(cells) if label_parts(cell) not in kept]:
+        doubtful = cells_to_keep_whole(cells, labellings, known, single_intent=True)
+        if split := [cell for cell in doubtful if label_parts(cell) not in kept]:
             self.remarks.append(
-                f"{split[0]!r} is read as several intents ({sum(cells[cell] for cell in split):,} such rows in all); "
+                f"{split[0]!r} is read as several intents ({len(split):,} such in all); "
                 "to keep such a name whole, list it in an ontology or set single_intent=true"
             )
         return tuple(whole)

@@ -108,6 +108,7 @@ def test_every_result_goes_straight_to_the_trainer(examples, tmp_path, capsys):
     trainer = transformers.Trainer(torch.nn.Linear(1, 1), arguments)
     for name, (predictions, references) in examples.items():
         options = {"explain": True} if "explain" in registry.scorer_class(name).option_names() else {}
+        options |= NEEDED_OPTIONS.get(name, {})
         scores = evaluate.load(name).compute(predictions=predictions, references=references, **options)
         trainer.log_metrics("eval", scores)
         lines = capsys.readouterr().out.splitlines()

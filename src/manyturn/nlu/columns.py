@@ -51,7 +51,7 @@ class Columns:
     @classmethod
     def from_settings(cls, settings: object, required: bool = True) -> "Columns":
         """The columns that a recipe, or a command's arguments, name as `text_column` and the like."""
-        named = {field: getattr(settings, setting, None) for field, setting in SETTINGS.items()}
+        named: dict[str, Any] = {field: getattr(settings, setting, None) for field, setting in SETTINGS.items()}
         return cls(**named, required=required)
 
     def recalling(self, recipe: Mapping[str, Any]) -> "Columns":
