@@ -22,7 +22,8 @@ SETTINGS = {
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_built_in_recipes_are_valid_and_survive_saving(name, tmp_path):
-    recipe = make_recipe(read_settings(RECIPES[name]), {"train_file": "a.csv"} if name == "nlu" else {})
+    needed = {"nlu": {"train_file": "a.csv"}, "assistant": {"schema": "a.yaml"}}
+    recipe = make_recipe(read_settings(RECIPES[name]), needed.get(name))
     (tmp_path / "recipe.yaml").write_text(recipe.to_yaml())
     assert make_recipe(read_settings(tmp_path / "recipe.yaml")) == recipe
 
