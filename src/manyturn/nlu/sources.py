@@ -199,7 +199,9 @@ class Source:
                 raise ManyturnError(f"{error}; {TEXT_HINT}") from None
             if tables := self._tables_of_slots(name):
                 return tables
-            raise ManyturnError(f"{error}; {NAMING_HINT}") from None
+            raise ManyturnError(
+                f"{error}; {NAMING_HINT}; for slots alone, the intents' column is {NO_COLUMN}"
+            ) from None
 
     def _tables_of_slots(self, name: str) -> dict[str, tuple[Header, Rows]]:
         """The tables without intents. One with an unknown heading is not among them, as that may be its intents'."""
