@@ -30,7 +30,7 @@ class AssistantResponder(Responder):
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__(checkpoint)
-        self._trackers = TrackerResponder(checkpoint)
+        self._trackers = TrackerResponder(checkpoint, fills_gaps=False)
         # An assistant is kept for as long as its schema's tracker is.
         self._assistants: weakref.WeakKeyDictionary[RecentConversations, Assistant] = weakref.WeakKeyDictionary()
         self._read_actions = functools.cache(read_actions)

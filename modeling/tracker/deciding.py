@@ -133,6 +133,14 @@ def _slot_value(service: Queries, query: int, words: str) -> str | None:
         return next((value for value in listed if yes_or_no(value) == yes_or_no(words)), None)
     if known := service.known.named_by(service.names[query], words):
         return known
+    owners = service.known.by_key.get(value_key(words), {})
+    if (
+        service.names[query] in service.typed
+        and owners
+        and not owners.keys() & service.typed
+        and not whole_number(words)
+    ):
+        return None  # a row's name is no count
     if service.flags[query, IS_CLOSED] and listed and all(map(str.isdigit, listed)):
         number = whole_number(words)
         return None if number is None else str(number) if str(number) in listed else words

@@ -50,6 +50,7 @@ class Queries:
         needs: [queries, queries, 2]: whether an intent has a slot as `REQUIRED` and as `OPTIONAL`.
         choices: The values that the model may choose without their being said, each after its slot's query number.
         known: The values whose mentions are marked, for the slots that have `IS_MARKED`.
+        typed: The slots for a number, a date or the like, and not for text.
     """
 
     service: str
@@ -61,6 +62,7 @@ class Queries:
     needs: np.ndarray
     choices: list[tuple[int, str]]
     known: KnownValues
+    typed: frozenset[str]
 
     @classmethod
     def of(cls, service: Service) -> "Queries":
@@ -80,9 +82,10 @@ class Queries:
         for name in service.state_slots:
             values = service.known_values(name)
             flags[slots[name], [IS_STATE, IS_CLOSED, IS_MARKED]] = 1, bool(service.slots[name].values), bool(values)
-            if len(values) <= MOST_CHOICES:
+            if len(values) <= MOST_CHOICES and not service.slots[name].bound:  # a limit is the user's, and no cell
                 choices += [(slots[name], value) for value in values]
         texts = [query_text(part.name, part.description) for part in parts]
         names = [part.name for part in parts]
         known = KnownValues(KnownValues.wordings_of(service))
-        return cls(service.name, names, texts, intents, slots, flags, needs, choices, known)
+        typed = frozenset(name for name, slot in service.slots.items() if slot.type != "text")
+        return cls(service.name, names, texts, intents, slots, flags, needs, choices, known, typed)

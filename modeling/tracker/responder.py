@@ -32,10 +32,12 @@ class TrackerResponder(Responder):
 
     Args:
         checkpoint: The model, already on its device, and its tokenizer.
+        fills_gaps: Whether a checkpoint with no schema of its own is helped by `gaps`. An assistant helps it itself.
     """
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, fills_gaps: bool = True) -> None:
         super().__init__(checkpoint)
+        self.fills_gaps = fills_gaps
         self.network = checkpoint.network()
         self.reader = ExchangeReader(self.tokenizer.backend_tokenizer, self.model.config.max_tokens)
         self._by_schema: OrderedDict[Hashable, RecentConversations] = OrderedDict()
@@ -59,7 +61,7 @@ class TrackerResponder(Responder):
             raise ManyturnError("db_dir is for a checkpoint's own MultiWOZ schema, and does not go with schema")
         key = (_schema_key(schema), db_dir)
         if key not in self._by_schema:
-            self._by_schema[key] = RecentConversations(Tracker(self.network, self.reader, self._schema(schema, db_dir)))
+            self._by_schema[key] = RecentConversations(self._tracker(self._schema(schema, db_dir)))
             if len(self._by_schema) > _SCHEMAS_KEPT:
                 self._by_schema.popitem(last=False)
         self._by_schema.move_to_end(key)
@@ -75,7 +77,7 @@ class TrackerResponder(Responder):
         if not rows:
             return []
         schema = schema_of(rows[0]) if schema_of else self._schema(None, None)
-        tracker = Tracker(self.network, self.reader, schema)
+        tracker = self._tracker(schema)
 
         def run(batch: list[Row]) -> list[list[TrackedTurn]]:
             started = [tracker.start(services_of(row, schema)) for row in batch]
@@ -83,6 +85,9 @@ class TrackerResponder(Responder):
 
         dialogs = in_batches(run, rows, lambda row: len(row["user"]), _TURNS_AT_ONCE)
         return [list(map(_prediction, turns)) for turns in dialogs]
+
+    def _tracker(self, schema: Schema) -> Tracker:
+        return Tracker(self.network, self.reader, schema, self.fills_gaps and self.model.config.schema is None)
 
     def _schema(self, source: SchemaSource | None, db_dir: str | None) -> Schema:
         if isinstance(source, Schema):

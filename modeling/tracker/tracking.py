@@ -12,6 +12,7 @@ from manyturn.modeling.inference.network import Network
 from manyturn.modeling.tracker.belief import Belief
 from manyturn.modeling.tracker.deciding import Frame, Outcome, read_decisions
 from manyturn.modeling.tracker.encoding import Encoder, Vectors
+from manyturn.modeling.tracker.gaps import GapFiller
 from manyturn.modeling.tracker.inputs import (
     PADDING,
     EntryWriter,
@@ -68,13 +69,15 @@ class Tracker:
         network: The model's. If its weights change, make a new `Tracker`.
         reader: Its tokenizer.
         schema: The services to track.
+        fills_gaps: Whether to add the plain values that the model passes over; see `gaps`.
     """
 
-    def __init__(self, network: Network, reader: ExchangeReader, schema: Schema) -> None:
+    def __init__(self, network: Network, reader: ExchangeReader, schema: Schema, fills_gaps: bool = False) -> None:
         self.network, self.reader, self.schema = network, reader, schema
         self.encoder = Encoder(network, reader)
         self.services = [Queries.of(service) for service in schema.services.values()]
         self.numbers = {name: number for number, name in enumerate(schema.services)}
+        self.fillers = {name: GapFiller(service) for name, service in schema.services.items()} if fills_gaps else {}
         self.described = self.encoder.services(self.services)
 
     def start(self, services: Sequence[str] | None = None) -> Conversation:
@@ -156,6 +159,10 @@ class Tracker:
                 outcomes[number].append(outcome)
         advanced = []
         for number, conversation in enumerate(conversations):
+            if self.fillers and outcomes[number]:
+                *others, main = sorted(outcomes[number], key=lambda outcome: outcome.concerned)
+                if main.concerned > 0:
+                    self.fillers[main.service].fill(main, others, conversation.belief, heard[number].exchange)
             belief, output = tracked_turn(conversation.belief, outcomes[number], conversation.turns)
             advanced.append(
                 (replace(conversation, turns=conversation.turns + 1, belief=belief, last_turn=output), output)

@@ -4,6 +4,7 @@ import functools
 import itertools
 import re
 import reprlib
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -26,6 +27,7 @@ NUMBER_WORDS = (
 _DIGITS = {word: str(number) for number, word in enumerate(NUMBER_WORDS)}
 _UNSPACED = "\u2e80-\ud7ff"  # Chinese, Japanese and Korean, where a value may start or end at any character
 _LETTER = rf"(?:[^\W_{_UNSPACED}]|[\u0300-\u036f])"
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _SIGNS = "$£€¥#@+%"
 WORD = re.compile(rf"[$£€¥#@+]?(?:\d+(?:[:.,]\d+)+{_LETTER}*|{_LETTER}+)[+#%£€]*|[{_UNSPACED}]|&")
 
@@ -52,10 +54,10 @@ class Place(NamedTuple):
 def word_key(word: str) -> str:
     """The form in which words are compared.
 
-    >>> [word_key(word) for word in ("Four", "09:30", "$20", "&")]
-    ['4', '9:30', '20', 'and']
+    >>> [word_key(word) for word in ("Four", "09:30", "$20", "&", "Café")]
+    ['4', '9:30', '20', 'and', 'cafe']
     """
-    plain = "and" if word == "&" else word.casefold().strip(_SIGNS)
+    plain = "and" if word == "&" else _ACCENTS.sub("", unicodedata.normalize("NFD", word.casefold().strip(_SIGNS)))
     return _DIGITS.get(plain) or re.sub(r"^0(?=\d:)", "", plain)
 
 

@@ -1,0 +1,49 @@
+"""What a tracker that never saw a schema often misses, and the schema's types make plain."""
+
+import re
+from datetime import datetime
+
+from manyturn.assistant.spotting import Expected, Spotter
+from manyturn.assistant.values import yes_and_no
+from manyturn.modeling.tracker.belief import Belief
+from manyturn.modeling.tracker.deciding import Outcome
+from manyturn.modeling.tracker.words import SYSTEM, USER, Exchange, value_key
+from manyturn.nlu.values import DATE_TYPES
+from manyturn.schema import Service
+
+_TOLD_BY_SIGHT = (*DATE_TYPES, "time", "money")
+_ANY_DAY = datetime(2000, 1, 1)  # only where the values stand is wanted, and not which days they are
+_LAST_QUESTION = re.compile(r"[^.!?]*\?$")
+_LONGEST_QUESTION = 300  # characters
+
+
+class GapFiller:
+    """Adds dates, times, amounts and answers of yes or no to the decisions about one service.
+
+    Args:
+        service: The service.
+    """
+
+    def __init__(self, service: Service) -> None:
+        self.service, self.spotter = service, Spotter(service)
+
+    def fill(self, outcome: Outcome, others: list[Outcome], belief: Belief, exchange: Exchange) -> None:
+        """Change `outcome`, where neither it nor the `others` of its turn used what the user said."""
+        held = {slot: one.value for (name, slot), one in belief.values.items() if name == self.service.name}
+        used = [*held.values(), *(value for one in (outcome, *others) for value in one.changes.values())]
+        used_keys = [value_key(value) for value in used if value]
+        text = exchange.texts[USER]
+        for span in self.spotter.values(text, Expected(held=held), _ANY_DAY):
+            words, slot = text[span.start : span.end], self.service.slots[span.slot]
+            is_used = any(key in value_key(words) or value_key(words) in key for key in used_keys)
+            is_plain = slot.type in _TOLD_BY_SIGHT and not slot.values and slot.name in self.service.state_slots
+            if is_plain and not is_used and slot.name not in held:
+                outcome.changes.setdefault(slot.name, words)
+        self._take_yes_or_no(outcome, exchange.texts[SYSTEM])
+
+    def _take_yes_or_no(self, outcome: Outcome, system: str) -> None:
+        question = _LAST_QUESTION.search(system[-_LONGEST_QUESTION:])
+        asked = list(self.spotter.answers(question[0])) if question else []
+        is_yes, is_no = "affirm" in outcome.acts, "negate" in outcome.acts
+        if len(asked) == 1 and is_yes != is_no and (answers := yes_and_no(self.service.slots[asked[0]])):
+            outcome.changes.setdefault(asked[0], answers[is_no])
