@@ -3,6 +3,8 @@
 import re
 from datetime import datetime
 
+from manyturn.assistant.consent import is_yes
+from manyturn.assistant.cues import is_no
 from manyturn.assistant.spotting import Expected, Spotter
 from manyturn.assistant.values import yes_and_no
 from manyturn.modeling.tracker.belief import Belief
@@ -13,6 +15,7 @@ from manyturn.schema import Service
 
 _TOLD_BY_SIGHT = (*DATE_TYPES, "time", "money")
 _ANY_DAY = datetime(2000, 1, 1)  # only where the values stand is wanted, and not which days they are
+_PREPOSITION = re.compile(r"(?i)^(?:on|at) ")
 _LAST_QUESTION = re.compile(r"[^.!?]*\?$")
 _LONGEST_QUESTION = 300  # characters
 
@@ -33,17 +36,19 @@ class GapFiller:
         used = [*held.values(), *(value for one in (outcome, *others) for value in one.changes.values())]
         used_keys = [value_key(value) for value in used if value]
         text = exchange.texts[USER]
-        for span in self.spotter.values(text, Expected(held=held), _ANY_DAY):
+        for span in self.spotter.values(text, Expected(held=held), _ANY_DAY) if outcome.concerned > 0 else ():
             words, slot = text[span.start : span.end], self.service.slots[span.slot]
             is_used = any(key in value_key(words) or value_key(words) in key for key in used_keys)
             is_plain = slot.type in _TOLD_BY_SIGHT and not slot.values and slot.name in self.service.state_slots
             if is_plain and not is_used and slot.name not in held:
-                outcome.changes.setdefault(slot.name, words)
-        self._take_yes_or_no(outcome, exchange.texts[SYSTEM])
+                outcome.changes.setdefault(slot.name, _PREPOSITION.sub("", words))
+        self._take_yes_or_no(outcome, exchange.texts[SYSTEM], text)
 
-    def _take_yes_or_no(self, outcome: Outcome, system: str) -> None:
+    def _take_yes_or_no(self, outcome: Outcome, system: str, user: str) -> None:
         question = _LAST_QUESTION.search(system[-_LONGEST_QUESTION:])
         asked = list(self.spotter.answers(question[0])) if question else []
-        is_yes, is_no = "affirm" in outcome.acts, "negate" in outcome.acts
-        if len(asked) == 1 and is_yes != is_no and (answers := yes_and_no(self.service.slots[asked[0]])):
-            outcome.changes.setdefault(asked[0], answers[is_no])
+        if len(asked) != 1 or not (is_yes(user) or is_no(user)):
+            return
+        if answers := yes_and_no(self.service.slots[asked[0]]):
+            yes, no = answers
+            outcome.changes.setdefault(asked[0], no if is_no(user) else yes)

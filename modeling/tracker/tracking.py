@@ -161,8 +161,7 @@ class Tracker:
         for number, conversation in enumerate(conversations):
             if self.fillers and outcomes[number]:
                 *others, main = sorted(outcomes[number], key=lambda outcome: outcome.concerned)
-                if main.concerned > 0:
-                    self.fillers[main.service].fill(main, others, conversation.belief, heard[number].exchange)
+                self.fillers[main.service].fill(main, others, conversation.belief, heard[number].exchange)
             belief, output = tracked_turn(conversation.belief, outcomes[number], conversation.turns)
             advanced.append(
                 (replace(conversation, turns=conversation.turns + 1, belief=belief, last_turn=output), output)

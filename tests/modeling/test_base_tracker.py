@@ -51,3 +51,18 @@ def test_a_new_schema_needs_no_training(tracker):
     assert output["state"] == {"bikes": {"day": "Friday", "riders": "4"}}
     assert (output["intent"], output["requested"]) == ("book_bikes", ["bikes-phone"])
     assert {act["act"] for act in output["acts"]} == {"affirm", "request"}
+
+
+@pytest.mark.parametrize(
+    ("utterances", "state"),
+    [
+        (["I'd like to book bikes for Friday."], {"day": "Friday"}),
+        (["Any bikes in the north for under £30?"], {"area": "north", "budget": "£30"}),
+        (["I'd like to book bikes.", "Do you want helmets?", "Yes please"], {"helmets": "yes"}),
+        (["I'd like to book bikes.", "Do you want helmets?", "No thanks"], {"helmets": "no"}),
+        (["Book bikes at cafe velo on Friday for two"], {"shop": "Café Vélo", "day": "Friday", "riders": "two"}),
+        (["I want bikes in the north, but not on Friday"], {"area": "north"}),
+    ],
+)
+def test_plain_values_of_a_new_schema_are_kept(tracker, utterances, state):
+    assert track(tracker, ROOT / "docs/examples/bikes.yaml", *utterances)["state"] == {"bikes": state}
