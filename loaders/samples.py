@@ -2,11 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from manyturn.errors import ManyturnError, unknown, wrong_type
+from manyturn.errors import ManyturnError, located, unknown, wrong_type
 from manyturn.states import name_key
 
 Row = dict[str, Any]
@@ -42,19 +42,31 @@ class Sampling:
         """Whether `choose` may leave out any row of a `split`."""
         return self.leave_out is not None or (self.train_sample is not None and split == "train")
 
-    def choose(self, split: str, rows: Iterable[Row]) -> Iterable[Row]:
-        """Those of the `rows` of a `split` that are kept, in their order."""
+    def choose(self, split: str, rows: Iterable[Row], test_domains: Callable[[], Iterable[str]] = set) -> Iterable[Row]:
+        """The rows that are kept, in their order.
+
+        Args:
+            split: The name of their split.
+            rows: All of its dialogues.
+            test_domains: Gives the test split's domains, for a corpus in which training lacks some of those.
+        """
         if self.leave_out is not None:
-            rows = self._leave_out(self.leave_out, split, list(rows))
+            rows = list(rows)
+            if split == "train":
+                _check_known(self.leave_out, rows, test_domains)
+            rows = self._leave_out(self.leave_out, split, rows)
         if self.train_sample is not None and split == "train":
             rows = self._sample(self.train_sample, list(rows))
         return rows
 
     def _leave_out(self, domain: str, split: str, rows: list[Row]) -> list[Row]:
-        if split != "validation" and not any(touches(row, domain) for row in rows):
-            raise unknown(f"domain of the {split} split", domain, {name for row in rows for name in row["domains"]})
         if split == "test":
-            return [row for row in rows if _is_among(domain, row["domains"])]
+            if tested := [row for row in rows if _is_among(domain, row["domains"])]:
+                return tested
+            raise ManyturnError(
+                f"no test dialogue is about {domain!r}, so leave_out leaves none to score; "
+                f"the test split has {', '.join(sorted(_domains(rows)))}"
+            )
         kept = [row for row in rows if not touches(row, domain)]
         if rows and not kept:
             raise ManyturnError(f"every dialogue of the {split} split has {domain}, so leave_out leaves none")
@@ -77,6 +89,18 @@ def touches(row: Row, domain: str) -> bool:
     """Whether `domain` is among those of the dialogue `row`, or in any of its states, as it may be outside the goal."""
     in_states = {entry["slot"].partition("-")[0] for state in row["state"] for entry in state}
     return _is_among(domain, in_states.union(row["domains"]))
+
+
+def _domains(rows: list[Row]) -> set[str]:
+    return {name for row in rows for name in row["domains"]}
+
+
+def _check_known(domain: str, training: list[Row], test_domains: Callable[[], Iterable[str]]) -> None:
+    if not any(touches(row, domain) for row in training):
+        known = _domains(training).union(test_domains())
+        if not _is_among(domain, known):
+            with located("leave_out"):
+                raise unknown("domain", domain, known)
 
 
 def _is_among(domain: str, services: Iterable[str]) -> bool:

@@ -71,7 +71,11 @@ class Sgd(BenchmarkBuilder):
     HOMEPAGE = "https://github.com/google-research-datasets/dstc8-schema-guided-dialogue"
 
     def read(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
-        yield from self.config.choose(split, self._all_rows(split, files))
+        yield from self.config.choose(split, self._all_rows(split, files), self._test_services)
+
+    def _test_services(self) -> list[str]:
+        file = layout.catalog(self.config.folder()).get("test/schema.json")
+        return list(read_schema(file).services) if file else []
 
     def _all_rows(self, split: str, files: tuple[Path, ...]) -> Iterator[Row]:
         catalog = layout.catalog(self.config.folder())

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeVar
 
 from manyturn import multiwoz
 from manyturn.errors import ManyturnError
+from manyturn.loaders import sgd
 from manyturn.loaders.own_dialogs import read_dialogs
 from manyturn.loaders.provenance import MULTIWOZ_ID
 from manyturn.loaders.samples import touches
@@ -115,7 +116,14 @@ class StateCorpus(Corpus[R]):
 
     def _sampled(self, name: str, split: Split) -> Split:
         """The loader could do this too, but would prepare the benchmark again for every seed."""
-        return Split(list(self.recipe.sampling.choose(name, split.rows)), split.source, split.license)
+        rows = self.recipe.sampling.choose(name, split.rows, self._test_services)
+        return Split(list(rows), split.source, split.license)
+
+    def _test_services(self) -> list[str]:
+        """Only SGD tests services that it does not train."""
+        if self.recipe.dataset != "sgd":
+            return []
+        return list(sgd.load_schema("test", data_dir=self.recipe.data_dir).services)
 
     @functools.cached_property
     def _loaded(self) -> dict[str, Split]:

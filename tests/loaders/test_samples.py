@@ -44,6 +44,11 @@ def test_a_domain_is_left_out_even_where_only_a_state_has_it():
     assert ids(Sampling(leave_out="Hotels_1").choose("validation", rows)) == ["b", "c"]
 
 
+def test_a_domain_that_is_never_tested_is_named():
+    with pytest.raises(ManyturnError, match=r"no test dialogue is about 'Banks'.*the test split has Buses_1"):
+        Sampling(leave_out="Banks").choose("test", [dialog("a", ["Buses_1"])])
+
+
 def test_only_the_sampled_dialogues_are_delexicalised(in_town, monkeypatch, tmp_path):
     converted, to_row = [], Dialog.to_row
     monkeypatch.setattr(Dialog, "to_row", lambda self, *rest: converted.append(self.dialog_id) or to_row(self, *rest))

@@ -63,6 +63,13 @@ def load(folder, **options):
     return datasets.load_dataset("sgd", data_dir=folder and str(folder), **options)
 
 
+def test_a_service_that_only_the_test_split_has_can_be_left_out(corpus):
+    write_json(corpus / "dev/dialogues_001.json", [dialog(), dialog("Ferries_1")])
+    assert load(corpus, leave_out="Zoos_1").num_rows == {"train": 1, "validation": 1, "test": 1}
+    with pytest.raises(ManyturnError, match="leave_out: unknown domain 'Zoo_1'; did you mean 'Zoos_1'"):
+        load(corpus, leave_out="Zoo_1")
+
+
 def test_a_row(corpus):
     row = load(corpus, split="test")[0]
     assert (row["domains"], row["unseen_domains"]) == (["Ferries_1", "Zoos_1"], ["Zoos_1"])
