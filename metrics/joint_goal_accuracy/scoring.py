@@ -25,6 +25,7 @@ from manyturn.metrics.scorer import (
     option,
     predicted_turns,
 )
+from manyturn.multiwoz.ontology import SLOTS
 from manyturn.multiwoz.state import SCORED_SLOTS, UNSCORED_DOMAINS, is_multiwoz_version
 from manyturn.states import flat_name, is_one_state
 
@@ -124,8 +125,12 @@ class JointGoalScorer(Scorer):
             raise ManyturnError("domains is empty; leave it out to score them all")
         known = {slot[0] for states in gold for state in states for slot in state} - left_out
         chosen = frozenset(judge.reader.domain(str(name)) for name in names)
+        # A few of MultiWOZ's dialogues need not have all of its domains.
+        valid = known | (SLOTS.keys() if left_out else set())
+        for name in sorted(chosen - valid):
+            raise unknown("domain", name, valid)
         for name in sorted(chosen - known):
-            raise unknown("domain", name, known)
+            raise ManyturnError(f"none of the dialogues being scored has the domain {name!r}; score more of them")
         return chosen
 
     def _judge_dialogs(

@@ -1,10 +1,12 @@
 """Replies from a server that speaks OpenAI's chat completions protocol."""
 
+import contextlib
 import json
 import os
 import re
 import sys
 import textwrap
+from typing import Any
 from urllib.parse import urlsplit
 
 import openai
@@ -13,6 +15,7 @@ from pydantic import BaseModel, Field, JsonValue, ValidationError
 from manyturn import sources
 from manyturn.errors import ManyturnError
 from manyturn.modeling.prompted.prompts import Question, in_any_order
+from manyturn.modeling.prompted.reading import ends_reasoning
 from manyturn.modeling.prompted.replies import Reply, ReplyCache, Request, ToolCall, gather_replies
 from manyturn.modeling.prompted.setting import KEY_VARIABLE, Asking, Structured
 from manyturn.modeling.prompted.template import short_digest
@@ -36,9 +39,20 @@ class _ToolCall(BaseModel):
     function: _Function = _Function()
 
 
+class _Part(BaseModel):
+    type: str = "text"
+    text: str | None = None
+
+
 class _Message(BaseModel):
-    content: str | None = None  # none when the model declines, or is cut short while it reasons
+    content: str | list[_Part] | None = None  # none when the model declines, or is cut short while it reasons
     tool_calls: list[_ToolCall] | None = None
+
+    def text(self) -> str:
+        """Parts of other types, such as a model's thoughts, are not its answer."""
+        if isinstance(self.content, list):
+            return "".join(part.text or "" for part in self.content if part.type in ("text", "output_text"))
+        return self.content or ""
 
 
 class _Choice(BaseModel):
@@ -56,6 +70,14 @@ class _Completion(BaseModel):
 
     choices: list[_Choice] = Field(min_length=1)
     usage: _Usage | None = None
+
+
+class _Problem(BaseModel):
+    code: int = Field(ge=400, le=599)
+
+
+class _Failure(BaseModel):
+    error: _Problem
 
 
 class _RefusedError(ManyturnError):
@@ -84,12 +106,16 @@ class Endpoint:
             api_key=self._key or _NO_KEY,
             max_retries=setting.retries,
             timeout=openai.Timeout(setting.timeout, connect=min(setting.timeout, _CONNECT_SECONDS)),
+            http_client=openai.DefaultHttpxClient(event_hooks={"response": [_take_status_from_body]}),
         )
         self._completions = client.chat.completions.with_raw_response
 
     def __call__(self, questions: list[Question]) -> list[str]:
         """The text of the reply to each of the `questions`."""
-        return [reply.text for reply in self.ask(questions)]
+        replies = self.ask(questions)
+        # Some chat templates open the thoughts themselves, so that those which are cut off have no tag at all.
+        reasons = any(ends_reasoning(reply.text) for reply in replies)
+        return ["" if reasons and reply.cut and not ends_reasoning(reply.text) else reply.text for reply in replies]
 
     def ask(self, questions: list[Question]) -> list[Reply]:
         """The reply to each of the `questions`.
@@ -108,17 +134,25 @@ class Endpoint:
         self._replies += replies
         return replies
 
-    def hides_tools(self, question: Question) -> bool:
+    def hides_tools(self, question: Question) -> bool | None:
         """Whether the model never sees the tools of `question`, as when its chat template has no place for them.
 
         A server may say nothing of that, but its prompt is then no longer with the tools than without.
+
+        Returns:
+            None if there is no telling, because the server counts no tokens or always gives the same number.
         """
-        if len({reply.prompt_tokens for reply in self._replies}) < 2:  # it may not count tokens at all
-            return False
+        lengths = {reply.prompt_tokens for reply in self._replies} - {None}
+        if not lengths:
+            return None
         request = self._request(question, structured=False)
         bare = {name: value for name, value in request.items() if name not in _TOOL_FIELDS}
         with_tools, without = self._gather([request, bare])
-        return with_tools.prompt_tokens == without.prompt_tokens
+        if None in (with_tools.prompt_tokens, without.prompt_tokens):
+            return None
+        if with_tools.prompt_tokens != without.prompt_tokens:
+            return False
+        return True if len(lengths) > 1 else None
 
     def counts(self) -> dict[str, int | None]:
         """How many replies were cached and cut, and their tokens. Those are None unless the server gave them all."""
@@ -195,9 +229,7 @@ class Endpoint:
             raise ManyturnError(f"{self.url} failed in the middle of a reply: {self._quoted(response.text)}")
         is_cut = choice.finish_reason == "length"
         calls = [_tool_call(call, number) for number, call in enumerate(choice.message.tool_calls or [])]
-        return Reply(
-            choice.message.content or "", usage.prompt_tokens, usage.completion_tokens, is_cut, tool_calls=calls
-        )
+        return Reply(choice.message.text(), usage.prompt_tokens, usage.completion_tokens, is_cut, tool_calls=calls)
 
     def _status_error(self, status: int, body: str) -> ManyturnError:
         if status == 401:  # the body is not quoted, since servers repeat a part of the key in it
@@ -215,6 +247,16 @@ class Endpoint:
         if self._key:
             text = text.replace("\\/", "/").replace(self._key, "[key]")
         return textwrap.shorten(text, _LONGEST_COMPLAINT, placeholder=" ...") or "(nothing)"
+
+
+def _take_status_from_body(response: Any) -> None:
+    """A gateway may send 200 before its model fails. Given the status in the body, the client retries as usual.
+
+    The `response` is of whichever HTTP library this version of the client uses.
+    """
+    if response.status_code == 200 and b'"error"' in response.read():
+        with contextlib.suppress(ValidationError):
+            response.status_code = _Failure.model_validate_json(response.content).error.code
 
 
 def _tool_call(call: _ToolCall, number: int) -> ToolCall:

@@ -6,9 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, NamedTuple, TypedDict, TypeVar
 
-from manyturn.errors import ManyturnError, wrong_type
+from manyturn.errors import wrong_type
 from manyturn.modeling.inference.messages import Message
 from manyturn.modeling.inference.rows import Row
+from manyturn.modeling.prompted.reading import json_object, spoken_words
 from manyturn.modeling.prompted.template import Exchange, Template
 from manyturn.nlu.ontology import Ontology
 
@@ -147,11 +148,8 @@ class BabiPrompts(Prompts[str]):
         return [answer for _, answer in self._exchanges(row)]
 
     def read(self, reply: str, row: Row) -> str:
-        first_line, _, _ = after_reasoning(reply).strip().partition("\n")
-        answer = first_line.removeprefix("bot:").strip()
-        if not answer:
-            raise ManyturnError("the reply is empty")
-        return answer
+        first_line, _, _ = spoken_words(reply).partition("\n")
+        return spoken_words(first_line)
 
     def wrong(self, row: Row) -> str:
         return ""
@@ -194,7 +192,7 @@ class NluPrompts(Prompts[Labels]):
         return [json.dumps({"intents": row["intents"], "slots": slots})]
 
     def read(self, reply: str, row: Row) -> Labels:
-        found = json_object(reply)
+        found = {key.lower(): value for key, value in json_object(reply).items()}
         intents, slots = found.get("intents"), found.get("slots") or {}
         if not isinstance(intents, list) or not all(isinstance(intent, str) for intent in intents):
             raise wrong_type("a list of intents", intents)
@@ -235,18 +233,3 @@ def in_any_order(form: JsonSchema) -> JsonSchema:
     if form["type"] == "object":
         return {"type": "object", "properties": {}, "additionalProperties": {"type": "string"}}
     return form
-
-
-def after_reasoning(reply: str) -> str:
-    """A reply without the thoughts that some models write first."""
-    return reply.rpartition("</think>")[2]
-
-
-def json_object(reply: str) -> dict[str, Any]:
-    """The first object in the reply, with numbers read as text."""
-    reply = after_reasoning(reply)
-    try:
-        found, _ = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode(reply, reply.index("{"))
-    except RecursionError:
-        raise ManyturnError("nested too deeply") from None
-    return found

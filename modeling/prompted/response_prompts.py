@@ -3,9 +3,9 @@
 import json
 from typing import TypedDict
 
-from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.prompted.prompts import Model, Predicted, Prompts, Question, after_reasoning
+from manyturn.modeling.prompted.prompts import Model, Predicted, Prompts, Question
+from manyturn.modeling.prompted.reading import spoken_words
 from manyturn.modeling.prompted.state_prompts import UNREADABLE, FlatState, StatePrompts, shown_turn, transcript
 from manyturn.modeling.prompted.template import Exchange, Template
 from manyturn.multiwoz import Database
@@ -54,10 +54,7 @@ class ResponsePrompts(Prompts[str]):
         return row["system_delex"]
 
     def read(self, reply: str, row: Row) -> str:
-        response = " ".join(after_reasoning(reply).strip().removeprefix("system:").partition("\nuser:")[0].split())
-        if not response:
-            raise ManyturnError("the reply is empty")
-        return response
+        return " ".join(spoken_words(reply).split())
 
     def wrong(self, row: Row) -> str:
         return ""

@@ -54,6 +54,12 @@ class Scoring:
         if self.gold_states:
             self.scorers = self.scorers[1:]
 
+    def check(self, rows: list[Row]) -> None:
+        """Raise now, before any call is paid for, if `domains` names one that the `rows` lack."""
+        for scorer in self.scorers:
+            if isinstance(scorer, JointGoalScorer) and scorer.domains is not None:
+                scorer.score([[{}] * len(row["state"]) for row in rows], rows)
+
     def score(self, predictions: list[Any], rows: list[Row]) -> Scores:
         """The figures of all the scorers, for one of the `predictions` for each of the `rows`."""
         if self.dataset == "nlupp":

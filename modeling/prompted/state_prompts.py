@@ -2,19 +2,22 @@
 
 import json
 import random
+import re
 
 from manyturn.errors import ManyturnError, unknown
 from manyturn.modeling.inference.rows import Row
-from manyturn.modeling.prompted.prompts import JsonSchema, Prompts, Question, json_object, object_form
+from manyturn.modeling.prompted.prompts import JsonSchema, Prompts, Question, object_form
+from manyturn.modeling.prompted.reading import json_object
 from manyturn.modeling.prompted.template import Template
 from manyturn.multiwoz import domains_for, is_multiwoz
 from manyturn.schema import Schema, Service, Slot
-from manyturn.states import ABSENT, clean_value, flat_name
+from manyturn.states import ABSENT, clean_value, flat_name, name_key
 
 FlatState = dict[str, str]
 UNREADABLE = "???"  # has no letter or digit, so that not even a fuzzy match gives it credit
 # A synonym that MultiWOZ's validation states use as a value of its own. The scorer tells it from "yes".
 _ANNOTATED_SYNONYM = "free"
+_WRAPPER = re.compile(r"(belief|dialog|dialogue|current)?state|slots|slotvalues")  # as `name_key` spells them
 
 
 class StatePrompts(Prompts[FlatState]):
@@ -62,14 +65,16 @@ class StatePrompts(Prompts[FlatState]):
     def read(self, reply: str, row: Row) -> FlatState:
         state: FlatState = {}
         services = self._services(row)
-        for (domain, name), values in self.domains.reader.entries(json_object(reply)):
-            if not domain and len(services) == 1:
-                domain, name = self.domains.reader.slot(services[0], name)
+        found = json_object(reply, one_value=True)
+        wrapper = next((key for key in found if _WRAPPER.fullmatch(name_key(key))), None)
+        for written, values in self.domains.reader.entries({"state": found[wrapper]} if wrapper else found):
+            domain, name = self._meant(*written, services)
             key = flat_name((domain, name))
-            if value := _standard(values[0] if values else "", self._slots.get(key)):
+            offered = {_standard(value, self._slots.get(key)) for value in values}
+            if value := max(offered, default=""):
                 if domain not in (services if self.per_dialog else self.domains.names):
                     raise unknown("service", domain, services)
-                if not name or state.setdefault(key, value) != value:
+                if not name or len(offered) > 1 or state.setdefault(key, value) != value:
                     raise ManyturnError(f"{key} is no slot with one value")
         return state
 
@@ -77,6 +82,16 @@ class StatePrompts(Prompts[FlatState]):
         """One wrong slot in every service, since a figure may look at only one of them."""
         services = map(self.schema.service, self._services(row))
         return {f"{service.name}-{slot}": UNREADABLE for service in services for slot in service.state_slots[:1]}
+
+    def _meant(self, domain: str, name: str, services: list[str]) -> tuple[str, str]:
+        """A slot's service and name, where a reply left out the only service or wrote the service twice."""
+        if not domain and len(services) == 1:
+            return self.domains.reader.slot(services[0], name)
+        if flat_name((domain, name)) not in self._slots:
+            inner = self.domains.reader.slot("", name)
+            if inner[0] == domain:
+                return inner
+        return domain, name
 
     def _services(self, row: Row) -> list[str]:
         return row["domains"] if self.per_dialog else list(self.schema.services)

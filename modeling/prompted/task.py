@@ -49,6 +49,7 @@ class PromptedTask:
         split = setting.load(setting.split)
         self._source = f"{setting.dataset}/{split.config_name}"
         self.rows: list[Row] = split.take(min(setting.limit or len(split), len(split))).to_list()
+        scoring.check(self.rows)
         self.shots = _shots(setting)
         self.prompts: Prompts[Any] | EndToEndPrompts
         if setting.task == "end_to_end":

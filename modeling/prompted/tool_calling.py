@@ -2,6 +2,7 @@
 
 import functools
 import json
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,7 +13,8 @@ from manyturn.assistant.values import WEEKDAYS
 from manyturn.errors import ManyturnError, unknown
 from manyturn.modeling.inference.messages import Message, check_messages
 from manyturn.modeling.inference.settings import validated
-from manyturn.modeling.prompted.prompts import JsonSchema, Question, after_reasoning
+from manyturn.modeling.prompted.prompts import JsonSchema, Question
+from manyturn.modeling.prompted.reading import after_reasoning
 from manyturn.modeling.prompted.replies import Reply, ToolCall
 from manyturn.modeling.prompted.setting import Asking, refuse_keys
 from manyturn.modeling.prompted.template import Template, load_template
@@ -117,16 +119,23 @@ class ToolCaller:
         Raises:
             ManyturnError: If the server never showed the model its tools, so that the scores say nothing of it.
         """
-        if self._first_question and not self._counts["tool_calls"] and self._endpoint.hides_tools(self._first_question):
-            raise ManyturnError(
-                f"{self._endpoint.url} does not show {self._endpoint.model} its tools; "
-                "serve it with a chat template that has them"
-            )
+        parts = [f"{scores['signature']} tools", f"template:{self._template.name}", *self._endpoint.describe()]
+        if self._first_question and not self._counts["tool_calls"]:
+            url, model = self._endpoint.url, self._endpoint.model
+            is_hidden = self._endpoint.hides_tools(self._first_question)
+            if is_hidden:
+                raise ManyturnError(
+                    f"{url} does not show {model} its tools; serve it with a chat template that has them"
+                )
+            if is_hidden is None:
+                parts.append("tools_shown:unknown")
+                print(
+                    f"Warning: {model} never called a tool, and {url} gives no token counts that would tell whether it "
+                    "was shown any; check that its chat template has tools before you trust these scores",
+                    file=sys.stderr,
+                )
         self._endpoint.warn()
-        signature = "|".join(
-            [f"{scores['signature']} tools", f"template:{self._template.name}", *self._endpoint.describe()]
-        )
-        return {**scores, **self._counts, **self._endpoint.counts(), "signature": signature}
+        return {**scores, **self._counts, **self._endpoint.counts(), "signature": "|".join(parts)}
 
     def _turn(self, messages: list[Message], services: tuple[str, ...]) -> _Turn:
         history = [{"role": one["role"], "content": one["content"]} for one in check_messages(messages)]

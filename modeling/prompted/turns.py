@@ -1,7 +1,8 @@
 """A benchmark turn by turn, as chat messages to fine-tune a model on."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from datasets import Dataset
@@ -63,7 +64,14 @@ class TurnView:
 
         Returns:
             A flat state, an utterance's intents and slots, or the bot's line. None if the reply is malformed.
+
+        Raises:
+            ManyturnError: If `reply` is not text, or there is no example at `index`.
         """
+        if not isinstance(reply, str):
+            raise wrong_type("the reply to be text", reply)
+        if not isinstance(index, Integral) or not -len(self) <= index < len(self):
+            raise wrong_type(f"the index of an example, from 0 to {len(self) - 1:,}", index)
         try:
             return self._prompts.read(reply, self._turns[index].row)
         except ValueError:
@@ -71,7 +79,11 @@ class TurnView:
 
     def score(self, replies: Sequence[str]) -> Scores:
         """The benchmark's figures for one of the `replies` to each example. A malformed one is wrong."""
-        if isinstance(replies, str) or not all(isinstance(reply, str) for reply in replies):
+        if (
+            isinstance(replies, str)
+            or not isinstance(replies, Iterable)
+            or not all(isinstance(reply, str) for reply in replies)
+        ):
             raise wrong_type("a list of texts", replies)
         if len(replies) != len(self):
             raise ManyturnError(f"there are {len(replies):,} replies to {len(self):,} examples")

@@ -99,6 +99,34 @@ def test_an_empty_or_cut_reply_is_the_models_own_mistake(ask, chat_server, capsy
     assert "raise max_new_tokens" in capsys.readouterr().err
 
 
+def test_an_error_in_the_body_of_a_success_is_tried_again(ask, chat_server):
+    failure = Raw(200, '{"error": {"code": 502, "message": "overloaded"}}', (("Retry-After", "0.01"),))
+    chat_server.answer = lambda _: failure if len(chat_server.requests) == 1 else "{}"
+    assert ask(limit=1)["replies"] == len(chat_server.requests) - 1
+    chat_server.answer = lambda _: failure
+    with pytest.raises(ManyturnError, match=r"answered 502.*overloaded"):
+        ask(retries=1, cache=False)
+
+
+def test_content_may_be_a_list_of_parts(ask, chat_server):
+    parts = [("reasoning", '{"hotel-area": "west"}'), ("text", '{"hotel-area": '), ("text", '"north"}')]
+    chat_server.answer = lambda _: completion([{"type": kind, "text": text} for kind, text in parts])
+    assert ask(limit=1, return_predictions=True)["predictions"][0][0] == {"hotel-area": "north"}
+
+
+def test_cut_thoughts_that_the_chat_template_opened_are_no_answer(ask, chat_server):
+    cut = completion("Maybe {} but wait", "length")
+    chat_server.answer = lambda _: cut if len(chat_server.requests) == 1 else "Hmm.</think>{}"
+    assert ask(concurrency=1)["unparsed_replies"] == 1
+
+
+def test_a_wrong_domain_is_named_before_any_call(ask, chat_server):
+    for domain, complaint in {"hotels": "did you mean 'hotel'", "hotel": "none of the dialogues being scored"}.items():
+        with pytest.raises(ManyturnError, match=complaint):
+            ask(limit=1, domains=domain)
+    assert not chat_server.requests
+
+
 def test_structured_output_is_used_only_where_the_server_has_it(ask, chat_server):
     assert ask()["signature"].endswith("structured:yes")
     form = chat_server.requests[0]["response_format"]["json_schema"]["schema"]

@@ -11,6 +11,7 @@ from manyturn.metrics.inform_success_bleu.scoring import InformSuccessBleuScorer
 from manyturn.metrics.joint_goal_accuracy.scoring import JointGoalScorer
 from manyturn.modeling.prompted import TurnView, evaluate_chat
 from manyturn.modeling.prompted.prompts import NluPrompts
+from manyturn.modeling.prompted.reading import spoken_words
 from manyturn.modeling.prompted.response_prompts import EndToEndPrompts
 from manyturn.modeling.prompted.state_prompts import StatePrompts, transcript
 from manyturn.modeling.utterances.scores import intent_and_slot_scores
@@ -72,7 +73,7 @@ def clerk(in_town, chat_server):
     def answer(request):
         row, turn = asked_turn(request, rows)
         is_response = "database:" in request["messages"][-1]["content"]
-        return f"system: {row['reference'][turn]}" if is_response else json.dumps(flat(row["state"][turn]))
+        return json.dumps({"response": row["reference"][turn]}) if is_response else json.dumps(flat(row["state"][turn]))
 
     chat_server.answer = answer
     return ["evaluate", "clerk", "--endpoint", chat_server.url, "--dataset", "multiwoz", "task=end_to_end", "--json"]
@@ -219,3 +220,66 @@ def test_a_malformed_generation_is_wrong(in_town):
     assert (scores["joint_goal_accuracy"], scores["unparsed_replies"]) == (0.5, 1)
     with pytest.raises(ManyturnError, match="1 replies to 2 examples"):
         view.score([right])
+    for reply, index, complaint in [(None, 0, "reply to be text"), ("{}", 999, "from 0 to 1"), ("{}", "0", "index")]:
+        with pytest.raises(ManyturnError, match=complaint):
+            view.parse(reply, index)
+
+
+CENTRE = '{"hotel-area": "centre"}'
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        f"Format {{slot: value}}: {CENTRE}",
+        f'As {{"domain": {{"slot": <value>}}}}, that is {CENTRE}',
+        f'<think>{{"hotel-area": "south"}}</think>{CENTRE}',
+        *(f'{{"{key}": {CENTRE}}}' for key in ("hotel", "State", "slots", "Belief State")),
+        '{"Hotel": {"hotel_area": "centre"}}',
+        '{"hotel-area": ["centre", "Center"]}',
+        '{"hotel-area": "centre", "hotel-area": "centre"}',
+    ],
+)
+def test_shapes_of_one_state(reply):
+    assert StatePrompts(SCHEMA).read(reply, {}) == {"hotel-area": "centre"}
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"hotel-area": ["centre", "south"]}',
+        '{"hotel": {"area": [null, "centre"]}}',
+        '{"hotel-area": "south", "hotel-area": "centre"}',
+        '{"state": [{"slot": "hotel-area", "values": ["centre", "south"]}]}',
+        f"<think>Maybe {CENTRE} but wait",
+        f'{{"state": {CENTRE}, "reason": "the us',
+        "{'hotel': {}, 'taxi': {'departure': 'here'}}",
+        '{"State": null}',
+    ],
+)
+def test_a_hedged_or_unfinished_state_is_not_read(reply):
+    row = {"user": ["hello"], "system": []}
+    assert StatePrompts(SCHEMA).predict(lambda _: [reply], [row], []).unparsed == 1
+
+
+WRAPPERS = [
+    "```\n{}\n```".format,
+    "Here it is:\n```text\n{}\n```".format,
+    "System: {}".format,
+    "“{}”".format,
+    json.dumps,
+    lambda words: json.dumps({"Response": words}),
+    lambda words: f"```json\n{json.dumps({'response': words})}\n```",
+    lambda words: f"response: {json.dumps(words)}\nUser: thanks",
+]
+
+
+@pytest.mark.parametrize("words", ["[value_name] isn't full.", '"cheap" or "moderate"', "{value_name} it is", "yes"])
+def test_a_response_is_read_without_its_wrapper(words):
+    assert [spoken_words(wrap(words)) for wrap in (str, *WRAPPERS)] == [words] * (len(WRAPPERS) + 1)
+
+
+@pytest.mark.parametrize("reply", ['""', "```\n```", '{"response": "it is cut', '{"state": {}}', "<think>say hello"])
+def test_a_wrapper_without_words_is_no_response(reply):
+    with pytest.raises(ValueError, match=r"empty|Unterminated|a response"):
+        spoken_words(reply)

@@ -140,6 +140,15 @@ def test_a_server_that_drops_the_tools_gives_no_score(caller, chat_server, count
             system.report({"signature": ""})
 
 
+@pytest.mark.parametrize("tokens", [None, 0, 10])
+def test_a_run_without_calls_says_when_it_cannot_check_for_dropped_tools(caller, chat_server, capsys, tokens):
+    chat_server.answer = lambda _: completion("Hi.", prompt_tokens=tokens)
+    system = caller()
+    system([HELLO, [{"role": "user", "content": "a bike, please"}]])
+    assert system.report({"signature": ""})["signature"].endswith("|tools_shown:unknown")
+    assert "tiny never called a tool" in capsys.readouterr().err
+
+
 def test_a_users_template_is_the_instruction_and_is_named(caller, chat_server, tmp_path):
     (tmp_path / "brisk.txt").write_text("Be brisk about {{schema}}.")
     system = caller(template=tmp_path / "brisk.txt")
