@@ -7,7 +7,7 @@ bikes:
     kind: {description: kind of bicycle, synonyms: {electric: [e-bike]}}
     phone: phone number of the shop
     budget: {description: most that a day's hire may cost, type: money, column: price, bound: upper}
-    day: {description: day of the hire, type: date}
+    day: {description: day of the hire, type: date, ask: "Which day would you like them?"}
     riders: {description: number of riders, type: count, ask: "How many of you are riding?"}
     helmets: {description: whether helmets are wanted, values: [yes, no]}
     reference: reference of the booking
