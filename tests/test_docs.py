@@ -87,7 +87,7 @@ def shortened(command, encoder):
 )
 def test_snippet(name, number, in_a_clone, request, monkeypatch, capsys):
     code = blocks(name, "python")[number]
-    if re.search(r"sgd|multiwoz|dialog_babi|nlupp|simpletod|damd|memn2n", code):
+    if re.search(r"sgd|multiwoz|cambridge|dialog_babi|nlupp|simpletod|damd|memn2n", code):
         request.getfixturevalue("real_data")
     if 'load_dataset("multiwoz", split="test")' in code:
         test = request.getfixturevalue("real_multiwoz_test")
