@@ -35,7 +35,8 @@ def simulated_dialogs(schema: Schema, turns: int, seed: int) -> list[Row]:
             one, so that this bounds the time that training takes.
         seed: The same one gives the same dialogues.
     """
-    simulator, rows, work = Simulator(schema, seed), [], 0
+    simulator, work = Simulator(schema, seed), 0
+    rows: list[Row] = []
     while work < turns * _ORDINARY_TURN:
         row = simulator.dialog()
         rows.append({"dialog_id": f"simulated-{len(rows)}", "simulated": True, **row})
@@ -79,7 +80,8 @@ class Simulator:
         """The next dialogue."""
         user, length = User(self.speakers, self.requesters, self.grammar), self.grammar.rng.choice(_LENGTHS)
         self._messages, self._found = [user.respond([])], {}
-        replies, reply_acts = [], []
+        replies: list[str] = []
+        reply_acts: list[list[Act]] = []
         while len(self._messages) < length and not user.has_left:
             history = list(zip(["", *replies], (message.text for message in self._messages)))
             reply = self.assistant.reply(history, self.actions, _TODAY)

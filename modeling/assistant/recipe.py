@@ -16,6 +16,8 @@ class AssistantRecipe(TrackerRecipe):
     """The YAML file that describes your services and names their tables. `cambridge` is MultiWOZ's five domains."""
     train_file: str | None = None
     """Your own annotated dialogues, which are trained on beside the simulated ones."""
+    eval_splits: list[str] = ["test"]
+    """The splits of your own dialogues that are scored. Without `train_file` there are none."""
     simulated_turns: PositiveInt = 3500
     """How many turns to simulate. Long ones, and those of a large service, count for more, so this bounds the time."""
     own_repeats: PositiveInt = 3
