@@ -83,7 +83,13 @@ def tracker_graphs(model: "TrackerModel") -> dict[str, Graph]:
         },
         "end_spans": {"spans": _numbers("spans", 4), "states": _input("frames queries", model.config.width), **window},
     }
-    computes = {"encode": _encode, "describe": _describe, "match": _match, "update": _update, "end_spans": _end_spans}
+    computes: dict[str, Callable[..., Tensors]] = {
+        "encode": _encode,
+        "describe": _describe,
+        "match": _match,
+        "update": _update,
+        "end_spans": _end_spans,
+    }
     return {name: Graph(functools.partial(_run, compute, model), inputs[name]) for name, compute in computes.items()}
 
 
