@@ -16,6 +16,7 @@ from manyturn.nlu.utterances import Utterance
 from manyturn.nlu.values import canonical_value
 
 _SHOWN = 5  # cases of each kind of remark
+_MOST_LISTED = 200
 _WIDTH = 100
 _PERHAPS_OUT_OF_SCOPE = {"none", "other", "unknown", "fallback"}
 
@@ -156,5 +157,7 @@ def _is_mostly_unknown(tokens: Tokens, unknown_id: int | None) -> bool:
 
 
 def _listing(title: str, items: list[str]) -> str:
+    if len(items) > _MOST_LISTED:  # the last may be a count of the rows without any
+        items = [*items[: _MOST_LISTED - 1], f"{len(items) - _MOST_LISTED:,} more", items[-1]]
     line = f"{title}: {', '.join(items) or 'none'}"
     return textwrap.fill(line, _WIDTH, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
