@@ -50,14 +50,7 @@ class Header:
 
     def column(self, name: str, headings: Collection[str]) -> int | None:
         """The index of the one column that has any of `headings`, or None. Errors call the column `name`."""
-        keys = set(map(name_key, headings))
-        found = [index for index, heading in enumerate(self.headings) if name_key(heading) in keys]
-        if len(found) > 1:
-            first, second = (self.headings[index] for index in found[:2])
-            raise ManyturnError(
-                f"{self.at(self.header_line)}: both {first!r} and {second!r} could be the {name} column"
-            )
-        return found[0] if found else None
+        return find_column(self.at(self.header_line), self.headings, name, headings)
 
 
 @dataclass
@@ -81,6 +74,26 @@ class _Header(NamedTuple):
     line: int
     separator: str  # empty in a workbook
     cells: list[str]
+
+
+def find_column(place: str, headings: list[str], name: str, wanted: Collection[str]) -> int | None:
+    """The index of the one heading that is wanted, or None.
+
+    Args:
+        place: Where the headings stand, for errors.
+        headings: A table's.
+        name: What errors call the column.
+        wanted: The headings that it may have.
+    """
+    keys = set(map(name_key, wanted))
+    found = [index for index, heading in enumerate(headings) if name_key(heading) in keys]
+    if len(found) > 1:
+        first, second = (headings[index] for index in found[:2])
+        raise ManyturnError(
+            f"{place}: both {first!r} and {second!r} could be the {name} column; "
+            f"rename or remove column {found[0] + 1} or {found[1] + 1}"
+        )
+    return found[0] if found else None
 
 
 def read_sheet(path: str | Path, *expected: Collection[str]) -> Sheet:

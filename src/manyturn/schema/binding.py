@@ -9,33 +9,30 @@ from pathlib import Path
 from manyturn.errors import ManyturnError, unknown, wrong_type
 from manyturn.files import read_records, split_part
 from manyturn.schema.document import Part
+from manyturn.schema.footers import without_totals_and_notes
 from manyturn.schema.matching import magnitude
 from manyturn.schema.service import Service, Slot
 from manyturn.schema.table import Table
 from manyturn.states import name_key
-from manyturn.tables import read_sheet
+from manyturn.tables import find_column, read_sheet
 from manyturn.text import tidy
 
 TableSource = str | Path | Sequence[Mapping[str, object]]  # a file, or the rows themselves
 _NOT_KNOWN = frozenset({"?", "-", "n/a", "N/A", "NaN", "NULL", "#N/A", "#DIV/0!", "#NAME?", "#REF!", "#VALUE!"})
-_TOTALS = ("total", "totals", "grand total", "sum")
 
 
 @dataclass
 class _Columns:
-    """A table as its source has it. `place` says where a row stands."""
+    """A table as its source has it. `place` says where a row stands, and `header` where any header does."""
 
     name: str
     headings: list[str]
     cells: list[Sequence[object]]
     place: Callable[[int], str]
+    header: str = ""
 
     def find(self, column: str) -> int | None:
-        found = [index for index, heading in enumerate(self.headings) if name_key(heading) == name_key(column)]
-        if len(found) > 1:
-            first, second = (self.headings[index] for index in found[:2])
-            raise ManyturnError(f"{self.name}: both {first!r} and {second!r} could be the {column} column")
-        return found[0] if found else None
+        return find_column(self.header or self.name, self.headings, column, [column])
 
     def texts(self, index: int) -> list[str]:
         texts = []
@@ -89,15 +86,8 @@ def _read(source: TableSource, wanted: list[str]) -> _Columns:
     if path.suffix.lower() in (".json", ".jsonl"):
         return _of_records(path.name, read_records(path))
     sheet = read_sheet(path, wanted)
-    if len(sheet.rows) > 1 and _is_a_total(sheet.rows[-1]):
-        sheet.rows.pop()
-    return _Columns(path.name, sheet.headings, list(zip(*sheet.rows)), sheet.place)
-
-
-def _is_a_total(cells: list[str]) -> bool:
-    """Whether a spreadsheet's last row holds nothing but sums."""
-    label, *others = filter(None, cells)
-    return label.lower().rstrip(":") in _TOTALS and not any(map(str.isalpha, "".join(others)))
+    sheet = without_totals_and_notes(sheet)
+    return _Columns(path.name, sheet.headings, list(zip(*sheet.rows)), sheet.place, sheet.at(sheet.header_line))
 
 
 def _of_records(name: str, records: Sequence[tuple[str, Mapping[str, object]]]) -> _Columns:

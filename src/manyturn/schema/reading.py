@@ -102,8 +102,11 @@ def _slot(name: str, part: Part) -> Slot:
 
 
 def _listed_values(part: Part) -> tuple[str, ...]:
-    if isinstance(part.value, str) and "," in part.value:
-        raise part.error(f"put the values in brackets: [{part.text()}]")
+    is_unbracketed = isinstance(part.value, str)
+    if is_unbracketed or [one.lower() for one in part.texts()] == ["yes/no"]:
+        values = re.split(r" *[,;/|] *| or ", "".join(part.texts()))
+        if len(values) > 1:
+            raise part.error(f"put the values in brackets: [{', '.join(values)}]")
     return part.texts()
 
 
