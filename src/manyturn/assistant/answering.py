@@ -31,6 +31,7 @@ class Answers:
     def __init__(self, draft: Draft, rows: Rows, memory: Memory, offered: Record | None = None) -> None:
         self.draft, self.rows, self.service, self.wording = draft, rows, draft.service, draft.wording
         self.topic, self.subject, self.key = memory.topic, memory.turn.subject, key_slot(draft.service)
+        self.offered = offered or {}
         self.offer = offered or memory.topic.offer or {}
         self.message = memory.recent[-1] if memory.recent else ""
 
@@ -41,8 +42,12 @@ class Answers:
         for slot in by_label.values():
             cells = list(dict.fromkeys(row.get(slot, "") for row in rows))
             if rows and all(cells) and len(cells) <= _MOST_CHOICES:
-                self._tell(slot, cells, rows[0][str(self.key)])
-                if is_price(self.service.slots[slot]) and self._may_mean_a_total():
+                may_mislead = is_price(self.service.slots[slot]) and self._may_mean_a_total()
+                if self._is_in_the_offer(slot, rows) and not may_mislead:
+                    self.draft.act("inform", slot, cells[0])
+                else:
+                    self._tell(slot, cells, rows[0][str(self.key)])
+                if may_mislead:
                     self.draft.say("no_total")
             elif value := self._remembered(slot):
                 self._tell(slot, [value], None)
@@ -72,6 +77,11 @@ class Answers:
             return near[0][0] if len(near) == 1 or near[0][1] > near[1][1] else None
         longer = [value for value in values[:MOST_NAMESAKES] if names_in_part(value, words)]
         return longer[0] if len(longer) == 1 else None
+
+    def _is_in_the_offer(self, slot: str, rows: list[Record]) -> bool:
+        """Whether the reply goes on to give this very cell."""
+        is_shown = self.wording.label(slot) in map(self.wording.label, self.offered)
+        return is_shown and all(self.offered.items() <= row.items() for row in rows)
 
     def _may_mean_a_total(self) -> bool:
         """Whether the user wants several of something, so that one price could pass for that of them all."""

@@ -35,6 +35,15 @@ _DROP = re.compile(
     r"that))|"
     r"(?:dont|do not|no longer) (?:want|need) (?:it|this|that|to book)|changed my mind$|^(?:no )?dont$)\b"
 )
+_SUPPOSING = re.compile(
+    r"\b(?:(?:if|in case) (?:i|we) (?:(?:need|have|had|want|wanted|were|decide) to )?cancel\w*|"
+    r"(?:cancell?ation|refund) (?:policy|fees?|charges?|terms|rules)|(?:fee|charge|cost|pay) (?:to|for) cancel\w*|"
+    r"cancel (?:it )?(?:later|afterwards|for free))\b"
+)
+_REFUSING = re.compile(
+    r"\b(?:dont|didnt|not|no longer)(?: (?:actually|really))?"
+    r"(?: (?:want|wish|need|mean|trying|going|asking) to| wanna)? (\w+)(.*)"
+)
 _UNDO = re.compile(r"\b(?:cancel|undo|change|amend|move|make (?:it|that)|instead|reschedule)\b")
 _REGRET = re.compile(
     r"\b(?:cant|cannot|wont|not|dont|no longer|stop|end|close|remove|delete|update|moved|push|refund|wrong|"
@@ -52,7 +61,10 @@ _CHANGE = re.compile(
 )
 _SWAP = re.compile(r"\b(?:(?:other|wrong) way (?:a?round|about)|swap (?:them|those)|vice versa|backwards|reversed?)\b")
 _ANOTHER = re.compile(
-    r"\b(?:another(?: one| option|$)|(?:any|the|some|what) others?|others|(?:other|more) (?:\w+ )?(?:ones?|options?|"
+    r"\b(?:(?:there|got|you have|suggest|recommend|show me|find|find me|about|try|see) (?:another|a different)"
+    r"(?! (?:day|date|time|night|week|name|way|number|question|booking|reservation|person|adult|child|ticket))|"
+    r"another(?: one| option| please| instead| you| suggestion|$)|"
+    r"(?:any|the|some|what) others?|others|(?:other|more) (?:\w+ )?(?:ones?|options?|"
     r"choices?)|(?:any|some) more$|different one|"
     r"(?:some|any) ?(?:thing|where|one|body) (?:else|different)|(?:what|who|where) else|next one|^next$|alternatives?|"
     r"not that one)\b"
@@ -74,10 +86,12 @@ _SUGGESTION = re.compile(
     r"\b(?:(?:how|what) about|instead|(?:can|could) (?:i|we|you|it) (?!(?:\w+ )?(?:tell|give|get the|have the|get its|"
     r"have its|let me)))"
 )
-_ABOUT_IT = re.compile(r"\b(?:is|are|does|do|has|have|will) (?:it|they|that|this|he|she)\b(?! possible)")
+_ABOUT_IT = re.compile(
+    r"\b(?:is|are|does|do|has|have|will) (?:it|they|that|this|he|she)\b(?! possible| (?:ok|okay|alright|fine|work)$)"
+)
 _NEGATION = re.compile(
     r"\b(?:not|dont|no|without|except|anything but|instead of|rather than|other than|(?:cant|cannot) (?:do|make))"
-    r"(?: (?:want|need|in|at|on|for|the|an?|any))*$"
+    r"(?: (?:want to|need to|want|need|in|at|on|for|the|an?|any))*$"
 )
 _OPENING_NO = re.compile(r"(?:no|nope|nah)$")
 _NEGATION_REACH = 60  # characters
@@ -173,7 +187,23 @@ def has_no_preference(text: str) -> bool:
 
 def drops(text: str) -> bool:
     """Whether it gives up the task in hand."""
-    return bool(_DROP.search(plain(text)))
+    return bool(_DROP.search(without_supposing(text)))
+
+
+def supposes(text: str) -> bool:
+    """Whether it asks what cancelling would mean, which is not to ask for it."""
+    return bool(_SUPPOSING.search(plain(text))) and is_question(text)
+
+
+def without_supposing(text: str) -> str:
+    """Its plain words, without those that only suppose a cancellation."""
+    return _SUPPOSING.sub("", plain(text)) if supposes(text) else plain(text)
+
+
+def refusals(text: str) -> list[tuple[str, str]]:
+    """Each verb that it rules out, as "I don't want to cancel it" does, with the rest of that clause."""
+    found = (_REFUSING.search(plain(clause)) for clause in re.split(r"[.,;!?]|\b(?:but|just)\b", text))
+    return [(one[1], one[2]) for one in found if one]
 
 
 def undoes(text: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from manyturn.assistant import cues
+from manyturn.assistant import cues, persons
 from manyturn.assistant.scanning import shaped_spans
 from manyturn.assistant.spotting import CHANGE_TO, Spotter
 from manyturn.assistant.traits import End, Shape, is_free
@@ -53,10 +53,13 @@ _PLACE = re.compile(
 _NAMED_ROW = re.compile(
     rf"(?i:\b(?:book|reserve|try|at|with|prefer|called|about) )(?:((?i:the )(?:[\w'’-]+ ?){{1,3}})|({_CAPITALISED}))"
 )
+_NAME_ENDS = r"(?=[,.!]? *$|, | (?:for|on|at|please|instead|then|tonight|tomorrow|this|next|[a-z]+day)\b)"
+_BOOKED = re.compile(rf"(?i)\b(?:book|reserve) (?:the )?((?:[a-z'’]+ ){{1,2}}?[a-z]+){_NAME_ENDS}")
+_NUMBERED = re.compile(rf"(?i)(?<!\ba )\b([a-z]+ \d{{1,3}}){_NAME_ENDS}")
 _NO_NAMES = stems(
     "same first second third last next other place spot table room moment weekend time day morning afternoon evening "
     "night end latest earliest least most cheapest best minute rest whole lot way price number address some any "
-    "good great nice "
+    "good great nice cheap big small new free "
     "tasty decent different another particular specific certain what which"
 )
 _HESITATION = re.compile(r"(?i)(?:h+m+|u+m+|e+r+m*|wait|hold on|hang on|one (?:moment|sec\w*)|let me|sorry|pardon)\b")
@@ -124,6 +127,8 @@ def answer(spotter: Spotter, asked: str, text: str, others: Sequence[Span]) -> S
     is_covered = any(other.start <= start and end <= other.end for other in others)
     is_a_sentence = _SENTENCE.search(plain(words)) and not words.istitle()
     is_too_long = len(words.split()) > _LONGEST.get(shape or "", _LONGEST_OTHER)
+    if shape == "person" and persons.is_a_thing(words, text):
+        return None
     if not stems(words) or is_covered or is_a_sentence or is_too_long or _HESITATION.match(words):
         return None
     return Span(start, end, asked)
@@ -170,7 +175,7 @@ def unknown_name(spotter: Spotter, text: str, others: Sequence[Span]) -> str | N
         is_new = not all(map(spotter.names.is_known, plain(words).split())) and not stems(words) & _NO_NAMES
         if is_a_name and is_new and not re.search(r"\d", words) and not any(map(span.overlaps, others)):
             return words.strip()
-    return None
+    return next(_like_a_row(spotter, text, others), None)
 
 
 def unknown_kinds(spotter: Spotter, text: str, others: Sequence[Span]) -> dict[str, str]:
@@ -187,6 +192,19 @@ def unknown_kinds(spotter: Spotter, text: str, others: Sequence[Span]) -> dict[s
         if len(slots) == 1 and is_new and not any(map(Span(*pair.span(1), "").overlaps, others)):
             found[slots[0]] = word
     return found
+
+
+def _like_a_row(spotter: Spotter, text: str, others: Sequence[Span]) -> Iterator[str]:
+    """Words that are built as the table's names are, such as "centre court" or "court 7"."""
+    for found in (*_NUMBERED.finditer(text), *_BOOKED.finditer(text)):
+        words = plain(found[1]).split()
+        if found.re is _NUMBERED:
+            is_alike = words[0] in spotter.numbered_rows
+        else:
+            is_plain = not SMALL_WORDS.intersection(words) and not stems(found[1]) & _NO_NAMES
+            is_alike = is_plain and words[-1] in spotter.row_nouns
+        if is_alike and not any(map(Span(*found.span(1), "").overlaps, others)):
+            yield found[1]
 
 
 def _trimmed(text: str, start: int, end: int) -> tuple[int, int]:
@@ -227,7 +245,8 @@ def _own_name(spotter: Spotter, text: str, free: list[str]) -> Iterator[Span]:
     takers = [name for name in free if spotter.traits[name].shape == "person"]
     for found in _OWN_NAME.finditer(text) if len(takers) == 1 else ():
         group = found.lastindex or 0
-        if not any(map(spotter.names.is_known, plain(found[group]).split()[:1])):
+        is_known = any(map(spotter.names.is_known, plain(found[group]).split()[:1]))
+        if not is_known and not persons.is_a_slip(spotter, found[group]):
             yield Span(*found.span(group), takers[0])
 
 

@@ -14,11 +14,13 @@ from manyturn.assistant.naming import asks_price
 from manyturn.assistant.reading_back import asks_for_a_check
 from manyturn.assistant.spotting import Spotter
 from manyturn.assistant.updating import Updater
-from manyturn.assistant.words import plain, stems
+from manyturn.assistant.words import is_said, plain, stems
 from manyturn.nlu.values import DATE_TYPES
 from manyturn.schema import Database
 
 _MESSAGES_KEPT = 4
+_OPEN_QUESTION = re.compile(r"(?:(?:and|so|ok|okay|oh|also|but) )*(?:where|when|who|how)")
+_ONLY_CHECKING = stems("ok okay alright right fine possible work suit enough good anything available free all else")
 
 
 def hear(
@@ -42,13 +44,13 @@ def hear(
     groundings = {name: Grounding(database, one, memory, *exchange, tracked, now) for name, one in spotters.items()}
     memory.recent = (*memory.recent, exchange[1])[-_MESSAGES_KEPT:]
     current = Hearing(groundings[memory.service], memory.prompt)
-    turn = current.direct_answer()
+    hearing, turn = current, current.direct_answer()
     if turn is None:
         service = _service(groundings, current)
         hearing = current if service == memory.service else Hearing(groundings[service], Prompt())
         memory.service = service
         turn = hearing.own_words()
-    memory.turn, memory.tracked = turn, tracked
+    memory.turn, memory.tracked = hearing.with_question(turn), tracked
 
 
 def _service(groundings: Mapping[str, Grounding], current: "Hearing") -> str:
@@ -128,7 +130,7 @@ class Hearing:
         # A tracker picks some slot even for "Is it safe?", and that slot's value would pass for an answer.
         said = stems(self.text) - self.names.topical
         related = [slot for slot in heard if said & stems(self.service.slots[slot].description)]
-        return named or related or (heard if plain(asking).startswith(("where", "when", "who", "how")) else [])
+        return named or related or (heard if _OPEN_QUESTION.match(plain(asking)) else [])
 
     @functools.cached_property
     def named(self) -> str | None:
@@ -174,7 +176,34 @@ class Hearing:
 
     def own_words(self) -> Turn:
         """Any other message."""
-        return self._ending() or self._other_row() or self._question_aside() or self._news()
+        return self._not_a_request() or self._ending() or self._other_row() or self._question_aside() or self._news()
+
+    def with_question(self, turn: Turn) -> Turn:
+        """The `turn`, noting a question that follows an answer, as in "12. Is there parking?"."""
+        answer, *rest = re.split(r"(?i)(?<=[.,;!]) (?:(?:and|oh|also|btw),? )*| (?:and|but) ", self.text)
+        is_answering = self.prompt.kind in ("ask", "suggest", "confirm", "ask_change") and not cues.is_question(answer)
+        if turn.move != "news" or turn.questions or not is_answering:
+            return turn
+        for clause in rest:
+            has_a_value = any(is_said(words, clause) or is_said(clause, words) for words in self.stated.values())
+            is_checking = stems(clause) <= _ONLY_CHECKING | self.names.topical
+            if cues.is_question(clause.rstrip("? ")) and not has_a_value and not is_checking:
+                asked = [slot for slot in self.names.slots(clause) if slot != self.key]
+                return replace(turn, questions=asked, is_asking=True)
+        return turn
+
+    def _not_a_request(self) -> Turn | None:
+        """Speaking of a task without asking for it, as in "What if I cancel?" or "I don't want to cancel"."""
+        if self.changes or self.named not in (None, self.topic.intent):
+            return None
+        if cues.supposes(self.text):  # the row's price is not that of cancelling
+            return Turn("question", [one for one in self.questions if stems("cancel refund") & self.names.of_slot(one)])
+        refused = [name for name in self.service.intents if self.names.is_refused(name, self.text)]
+        if self.updater.is_transacting() and self.topic.intent in refused:
+            return self._drop()
+        if any(map(self.names.undoes, refused)):
+            return Turn("news" if self.topic.intent else "declined")
+        return None
 
     def _verbs(self) -> set[str]:
         """Those that agree to the task in question."""
@@ -256,7 +285,10 @@ class Hearing:
         topic, stated = self.topic, self.stated
         if cues.asks_about_it(self.text) and (topic.offer or self.key in topic.values or topic.finished):
             columns = [slot for slot in stated if self.service.slots[slot].column and slot != self.key]
+            asked = self.grounding.asked
             if self.named is None:
+                if asked in stated and asked not in columns and not cues.is_question(re.split("[.,;!]", self.text)[0]):
+                    self.updater.take({str(asked): stated[str(asked)]}, None)  # "Four. Is it electric?"
                 return Turn("question", list(dict.fromkeys([*self.questions, *columns])), stated.get(self.key or ""))
         counts = {slot: words for slot, words in stated.items() if self.grounding.traits[slot].counted}
         is_pricing = cues.is_question(self.text) and asks_price(self.text) and stated and stated == counts
@@ -301,9 +333,14 @@ class Hearing:
         if self.names.undoes(named) or self.names.undoes(implied_intent(self.grounding, self.acts, False)):
             return None
         is_done = topic.finished is not None and cues.undoes(text)
-        if topic.intent is None and (is_done or "cancel" in plain(text)):
+        if topic.intent is None and (is_done or "cancel" in cues.without_supposing(text)):
             return Turn("undo")
-        return self._drop() if cues.drops(text) and not self.stated else None
+        if not cues.drops(text) or self.stated:
+            return None
+        had_a_task, turn = topic.intent is not None, self._drop()
+        if cues.is_finished(text):
+            return Turn("goodbye")
+        return turn if had_a_task else Turn("declined")
 
     def _without_news(self, questions: list[str], is_on_task: bool) -> Turn:
         text, kind = self.text, self.prompt.kind

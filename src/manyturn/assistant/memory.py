@@ -85,7 +85,7 @@ class Turn:
         subject: The row that they are about, if it names one.
         position: Which match it asks for, from 0, or -1 for the last.
         comparison: How the row that it asks for must beat others.
-        is_asking: Whether a yes came with a question.
+        is_asking: Whether a yes or an answer came with a question.
     """
 
     move: Literal[

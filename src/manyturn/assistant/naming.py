@@ -9,6 +9,12 @@ from manyturn.schema.service import in_words
 
 _PRICE_QUESTION = re.compile(r"\b(?:how much|costs?|price(?! range)|charges?|total)\b")
 _PRICE = re.compile(r"\b(?:price(?! ?range)|cost|fare|fee|rent)\b")
+_WHERE_QUESTION = re.compile(
+    r"\b(?:where(?:s| is| are| (?:exactly|abouts) (?:is|are)| (?:can|do|will) (?:i|we) find) "
+    r"(?:it|that|this|they|them)|where (?:it|that) is|whereabouts)"
+    r"(?: (?:one|place|exactly|located|based|held|then|please|is it|is that))*(?:$| and )"
+)
+_WHEREABOUTS = ("address", "location", "where", "venue", "street", "floor", "area", "neighbourhood", "town", "city")
 _SAME_VERBS = (
     {"book", "reserve", "schedule", "arrange"},
     {"find", "search", "looking", "recommend", "suggest"},
@@ -79,11 +85,17 @@ class Names:
         prices = [name for name, slot in slots.items() if is_price(slot)] if asks_price(text) else []
         named = [name for name in named if not (prices and slots[name].type == "count")]  # "How much are tickets?"
         lengths = [name for name, slot in slots.items() if slot.type == "time_period" and "how long" in plain(text)]
-        return list(dict.fromkeys([*named, *lengths, *prices]))
+        places = self._whereabouts() if _WHERE_QUESTION.search(plain(text)) else []
+        return list(dict.fromkeys([*named, *lengths, *prices, *places]))
+
+    def is_refused(self, intent: str, text: str) -> bool:
+        """Whether `text` says that an `intent` is not wanted, and not just that some value is not."""
+        vague = self.nouns(intent) | stems("anything yet now after all more just")
+        return any(verb in self.verbs(intent) and stems(rest) <= vague for verb, rest in cues.refusals(text))
 
     def intent(self, text: str) -> str | None:
         """The only intent that has `text` as an example or whose verb `text` has. Other words settle a tie."""
-        said, intents = plain(text), self.service.intents
+        said, intents = cues.without_supposing(text), self.service.intents
         words = said.split()
         verbs = {
             word
@@ -123,6 +135,11 @@ class Names:
     def is_known(self, word: str) -> bool:
         """Whether a lower-case `word` is a small one, or one that the schema uses."""
         return word in SMALL_WORDS or stem(word) in self.vocabulary
+
+    def _whereabouts(self) -> list[str]:
+        """The column that says most exactly where a row is, if there is one."""
+        columns = [name for name, slot in self.service.slots.items() if slot.column and name != self.service.key]
+        return [name for word in _WHEREABOUTS for name in columns if stem(word) in self.of_slot(name)][:1]
 
     def _best(self, intents: list[str], text: str) -> str | None:
         shared = {name: len(self._of_intents[name] & stems(text)) for name in intents}

@@ -2,7 +2,6 @@
 
 import itertools
 import random
-import re
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -11,7 +10,16 @@ from manyturn.assistant.answering import Answers
 from manyturn.assistant.cues import Comparison
 from manyturn.assistant.draft import Act, Call, Draft
 from manyturn.assistant.memory import NO_PREFERENCE, Memory
-from manyturn.assistant.rows import MOST_NAMESAKES, NoRows, Rows, cell_text, key_slot, slots_taken, transactions
+from manyturn.assistant.rows import (
+    MOST_NAMESAKES,
+    NoRows,
+    Rows,
+    cell_text,
+    has_codes_for_names,
+    key_slot,
+    slots_taken,
+    transactions,
+)
 from manyturn.assistant.values import argument, canonical, halves_of_day
 from manyturn.assistant.wording import Wording, listing, new_request_code
 from manyturn.assistant.words import is_said
@@ -107,7 +115,7 @@ class Policy:
             self.draft.say(remarks[move])
         if move == "unheeded":
             self.draft.say("not_done")
-        if move == "question" and not self.turn.questions:
+        if (move == "question" or self.turn.is_asking) and not self.turn.questions:
             self.draft.say("cannot_answer")
         is_lost = move in ("greeting", "unknown", "undo") or (move == "question" and not self.turn.questions)
         if move == "help" or (is_lost and self.intent is None):
@@ -164,7 +172,7 @@ class Policy:
         missing = [slot for slot in intent.required if slot not in arguments]
         if self.rows.exist and self._goes_with_a_row(intent.name):
             is_narrowed = self.rows.search or any(self.service.slots[slot].column for slot in values)
-            is_choosing = self.key in missing and (is_narrowed or self._has_codes_for_names())
+            is_choosing = self.key in missing and (is_narrowed or has_codes_for_names(self.service))
             if unsearched := [slot for slot in self._needed_to_search(bool(is_choosing)) if slot not in values]:
                 return self.draft.ask(unsearched[0])
             is_left_to_us = any(slot in values and self.service.slots[slot].column for slot in missing)
@@ -196,11 +204,6 @@ class Policy:
         ]
         return searches[0].required if searches and is_choosing and self.key not in self.topic.values else ()
 
-    def _has_codes_for_names(self) -> bool:
-        """Nobody knows the number of the train that they want."""
-        table, column = self.service.table, self.service.slots[str(self.key)].column
-        return bool(table and column and re.fullmatch(r"[A-Z\d -]*\d[A-Z\d -]*", table[0][column]))
-
     def _transact(self) -> None:
         prompt = self.memory.prompt
         intent, values = self.service.intents[str(prompt.about)], prompt.arguments or {}
@@ -224,7 +227,7 @@ class Policy:
             self.draft.say("failure", reason=cell_text(outcome.value).rstrip(".") or "no reason was given")
             return self.draft.ask_change()
         if outcome.status == "done":
-            self.draft.say("success" if is_real else "simulated")
+            self.draft.say(self.wording.success(intent.name) if is_real else "simulated")
             self._tell_results(intent, result)
         else:
             self.draft.say("unsure")

@@ -12,7 +12,7 @@ from manyturn.assistant.memory import Memory, Prompt
 from manyturn.assistant.policy import arguments_of
 from manyturn.assistant.rows import key_slot, transactions
 from manyturn.assistant.values import canonical
-from manyturn.assistant.wording import Wording
+from manyturn.assistant.wording import DONE, Wording
 from manyturn.schema import Database, Service
 from manyturn.schema.database import Record
 
@@ -33,7 +33,7 @@ def recall(database: Database, wordings: Mapping[str, Wording], memory: Memory, 
     wording = wordings[memory.service]
     offered = _offered_intent(wordings, memory, reply)
     confirmation = _confirmation(database, wording, memory, reply, now)
-    is_over = offered or any(wording.say(name) in reply for name in ("success", "simulated", "unsure"))
+    is_over = offered or any(wording.say(name) in reply for name in (*DONE, "unsure"))
     if memory.turn.move == "confirmed" and is_over:
         closing = offered[2] if offered else wording.say("anything_else")
         results = wording.find_results(reply.removesuffix(closing).rstrip())

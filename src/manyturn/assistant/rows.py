@@ -1,5 +1,6 @@
 """A service's rows, whether they come from its table or from a search function."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
@@ -18,6 +19,12 @@ MOST_NAMESAKES = 200  # rows of one name that are looked through
 
 class NoRows(Exception):
     """A service's rows cannot be had: its search failed, or it has neither a search function nor a table."""
+
+
+def has_codes_for_names(service: Service) -> bool:
+    """Whether a `service`'s rows go by codes. Nobody knows the number of the train that they want."""
+    column = service.slots[service.key].column if service.key else None
+    return bool(service.table and column and re.fullmatch(r"[A-Z\d -]*\d[A-Z\d -]*", service.table[0][column]))
 
 
 def transactions(service: Service) -> list[str]:

@@ -31,6 +31,8 @@ _ANCHORS = {
     ),
     "time": re.compile(
         r"(?i)\d ?[ap]\.?m\b|\d:\d\d|\b\d\d?ish\b|\b(?:noon|midday|midnight|o.?clock|half past|quarter (?:past|to))\b|"
+        r"(?:(?<=day )|(?<=tomorrow )|(?<=tonight )|(?<=\bat )|(?<=\b(?:mon|tue|wed|thu|fri|sat|sun) ))"
+        r"(?:[01]\d|2[0-3])[0-5][05](?=[.!?]?$|[,.] | (?:on|for|please|instead|with|under|\d\d?)\b)|"
         rf"\bhalf {_HOUR}\b|\b{_HOUR}(?= [ap]\.?m\b| in the (?:morning|afternoon|evening)| tonight| at night)|"
         rf"(?:(?<=\bat )|(?<=\bby )|(?<=\bafter )|(?<=\bbefore )|(?<=\baround )|(?<=morning )|(?<=evening )|"
         rf"(?<=afternoon )){_HOUR}(?:\.\d\d| thirty)?"
@@ -123,7 +125,7 @@ def _is_just_a_value(kind: str, words: str, now: datetime) -> bool:
         return False
     reaches_too_far = {
         "date": r"(?i)\b(?:at|for|from|to|until|till|and|by|morning|afternoon|evening|night)\b| - |day,? \d+$|"
-        r"^\d+ \w+day",
+        r"^\d+ (?:on )?\w+day",
         "time": r"(?i)^(?:for|from|by|until)\b",
         "money": r"(?i)^(?:for|to)\b",
     }

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rapidfuzz import fuzz
 
-from manyturn.assistant import cues
+from manyturn.assistant import consent, cues
 from manyturn.assistant.naming import Names
 from manyturn.assistant.scanning import NUMBER, shaped_spans, typed_spans
 from manyturn.assistant.traits import End, hours_of, is_free, read_traits, stay_of
@@ -41,6 +41,8 @@ _PARTY_ENDS = re.compile(
 _COMPANY = re.compile(r"(?i)\b(?:me and my \w+|my \w+ and (?:i|me)|just (?:me|myself))\b(?!,| and\b)")
 _NEW_NUMBER = re.compile(r"\bmake (?:it|that)(?: for)?$")
 _TAKING = re.compile(r"\b(?:take|have|get|buy|order|like|want|need)$")
+_OWN = re.compile(r"(?i)\b(?:my|our|their) own\b")
+_PROVIDED = re.compile(r"(?i)^(?!.*\bown\b).*\b(?:want|need|hire|rent|borrow)")
 _OF_ANY_FLAG = stems("is has add include want need use flag option required with")
 _MOST_WITH_PLURALS = 1000
 _ALIKE = 70  # per cent
@@ -82,6 +84,8 @@ class Spotter:
         listed: The slots whose values the schema or the table spells out.
         stay: Its slots for a first day and a last, if it has one of each.
         hours: The same for the times at which something starts and ends.
+        numbered_rows: The words that come before a number in rows' names, as in "Court 2".
+        row_nouns: Those, and the words that end rows' names.
     """
 
     def __init__(self, service: Service) -> None:
@@ -96,6 +100,10 @@ class Spotter:
         }
         self.listed = {name for name in self._phrases if not is_free(service.slots[name])}
         self._landmarks: list[Phrases] = []
+        names = service.known_values(service.key)[:_MOST_WITH_PLURALS] if service.key else ()
+        split = [words for name in names if len(words := plain(name).split()) > 1]
+        self.numbered_rows = {words[-2] for words in split if words[-1].isdigit()}
+        self.row_nouns = self.numbered_rows | {words[-1] for words in split}
 
     def learn_landmarks(self, others: Iterable["Spotter"]) -> None:
         """Take the names of the rows of the `others` as places, since a taxi may go to a hotel."""
@@ -168,9 +176,17 @@ class Spotter:
         for name, slot in self._slots.items():
             answers = yes_and_no(slot)
             for clause in re.split(r"(?i)(?<=[.;!?,])(?<!\d[.,])|\b(?:and|but|(?=with))", text) if answers else ():
-                if answers and stems(clause) & self.own_words(name):
-                    found[name] = answers[cues.is_negative(re.sub(r"(?i)^\W*no (?=(?:i|we|add|with)\b)", "", clause))]
+                if answers and self.speaks_of(name, clause):
+                    is_denied = cues.is_negative(re.sub(r"(?i)^\W*no (?=(?:i|we|add|with)\b)", "", clause))
+                    has_their_own = _OWN.search(clause) and _PROVIDED.search(slot.description)
+                    found[name] = answers[is_denied or bool(has_their_own)]
         return found
+
+    def speaks_of(self, name: str, text: str) -> bool:
+        """Whether `text` has the subject of the yes-or-no slot of that `name`, or a synonym of its yes."""
+        slot, said = self.service.slots[name], stems(text)
+        subjects = [one for one in slot.synonyms.get(slot.standard("yes"), ()) if not consent.is_yes(one)]
+        return bool(said & self.own_words(name)) or any(stems(one) and stems(one) <= said for one in subjects)
 
     def _nones(self, text: str) -> Iterator[Span]:
         """The "no" of "no sauce", for a slot that lists none among its values."""

@@ -17,6 +17,7 @@ from manyturn.schema.service import in_words
 
 Group = Literal["where", "to", "when", "until", "counts", "named", "flags"]  # the parts of a read-back, in order
 
+DONE = ("success", "cancelled", "simulated")  # the replies that say that a transaction is
 _VENUE = re.compile(
     r"^(?:name of (?:the )?)?(?:\w+ )?(?:shop|store|hotel|restaurant|cafe|clinic|salon|venue|cinema)(?: name)?$"
 )
@@ -73,6 +74,12 @@ class Wording:
     def task(self, intent: str) -> str:
         """An intent as the words that follow "to"."""
         return _mid_sentence(self.service.intents[intent].description or in_words(intent))
+
+    def success(self, intent: str) -> str:
+        """The name of the reply that says that an `intent` went through. A service's own wording comes first."""
+        is_a_cancellation = any(words.lower().startswith("cancel") for words in (intent, self.task(intent)))
+        is_overruled = "success" in self.service.replies and "cancelled" not in self.service.replies
+        return "cancelled" if is_a_cancellation and not is_overruled else "success"
 
     def question(self, name: str) -> str:
         """The question that asks for a slot."""
@@ -138,7 +145,7 @@ class Wording:
 
     def find_results(self, reply: str) -> Record:
         """The results that `reply` ends with."""
-        after_outcome = re.split("|".join(re.escape(self.say(name)) for name in ("success", "simulated")), reply)[-1]
+        after_outcome = re.split("|".join(re.escape(self.say(name)) for name in DONE), reply)[-1]
         return self._read_cells(self.find_ending(after_outcome, "results", "details") or "")
 
     def find_ending(self, reply: str, name: str, placeholder: str) -> str | None:
@@ -193,6 +200,9 @@ class Wording:
             return "when", f"at {words}"
         if slot.type == "text" and _VENUE.search(self._description(name)) and not traits.end:
             return "where", f"at {words}"
+        if label == "name" and name == key_slot(self.service) and slot.column:  # it could pass for the user's own
+            thing = re.sub(r"^name(?: of (?:the |an? )?)?| name$", "", self._description(name)).strip()
+            return ("named", f"{words} as the {thing}") if thing else ("where", f"for {words}")
         return "named", f"{words} as the {label}"
 
     def _flag(self, name: str, value: str) -> str:

@@ -37,6 +37,7 @@ DEFAULT_REPLIES = {
     "not_done": "I have not gone ahead with that yet.",
     "ask_change": "What would you like to change?",
     "success": "That has gone through.",
+    "cancelled": "That has been cancelled.",
     "simulated": "That is done, but only as a simulation: nothing real has happened.",
     "results": "The {details}.",
     "failure": "Sorry, that did not go through: {reason}.",
