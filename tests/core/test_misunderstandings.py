@@ -56,6 +56,9 @@ def after(said, listener=None):
         (" for Badmintn", "Badmintn", False),
         (". Cheerio", "Cheerio", False),
         (" | we need rackets", "rackets", False),
+        (" for Easter", "Easter", False),
+        (", we're under pressure", "pressure", False),
+        (" | shuttlecocks too please", "shuttlecocks", False),
         (" sam okafor", "sam okafor", True),
         (". Xiu Brandt", "Xiu Brandt", True),
         (", surname okafor, thanks", "okafor", True),
@@ -80,6 +83,7 @@ def test_a_person_needs_a_sign(rest, heard, is_taken):
         (f"{BOOK}, no bats", "kit", "no"),
         (f"{BOOK}, we have our own bats", "kit", "no"),
         (f"{BOOK} | what happens if I cancel?", "name", "Court 1"),
+        (f"{BOOK} | Ann | can I cancel if it rains?", "name", "Court 1"),
         (f"{BOOK} | Ann | I don't want to cancel", "name", "Court 1"),
     ],
 )

@@ -38,7 +38,7 @@ _DROP = re.compile(
 _SUPPOSING = re.compile(
     r"\b(?:(?:if|in case) (?:i|we) (?:(?:need|have|had|want|wanted|were|decide) to )?cancel\w*|"
     r"(?:cancell?ation|refund) (?:policy|fees?|charges?|terms|rules)|(?:fee|charge|cost|pay) (?:to|for) cancel\w*|"
-    r"cancel (?:it )?(?:later|afterwards|for free))\b"
+    r"cancel (?:it )?(?:later|afterwards|for free|if(?! possible| you| (?:thats|its) (?:ok|poss|alr|not))))\b"
 )
 _REFUSING = re.compile(
     r"\b(?:dont|didnt|not|no longer)(?: (?:actually|really))?"
@@ -192,7 +192,7 @@ def drops(text: str) -> bool:
 
 def supposes(text: str) -> bool:
     """Whether it asks what cancelling would mean, which is not to ask for it."""
-    return bool(_SUPPOSING.search(plain(text))) and is_question(text)
+    return bool(_SUPPOSING.search(plain(text))) and (is_question(text) or plain(text).startswith(("can i", "can we")))
 
 
 def without_supposing(text: str) -> str:

@@ -246,7 +246,7 @@ def _own_name(spotter: Spotter, text: str, free: list[str]) -> Iterator[Span]:
     for found in _OWN_NAME.finditer(text) if len(takers) == 1 else ():
         group = found.lastindex or 0
         is_known = any(map(spotter.names.is_known, plain(found[group]).split()[:1]))
-        if not is_known and not persons.is_a_slip(spotter, found[group]):
+        if not is_known and not persons.is_no_name(spotter, found[group]):
             yield Span(*found.span(group), takers[0])
 
 

@@ -30,6 +30,11 @@ _BEFORE_A_THING = re.compile(
 )
 _AFTER_A_VALUE = re.compile(r"(?i)(?: (?:of us|people|persons?|ppl))?[,.]? ([a-z]+(?: [a-z'’-]+)?)[.! ]*")
 _NO_SURNAMES = stems("too also only paying pays pls thx ta cheers here maybe sorry said says coming")
+_NO_NAME = re.compile(
+    r"(?:easter|christmas|xmas|new years?|halloween|eid|diwali|thanksgiving|valentines|(?:mothers|fathers) day|"
+    r"birthday|half term|pressure|cover|control|budget|age|way|vegan|vegetarian|disabled|pregnant|allergic|retired|interested|"
+    r"looking|sorry|new|english|british|american)\b"
+)
 _MOST_VALUES = 200  # of a slot, that a word is compared with
 _ALIKE, _RESPELT = 85, 70  # per cent
 
@@ -49,9 +54,11 @@ def is_marked(spotter: Spotter, slot: str, words: str, text: str) -> bool:
     clause = re.split(r"[.,;!?]", text[: found.start()])[-1]
     before, parts = plain(clause), found[0].split()
     own = spotter.own_words(slot) | stems("name")
+    if is_no_name(spotter, words):
+        return False
     if _INTRODUCTION.search(before) or own.intersection(stems_in_order(before)[-1:]):
         return True
-    if is_a_thing(words, text) or is_a_slip(spotter, words):
+    if is_a_thing(words, text):
         return False
     if _starts_as_a_name(spotter, slot, words):
         return True
@@ -62,16 +69,19 @@ def is_marked(spotter: Spotter, slot: str, words: str, text: str) -> bool:
 
 
 def is_a_thing(words: str, text: str) -> bool:
-    """Whether `text` has `words` where only a thing can stand, as in "we need rackets"."""
+    """Whether `text` has `words` where only a thing can stand, as in "we need rackets" or "rackets too"."""
     found = find_said(words, text)
     before = plain(re.split(r"[.,;!?]", text[: found.start()])[-1]) if found else ""
     is_like_a_name = _GIVEN_NAMES.intersection(plain(words).split()) or (words.istitle() and " " in words)
     is_wanted = _BEFORE_A_THING.search(before) or re.search(r"\b(?:need|want|like) to$", before)
-    return bool(is_wanted) and not is_like_a_name
+    is_added = re.search(r"\b(?:too|as well)(?: please| thanks)?$", plain(text)) and not words.istitle()
+    return bool(is_wanted or is_added) and not is_like_a_name
 
 
-def is_a_slip(spotter: Spotter, words: str) -> bool:
-    """Whether `words` are nearly one of the values that a `spotter`'s service lists."""
+def is_no_name(spotter: Spotter, words: str) -> bool:
+    """Whether `words` only stand as a name might, as in "for Easter", or are a slip for one of a `spotter`'s values."""
+    if _NO_NAME.match(plain(words)):
+        return True
     values = (one for name in spotter.listed for one in spotter.service.known_values(name)[:_MOST_VALUES])
     return any(fuzz.ratio(words.lower(), value.lower()) >= _ALIKE for value in values)
 

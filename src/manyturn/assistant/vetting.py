@@ -2,7 +2,7 @@
 
 import re
 
-from manyturn.assistant import cues, persons
+from manyturn.assistant import cues, free_text, persons
 from manyturn.assistant.memory import NO_PREFERENCE
 from manyturn.assistant.message import NUMBER_OR_NAME, Message
 from manyturn.assistant.scanning import NUMBER
@@ -70,6 +70,9 @@ def _is_a_person(message: Message, name: str, words: str) -> bool:
     """A tracker takes any word that it does not know for somebody's name."""
     if name == message.asked and is_said(words, message.text):
         return not persons.is_a_thing(words, message.text)
+    is_mending = message.memory.prompt.kind in ("confirm", "ask_change") and name in message.topic.values
+    if is_mending and words == free_text.bare(message.text) and " " in words and not words.endswith("s"):
+        return not persons.is_a_thing(words, message.text)  # "no, kwame boateng"
     is_proposed = message.memory.prompt.is_foreign and is_said(words, message.reply)
     texts = [message.text] if is_said(words, message.text) else message.memory.recent
     is_marked = any(persons.is_marked(message.spotter, name, words, text) for text in texts)
