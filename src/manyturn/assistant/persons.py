@@ -32,8 +32,8 @@ _AFTER_A_VALUE = re.compile(r"(?i)(?: (?:of us|people|persons?|ppl))?[,.]? ([a-z
 _NO_SURNAMES = stems("too also only paying pays pls thx ta cheers here maybe sorry said says coming")
 _NO_NAME = re.compile(
     r"(?:easter|christmas|xmas|new years?|halloween|eid|diwali|thanksgiving|valentines|(?:mothers|fathers) day|"
-    r"birthday|half term|pressure|cover|control|budget|age|way|vegan|vegetarian|disabled|pregnant|allergic|retired|interested|"
-    r"looking|sorry|new|english|british|american)\b"
+    r"birthday|half term|pressure|cover|control|budget|age|way|vegan|vegetarian|disabled|pregnant|allergic|"
+    r"retired|interested|looking|sorry|new|english|british|american)\b"
 )
 _MOST_VALUES = 200  # of a slot, that a word is compared with
 _ALIKE, _RESPELT = 85, 70  # per cent
