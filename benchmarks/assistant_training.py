@@ -26,7 +26,7 @@ coaches:
     comfort: {description: class of travel, values: [standard, sleeper, luxury]}
     fare: {description: fare for one seat, type: money}
     outward_date: {description: day of departure, type: date}
-    return_date: {description: day of return, type: date}
+    return_date: {description: day of return, type: end_date}
     adults: {description: number of adults, type: count}
     children: {description: number of children, type: count}
     reference: reference of the booking
