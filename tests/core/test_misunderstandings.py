@@ -1,7 +1,7 @@
 """Messages that a tracker or a stock phrase could take wrongly, and tables with more in them than rows."""
 
 import pytest
-from talking import Chat, acts, scripted
+from talking import TOWN, Chat, acts, scripted
 
 from manyturn import ManyturnError, Schema
 
@@ -122,6 +122,13 @@ def test_how_the_reply_starts(said, start):
 def test_a_row_is_not_read_back_as_the_name():
     reply = after(f"{BOOK} | Ann")
     assert acts(reply, "confirm") and "Court 1 as the court and Ann as the customer" in reply["response"]
+
+
+def test_book_it_stays_with_the_row_on_offer():
+    said = "Yes, could you book it for me at 5pm"
+    wrong = {"service": "taxi", "acts": [{"domain": "taxi", "act": "inform_intent", "slot": ""}]}
+    reply = Chat(TOWN, scripted({said: wrong})).say("a bike in the north", said)
+    assert acts(reply, "request") == {"day": ""}
 
 
 def load(folder, table, slot="area"):

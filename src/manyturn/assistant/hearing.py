@@ -56,7 +56,7 @@ def hear(
 def _service(groundings: Mapping[str, Grounding], current: "Hearing") -> str:
     """The service that a message is about."""
     name, text, heard = current.service.name, current.text, current.tracked["service"]
-    if len(groundings) == 1:
+    if len(groundings) == 1 or current.takes_the_offer():
         return name
     words = {service: len(one.names.topical_words(text)) for service, one in groundings.items()}
     words = {service: count + bool(groundings[service].named_intent) for service, count in words.items() if count}
@@ -177,6 +177,12 @@ class Hearing:
     def own_words(self) -> Turn:
         """Any other message."""
         return self._not_a_request() or self._ending() or self._other_row() or self._question_aside() or self._news()
+
+    def takes_the_offer(self) -> bool:
+        """Whether it says "book it" of a row that was just offered."""
+        is_offered = self.prompt.kind in ("offer", "offer_intent") and self.topic.offer is not None
+        is_said_of_it = re.search(r"\b(?:book|reserve|buy) (?:it|that one|this one)\b", plain(self.text))
+        return bool(is_offered and is_said_of_it and self.grounding.named_intent and not cues.is_negative(self.text))
 
     def with_question(self, turn: Turn) -> Turn:
         """The `turn`, noting a question that follows an answer, as in "12. Is there parking?"."""
