@@ -74,7 +74,11 @@ def open_database(
     if missing := [name for name, service in schema.services.items() if service.key and name not in sources]:
         saved = checkpoint_file(config.name_or_path, TABLES_FILE, **hub_options) if config.name_or_path else None
         if saved is None:
-            raise ManyturnError(f"this model has no {TABLES_FILE}; give its rows as tables={{{missing[0]!r}: FILE}}")
+            is_tracker = getattr(config, "family", None) == "tracker"
+            remedy = (
+                "a schema with tables as schema=FILE" if is_tracker else f"its rows as tables={{{missing[0]!r}: FILE}}"
+            )
+            raise ManyturnError(f"this model has no {TABLES_FILE}; give {remedy}")
         sources = read_json(saved) | sources
     return Database(schema.with_tables(sources))
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from manyturn import multiwoz
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.modeling.dialogs.kept_schema import open_database
 from manyturn.modeling.inference.arrays import in_batches
@@ -19,6 +20,7 @@ from manyturn.modeling.tracker.recent import RecentConversations
 from manyturn.modeling.tracker.tracking import Tracker
 from manyturn.modeling.tracker.turns import TrackedTurn
 from manyturn.modeling.tracker.words import ExchangeReader
+from manyturn.multiwoz.schema import with_tables
 from manyturn.schema import Schema
 
 SchemaSource = str | Path | Schema | Mapping[str, object]
@@ -98,7 +100,8 @@ class TrackerResponder(Responder):
             return Schema.load(source)
         if self.model.config.schema is None:
             raise ManyturnError("this tracker has no schema of its own; name yours with schema=FILE or --schema FILE")
-        return open_database(self.model.config, db_dir, **getattr(self.model, "hub_options", {})).schema
+        database = open_database(self.model.config, db_dir, **getattr(self.model, "hub_options", {}))
+        return with_tables(database.schema, database) if isinstance(database, multiwoz.Database) else database.schema
 
 
 def message_exchanges(messages: Sequence[Message]) -> tuple[tuple[str, str], ...]:

@@ -66,3 +66,9 @@ def test_a_new_schema_needs_no_training(tracker):
 )
 def test_plain_values_of_a_new_schema_are_kept(tracker, utterances, state):
     assert track(tracker, ROOT / "docs/examples/bikes.yaml", *utterances)["state"] == {"bikes": state}
+
+
+def test_a_multiwoz_tracker_knows_the_names_in_its_database(data_root):
+    tuned = pipeline("dialog-state", model=str(ROOT / "model_cards/tracker-multiwoz"), db_dir=data_root / "multiwoz/db")
+    state = track(tuned, None, "I am looking for a hotel called the Acorn.")["state"]
+    assert state["hotel"]["name"] == "acorn guest house"

@@ -17,7 +17,7 @@ def load_schema(db_dir: str | Path | None = None, data_dir: str | Path | None = 
         tables: Whether to read the database. Without it the services have no tables, and no file is needed.
     """
     schema = schema_without_tables()
-    return _with_tables(schema, Database.load(db_dir, data_dir)) if tables else schema
+    return with_tables(schema, Database.load(db_dir, data_dir)) if tables else schema
 
 
 def assistant_schema(
@@ -25,10 +25,11 @@ def assistant_schema(
 ) -> Schema:
     """The same domains as an assistant serves them. The arguments are those of `load_schema`."""
     schema = Schema.load(Path(__file__).with_name("assistant.yaml"), tables=False)
-    return _with_tables(schema, Database.load(db_dir, data_dir)) if tables else schema
+    return with_tables(schema, Database.load(db_dir, data_dir)) if tables else schema
 
 
-def _with_tables(schema: Schema, database: Database) -> Schema:
+def with_tables(schema: Schema, database: Database) -> Schema:
+    """A `schema` of MultiWOZ's domains with the rows of `database`, whose own schema has none."""
     return schema.with_tables({name: _rows(schema.services[name], database) for name in SEARCHABLE_DOMAINS})
 
 
