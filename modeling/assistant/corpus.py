@@ -13,7 +13,13 @@ from manyturn.modeling.dialogs.kept_schema import CAMBRIDGE
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.tracker.corpus import TrackerCorpus
 from manyturn.modeling.training.corpus import Split
+from manyturn.modeling.training.provenance import SIMULATED
 from manyturn.schema import Database, Schema
+
+_CAMBRIDGE_CREDIT = (
+    "The tables that the dialogues were simulated from, and that the assistant replies from, are MultiWOZ's database "
+    "(Budzianowski et al., 2018), which is under the MIT licence."
+)
 
 
 class AssistantCorpus(TrackerCorpus):
@@ -43,7 +49,7 @@ class AssistantCorpus(TrackerCorpus):
                 "this assistant has no dialogues to be scored on; give some with --references FILE, "
                 "or let simulated users try it with manyturn simulate"
             )
-        return Split(self._simulated, f"dialogues simulated from {Path(str(self.recipe.schema)).name}")
+        return Split(self._simulated, SIMULATED + Path(str(self.recipe.schema)).name)
 
     def load_training(self) -> tuple[Split, Split | None]:
         training, validation = super().load_training()
@@ -61,7 +67,8 @@ class AssistantCorpus(TrackerCorpus):
         turns = sum(len(row["user"]) for row in simulated)
         return [
             f"{len(simulated):,} of the dialogues, with {turns:,} turns, were simulated from the schema: a phrase "
-            "grammar wrote the user's side, and the assistant its own."
+            "grammar wrote the user's side, and the assistant its own.",
+            *([_CAMBRIDGE_CREDIT] if self.recipe.schema == CAMBRIDGE else []),
         ]
 
     @functools.cached_property

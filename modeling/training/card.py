@@ -11,7 +11,7 @@ from tabulate import tabulate
 from manyturn import registry
 from manyturn.modeling.training.corpus import Scores
 from manyturn.modeling.training.lineage import licenses
-from manyturn.modeling.training.provenance import benchmark_of
+from manyturn.modeling.training.provenance import benchmark_of, own_and_simulated
 from manyturn.modeling.training.recipe import Recipe
 from manyturn.writing import write_text
 
@@ -99,12 +99,11 @@ def _training(recipe: Recipe, results: dict[str, Any]) -> str:
     data, hardware = results["data"], results["hardware"]
     source = _describe(data["source"], _benchmark_options(recipe))
     row_name = registry.family(recipe.family).corpus_class.row_name
+    seconds = results["seconds"]["training"]
     if "runs" in results:
-        what = f"{len(results['runs'])} models were trained on {source}, in {results['seconds']['training']:.0f} s"
+        what = f"{len(results['runs'])} models were trained on {row_name}s {source}, in {seconds:.0f} s"
     else:
-        what = (
-            f"Trained on {data['rows']['train']:,} {row_name}s of {source} for {results['seconds']['training']:.0f} s"
-        )
+        what = f"Trained on {data['rows']['train']:,} {row_name}s {source} for {seconds:.0f} s"
     lines = [f"{what} on {hardware['name']} (threads: {hardware['threads']}); {results['parameters']:,} parameters."]
     if parent := results.get("parent"):
         lines.append(f"Training started from the checkpoint {_code(parent['name'])}.")
@@ -125,6 +124,8 @@ def _training(recipe: Recipe, results: dict[str, Any]) -> str:
 def _licence(recipe: Recipe, results: dict[str, Any]) -> str:
     own, *inherited = licenses(results)
     lines = [f"The weights carry the licence of that data, {own}." if own else "The data's licence is not recorded."]
+    if not own_and_simulated(results["data"]["source"])[0]:
+        lines = ["The dialogues have the terms of the schema and tables that they were simulated from."]
     for licence in inherited:
         terms = f"is under {licence}, which applies too" if licence else "has no recorded licence"
         lines.append(f"Data behind the checkpoint that training started from {terms}.")
@@ -134,10 +135,13 @@ def _licence(recipe: Recipe, results: dict[str, Any]) -> str:
 
 
 def _describe(source: str, options: dict[str, Any]) -> str:
+    """The words that follow "dialogues" or "utterances"."""
     if benchmark_of(source) is None:
-        return f"the author's own data ({_code(source)})"
+        own, schema = own_and_simulated(source)
+        parts = [own and f"of the author's own data ({_code(own)})", schema and f"simulated from {_code(schema)}"]
+        return " and others ".join(filter(None, parts))
     chosen = ", ".join(f"{key}={value}" for key, value in options.items())
-    return f"`{source}` ({chosen})" if chosen else f"`{source}`"
+    return f"of `{source}` ({chosen})" if chosen else f"of `{source}`"
 
 
 def _benchmark_options(recipe: Recipe) -> dict[str, Any]:
@@ -158,7 +162,8 @@ def _scores(split: str, scores: Scores) -> str:
     rows = [
         (name, f"{value} ± {spread[name]:.4f}" if name in spread else value) for name, value in _figures(scores).items()
     ]
-    scope = f"mean of {scores['runs']} runs" if "runs" in scores else f"{scores['rows']} rows"
+    unit = "goals" if "goals" in scores else "rows"
+    scope = f"mean of {scores['runs']} runs" if "runs" in scores else f"{scores['rows']} {unit}"
     paragraphs = [f"`{split}`, {scope}:", tabulate(rows, ["Figure", "Value"], "github", disable_numparse=True)]
     paragraphs += [sentence.format(scores[name]) for name, sentence in _COUNTS.items() if scores.get(name)]
     paragraphs.append(f"Signature: `{scores['signature']}`")
@@ -196,7 +201,8 @@ def _dataset_fields(split: str, scores: Scores, recipe: Recipe, results: dict[st
         split = f"{split}, less trained-on rows"
     dataset = benchmark_of(source)
     if dataset is None:
-        return {"dataset_type": OWN_DATASET_TYPE, "dataset_name": "Own data", "dataset_split": split}
+        name = "Simulated users" if "goals" in scores else "Own data"
+        return {"dataset_type": OWN_DATASET_TYPE, "dataset_name": name, "dataset_split": split}
     return {
         "dataset_type": dataset,
         "dataset_name": dataset,

@@ -6,6 +6,14 @@ from manyturn.loaders.provenance import is_own_data
 from manyturn.modeling.training.corpus import Split
 from manyturn.modeling.training.recipe import Recipe
 
+SIMULATED = "dialogues simulated from "  # in a split's `source`, before the schema's name
+
+
+def own_and_simulated(source: str) -> tuple[str, str]:
+    """The user's own file and the schema that dialogues were simulated from, in a `source`. Either may be empty."""
+    own, _, schema = source.partition(SIMULATED)
+    return own.removesuffix(" and "), schema
+
 
 def benchmark_of(source: str) -> str | None:
     """Find the benchmark in a split's `source`.

@@ -53,6 +53,7 @@ def test_the_card_says_that_its_data_and_its_users_were_simulated(trained):
     assert scores["simulated_users"]["rows"] == 2
     card = (trained / "README.md").read_text("utf-8")
     assert "were simulated from the schema" in card
+    assert "simulated from `bikes.yaml`" in card and "2 goals" in card and "own data" not in card.lower()
     assert 'pipeline("dialog-response"' in card
 
 
