@@ -9,10 +9,13 @@ from manyturn.errors import ManyturnError
 from manyturn.scripts import output
 from manyturn.scripts.model import add_conversation_options, open_pipeline
 
-_HELP = (
-    "/tool TEXT adds a search result, /bot TEXT says the system's part under --state-only, /state shows the belief, "
-    "/reset starts again, /quit or Ctrl-D leaves."
-)
+_COMMANDS = {
+    "/tool": "/tool TEXT adds a search result",
+    "/bot": "/bot TEXT says the system's part",
+    "/state": "/state shows the belief",
+    "/reset": "/reset starts again",
+    "/quit": "/quit or Ctrl-D leaves",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a run folder or a Hub id")
     add_conversation_options(parser)
     parser.add_argument("--show-state", action="store_true", help="print the belief after every reply")
-    parser.epilog = _HELP
+    parser.epilog = f"{', '.join(_COMMANDS.values())}. /tool is for bAbI models, and /bot for --state-only."
 
 
 def run(args: argparse.Namespace) -> None:
@@ -28,21 +31,23 @@ def run(args: argparse.Namespace) -> None:
     model = open_pipeline(args.model, args, replying=not args.state_only)
     messages: list[dict[str, Any]] = []
     reply: dict[str, Any] = {}
-    print(_HELP, file=sys.stderr)
+    applies = {"/tool": model.responder.reads_tool_messages, "/bot": model.task == "dialog-state"}
+    banner = ", ".join(text for command, text in _COMMANDS.items() if applies.get(command, True)) + "."
+    print(banner, file=sys.stderr)
     for line in _lines():
         command, _, rest = line.partition(" ")
         if command == "/quit":
             break
         if command == "/reset":
             messages, reply = [], {}
-        elif command == "/tool":
+        elif command == "/tool" and applies[command]:
             messages.append({"role": "tool", "content": rest})
-        elif command == "/bot" and model.task == "dialog-state":
+        elif command == "/bot" and applies[command]:
             messages.append({"role": "assistant", "content": rest})
         elif command == "/state":
             output.print_json(reply.get("state", {}))
         elif command.startswith("/"):
-            print(_HELP, file=sys.stderr)
+            print(banner, file=sys.stderr)
         else:
             asked = [*messages, {"role": "user", "content": line}]
             try:

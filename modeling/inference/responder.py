@@ -20,6 +20,9 @@ class Responder:
     thread_safe: ClassVar[bool] = False
     """Unless this is set, the pipelines let one thread at a time use the model."""
 
+    reads_tool_messages: ClassVar[bool] = False
+    """Whether the model is given its search results as `tool` messages."""
+
     def __init__(self, checkpoint: "Checkpoint") -> None:
         self.model, self.tokenizer = checkpoint.model, checkpoint.tokenizer
 

@@ -18,6 +18,8 @@ _LINES_PER_BATCH = 2000
 class MemN2NResponder(Responder):
     """Picks the candidate with the highest score."""
 
+    reads_tool_messages = True
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__(checkpoint)
         self._prepared: dict[tuple[str | None, tuple[str, ...]], MemN2NProcessor] = {}

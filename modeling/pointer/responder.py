@@ -14,6 +14,8 @@ _WORDS_PER_BATCH = 50_000
 class PointerResponder(Responder):
     """Fills the best template with the best mentions."""
 
+    reads_tool_messages = True
+
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__(checkpoint)
         self.processor = PointerProcessor(self.model.config, self.tokenizer)

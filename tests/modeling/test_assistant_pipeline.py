@@ -54,7 +54,9 @@ def test_chat_is_the_assistant_unless_it_is_state_only(tracker, run, monkeypatch
     actions = tmp_path / "actions.py"
     actions.write_text("def book_bikes(shop, day, riders, helmets):\n    return {'reference': shop[0] + str(riders)}\n")
     monkeypatch.setattr("sys.stdin", io.StringIO("book Spokes for Friday\n4\nyes\n"))
-    assert "reference is S4" in run("chat", tracker, "--schema", BIKES, "--actions", str(actions)).out
+    outcome = run("chat", tracker, "--schema", BIKES, "--actions", str(actions))
+    assert "reference is S4" in outcome.out
+    assert "/reset" in outcome.err and "/tool" not in outcome.err and "/bot" not in outcome.err
     monkeypatch.setattr("sys.stdin", io.StringIO("hello\n"))
     assert "requested" in run("chat", tracker, "--schema", BIKES, "--state-only").out
     assert "does not apply" in run("chat", tracker, "--state-only", "--actions", str(actions)).complaint

@@ -108,7 +108,9 @@ def test_a_mistake_gives_one_clear_line_and_writes_nothing(run, tmp_path, monkey
 def test_chat(run, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("hello\ncan you book a table\n/reset\nhello\n/quit\nhello\n"))
     greeting = "bot: hello what can i help you with today"
-    assert run("chat", POINTER).out.splitlines() == [greeting, "bot: i'm on it", greeting]
+    outcome = run("chat", POINTER)
+    assert outcome.out.splitlines() == [greeting, "bot: i'm on it", greeting]
+    assert "/tool" in outcome.err
 
 
 def test_predict_answers_conversations(run, tmp_path):
