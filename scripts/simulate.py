@@ -1,11 +1,16 @@
 """`manyturn simulate`."""
 
 import argparse
+from collections.abc import Mapping
 from typing import Any
 
 from manyturn.errors import ManyturnError
 from manyturn.scripts import arguments, output
 from manyturn.scripts.model import add_model_options, open_pipeline
+
+_ADVICE = """
+To mend a failure, find the first reply that went wrong; manyturn simulate MODEL --failures 20 prints more of them.
+"When conversations fail" in docs/simulation.md says what to change in the schema for each kind."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,7 +66,14 @@ def run(args: argparse.Namespace) -> None:
         return output.print_json(scores)
     if failures := simulation.describe_failures(max(args.failures, 0)):
         print(failures, end="\n\n")
-    return output.print_scores(scores)
+    output.print_scores(scores)
+    return print_advice(scores)
+
+
+def print_advice(scores: Mapping[str, Any]) -> None:
+    """Say what to do next, if the `scores` are of simulated conversations of which some went wrong."""
+    if "false_replies" in scores and (scores["false_replies"] or scores["success"] < 1):
+        print(_ADVICE)
 
 
 def _tool_caller(args: argparse.Namespace, settings: dict[str, Any]) -> tuple[Any, Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from manyturn.errors import unknown
 from manyturn.scripts import arguments, output
+from manyturn.scripts.simulate import print_advice
 
 RECIPES = {path.stem: path for path in sorted(Path(__file__).with_name("recipes").glob("*.yaml"))}
 
@@ -49,6 +50,8 @@ def run(args: argparse.Namespace) -> None:
     for split, figures in scores.items():
         print(f"\n[{split}]")
         output.print_scores(figures)
+    for figures in scores.values():
+        print_advice(figures)
 
 
 def _hide_bars_for_weights() -> None:

@@ -140,7 +140,14 @@ class _Progress:
         if unanswered := [slot for slot in task["questions"] if slot not in self.answered]:
             yield Fault(kind="not_told", turn=turn, detail=f"the {' and '.join(unanswered)} of {name}")
         if task["transaction"] and not self.was_called and not (self.last and self.last["withdrawn"]):
-            yield Fault(kind="missing_call", turn=turn, detail=_written(task["transaction"], self._wanted()))
+            yield Fault(kind="missing_call", turn=turn, detail=self._wanted_call(task["transaction"]))
+
+    def _wanted_call(self, transaction: str) -> str:
+        """The call that was due, which has the row's name but not what the row was searched by."""
+        row = self.last["row"] if self.last else None
+        values = self._wanted() | ({str(self.service.key): row} if row else {})
+        taken = self.service.intents[transaction].arguments
+        return _written(transaction, {slot: values[slot] for slot in taken if slot in values})
 
     def _wanted(self) -> Values:
         """The goal's values. One that the user has not yet changed their mind about is still the earlier one."""

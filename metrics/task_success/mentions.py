@@ -33,6 +33,7 @@ _CLAUSE_END = re.compile(r"[;.?!()\n]|\bbut\b")
 _NEGATION = re.compile(r"\b(?:no|not|without|neither|nor|lacks?)\b|n't\b")
 _ANSWER = re.compile(r"^[\w ]*?(?::| is| are) *\**(yes|true|no|false|not|any)\b")
 _AS_THE = re.compile(r"\W*(?:or \w+ )?as (?:the |your )?")  # "with 4 as the star rating"
+_QUOTED = re.compile(r'["“]([^"“”]+)["”]')
 _SAME_FEATURE = ("internet", "wifi", "wi-fi")
 # A reply may give any time of a row, and not only after a word such as "by".
 _CUES_IN_REPLIES = {
@@ -47,6 +48,10 @@ class Span(NamedTuple):
 
     start: int
     end: int
+
+    def holds(self, other: "Span") -> bool:
+        """Whether all of the `other` span is inside this one."""
+        return self.start <= other.start and other.end <= self.end
 
 
 class Mention(NamedTuple):
@@ -146,7 +151,10 @@ class MentionFinder:
         for span, key in self._phrases.find(text):
             found[span] = "text", self._values.get(key, {})
         free = [name for name, slot in self.service.slots.items() if is_free_text(slot)]
-        for span, _ in Phrases(own_values).find(text):
+        quotes = [Span(*quote.span(1)) for quote in _QUOTED.finditer(text)]
+        for own, _ in Phrases(own_values).find(text):
+            # Quotation marks show where a value ends, so any other words inside them are part of it.
+            span = next((quote for quote in quotes if quote.holds(own)), own)
             found[span] = "text", dict.fromkeys(free, text[span.start : span.end])
         spans = without_overlaps(found)
         mentions = list(self._flags(text, [span for span in spans if found[span][1]]))
@@ -157,6 +165,12 @@ class MentionFinder:
                 mentions.append(self._mention(text, span, previous_end, kind, values))
                 previous_end = span.end
         return sorted(mentions)
+
+    def label_ends(self, name: str, text: str) -> list[int]:
+        """Where `text` names the slot `name`. "The colour of the flowers" does not name a slot called flowers."""
+        spans = [Span(*found.span()) for label in self.labels.values() for found in label.finditer(text)]
+        own = [Span(*found.span()) for found in self.labels[name].finditer(text)]
+        return [span.end for span in own if not any(other != span and other.holds(span) for other in spans)]
 
     def _takers(self, kind: str) -> list[str]:
         slots = self.service.slots

@@ -223,7 +223,7 @@ def _plain(reply: str) -> str:
 
 
 def _is_part(span: Span, whole: Span) -> bool:
-    return whole.start <= span.start and span.end <= whole.end and span != whole
+    return whole.holds(span) and span != whole
 
 
 def _length(span: tuple[int, int]) -> int:

@@ -21,6 +21,7 @@ _PLACEHOLDER = re.compile(r"\[[a-z]+_\w+\]|\{\{?\w+\}\}?|<[a-z]+_\w+>|(?:^|\b(?:
 _CODE = re.compile(r"(?<![\w:.,£$€-])(?:\d[\d -]{6,}\d|(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{6,})(?![\w:])")
 _CODE_LABEL = re.compile(rf"\bref(?:erence)?\b|confirmation|{ROLES['phone'].asking}|{ROLES['postcode'].asking}")
 _PRONOUN = re.compile(r"(?:(?:yes|no|sure|certainly|and)\W+)?(?:it|its|they|their|this|that)\b")
+_STATED = re.compile(r"(?: is|:) (?!not |un|also )(.+)")  # after a slot's label
 _MOST_WAYS = 16  # of reading a denial's values
 
 
@@ -115,8 +116,8 @@ class FactChecker:
         for name, slot in service.slots.items():
             if not slot.column or slot.type != "text" or slot.values or name in (*service.state_slots, service.key):
                 continue
-            label = self.reader.finders[service.name].labels[name].pattern
-            stated = re.search(rf"{label}(?: is|:) (?!not |un|also )(.+)", sentence.text)
+            ends = self.reader.finders[service.name].label_ends(name, sentence.text)
+            stated = next(filter(None, (_STATED.match(sentence.text, end) for end in ends)), None)
             if stated and not any(name in mention.slots for mention in sentence.mentions):
                 words = {match_key(word) for word in stated[1].split()}
                 cells = [set(map(match_key, row[name].split())) for row in rows]

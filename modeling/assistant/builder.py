@@ -58,8 +58,8 @@ class AssistantBuilder(TrackerBuilder):
         assistant = pipeline("dialog-response", checkpoint.model.float(), tokenizer=checkpoint.tokenizer)
         run = simulate(assistant, self.corpus.schema, recipe.goals, recipe.seed, recipe.sentences)
         if failures := len(run.failures):
-            shortest = f" These are the {_FAILURES_SHOWN} shortest." if failures > _FAILURES_SHOWN else ""
-            print(f"\n{failures} of {recipe.goals} simulated conversations went wrong.{shortest}\n", file=sys.stderr)
+            shown = f" Here are {_FAILURES_SHOWN}, the gravest first." if failures > _FAILURES_SHOWN else ""
+            print(f"\n{failures} of {recipe.goals} simulated conversations went wrong.{shown}\n", file=sys.stderr)
             print(run.describe_failures(_FAILURES_SHOWN), end="\n\n", file=sys.stderr)
         return {"simulated_users": {**run.scores, "data": "simulated users", "rows": recipe.goals}}
 

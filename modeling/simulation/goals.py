@@ -9,6 +9,7 @@ from manyturn.errors import ManyturnError
 from manyturn.metrics.task_success.reading import Reader
 from manyturn.metrics.task_success.records import Goal, Task, Values
 from manyturn.metrics.task_success.values import same, size
+from manyturn.modeling.simulation.ordering import in_order
 from manyturn.modeling.simulation.own_sentences import PEOPLE
 from manyturn.nlu.values import DATE_TYPES
 from manyturn.schema import Intent, Service
@@ -118,7 +119,12 @@ class GoalDrawer:
             count = rng.randint(0 if required else 1, _MOST_OPTIONAL_CONSTRAINTS)
             optional = self._one_time(service, rng.sample(optional, len(optional)))
             names = [*required, *optional[:count]]
-        return {name: self._meeting(service, name, row.get(name), rng) for name in names}
+        values: Values = {}
+        for name in names:
+            values[name] = (
+                self._meeting(service, name, row[name], rng) if name in row else self._fresh(service, name, values, rng)
+            )
+        return values
 
     def _one_time(self, service: Service, names: list[str]) -> list[str]:
         """People say when they must leave or when they must arrive, and seldom both."""
@@ -177,7 +183,7 @@ class GoalDrawer:
             if slot.type == "text" and not slot.values
             else []
         )
-        return rng.choice(unused or choices)
+        return rng.choice(in_order(service, name, unused or choices, others, self.today))
 
     def _add_a_twist(self, service: Service, task: Task, rng: random.Random) -> None:
         """Sometimes nothing matches, or nothing does at first, or the user changes their mind."""

@@ -34,6 +34,7 @@ from manyturn.writing import OutputKind, check_output, write_json_lines
 TODAY = datetime(2027, 3, 10, 8)  # fixed, so that a seed gives the same goals on any day
 TRANSCRIPTS = OutputKind("transcripts", lambda record: {"goal", "turns", "faults"} <= record.keys())
 MOST_GOALS = 100_000
+_HARMFUL = ("false_reply", "unwanted_call")
 
 
 class Transcript(TypedDict):
@@ -65,9 +66,14 @@ class Simulation:
         return [transcript for transcript in self.transcripts if transcript["faults"]]
 
     def describe_failures(self, limit: int | None = 3) -> str:
-        """The shortest `limit` of the failures, as text with each fault under its turn."""
-        shortest = sorted(self.failures, key=lambda transcript: len(transcript["turns"]))
-        return "\n\n".join(map(describe, shortest[:limit]))
+        """At most `limit` failures, as text with each fault under its turn.
+
+        Those with a false reply or an unwanted call come first, starting with one of each, and then the shortest.
+        """
+        ordered = sorted(self.failures, key=lambda transcript: (not _harms(transcript), len(transcript["turns"])))
+        leading = [one for kind in _HARMFUL for one in [one for one in ordered if kind in _harms(one)][:1]]
+        ordered.sort(key=lambda transcript: transcript not in leading)
+        return "\n\n".join(map(describe, ordered[:limit]))
 
     def save(self, path: str | Path) -> None:
         """Write the transcripts to `path` as JSON Lines. It replaces no file but one of transcripts."""
@@ -137,6 +143,10 @@ def describe(transcript: Transcript) -> str:
         faults = (fault for fault in transcript["faults"] if fault["turn"] == position)
         lines += [f"  ^ {fault['kind'].replace('_', ' ')}: {fault['detail']}" for fault in faults]
     return "\n".join(lines)
+
+
+def _harms(transcript: Transcript) -> set[str]:
+    return {fault["kind"] for fault in transcript["faults"] if fault["kind"] in _HARMFUL}
 
 
 class _User:

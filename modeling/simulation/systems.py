@@ -6,12 +6,14 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from manyturn import multiwoz
 from manyturn.errors import ManyturnError, wrong_type
 from manyturn.metrics.pairing import as_list
 from manyturn.metrics.task_success.scoring import checked_call, open_schema
 from manyturn.modeling.dialogs.kept_schema import open_database
 from manyturn.modeling.inference.responder import Responder
 from manyturn.modeling.simulation.pursuit import Reply
+from manyturn.multiwoz.schema import with_tables
 from manyturn.schema import Database, Schema
 
 Messages = list[dict[str, str]]
@@ -34,7 +36,7 @@ def schema_of(system: Any, given: Schema | str | Path | Mapping[str, object] | N
     database = _own_database(system.responder, options) if is_pipeline(system) else None
     if database is None:
         raise ManyturnError("this system has no schema of its own to draw goals from; give one as schema= or --schema")
-    return database.schema
+    return with_tables(database.schema, database) if isinstance(database, multiwoz.Database) else database.schema
 
 
 def _own_database(responder: Responder, options: Mapping[str, Any]) -> Database | None:

@@ -239,3 +239,18 @@ def test_any_reply_can_be_judged(pieces):
 def test_bad_input_is_named(turns, task, complaint):
     with pytest.raises(ManyturnError, match=complaint):
         TaskSuccessScorer(SCHEMA).score([turns], [{"today": "2027-03-10", "tasks": [TASK | task]}])
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_false"), [("the colour of the flowers is red", False), ("the flowers: plastic tulips", True)]
+)
+def test_a_slots_name_inside_anothers_description_states_nothing(reply, is_false):
+    florist = {
+        "table": [{"bouquet": "Ruby", "colour": "red", "flowers": "a dozen roses"}],
+        "slots": {"bouquet": "name of the bouquet", "colour": "colour of the flowers", "flowers": "what is in it"},
+        "intents": {"find": {"optional": ["colour"]}},
+    }
+    reader = Reader(Schema.from_dict({"florist": florist}), READER.today)
+    task = TASK | {"service": "florist", "constraints": {}}
+    faults = judge(reader, [task], [turn(f"For Ruby, {reply}.", told={}, row="Ruby")])
+    assert [fault["kind"] for fault in faults] == ["false_reply"] * is_false

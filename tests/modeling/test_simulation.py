@@ -17,6 +17,8 @@ from manyturn.modeling.simulation import TODAY, corpora, simulate
 from manyturn.modeling.simulation.corpora import Said
 from manyturn.modeling.simulation.extraction import extract
 from manyturn.modeling.simulation.goals import GoalDrawer
+from manyturn.modeling.simulation.own_sentences import SENTENCES
+from manyturn.modeling.simulation.run import Simulation
 from manyturn.modeling.simulation.sentences import load_sentences
 from manyturn.modeling.simulation.speaker import Phrasebook, Speaker
 from manyturn.modeling.simulation.value_words import words_for
@@ -301,3 +303,54 @@ def test_the_corpora_give_most_sentences_and_are_read_once(real_data, monkeypatc
     assert len(texts) > 100 and speaker.real > 20 * speaker.own
     assert all(re.search("3|three", text) and "20" in text and "{" not in text for text in texts)
     assert not re.search(r"(?i)flight|train|hotel|room|table|ticket|\bbus\b|\bcar\b", " ".join(texts))
+
+
+def test_failures_that_did_harm_are_shown_first():
+    def failure(name, length, kind):
+        turns = [{"user": "", "response": ""}] * length
+        return {"dialog_id": name, "turns": turns, "faults": [{"kind": kind, "turn": 0, "detail": ""}]}
+
+    kinds = ["not_found", "unwanted_call", "unwanted_call", "false_reply", "missing_call"]
+    run = Simulation({}, [failure(number, number + 1, kind) for number, kind in enumerate(kinds)])
+    assert re.findall(r"Conversation (\d)", run.describe_failures(4)) == ["1", "3", "2", "0"]
+
+
+def test_a_missing_call_shows_the_arguments_of_its_intent():
+    run = run_with(IgnoresCorrections(), goals=60)
+    calls = [fault["detail"] for one in run.failures for fault in one["faults"] if fault["kind"] == "missing_call"]
+    assert calls and all(re.findall(r"(\w+)=", call) == ["shop", "day", "riders"] for call in calls)
+
+
+@pytest.mark.parametrize(
+    ("kind", "start", "end"),
+    [("date", "outward", "return_day"), ("time", "from", "to"), ("time", "earliest_time", "latest_time")],
+)
+def test_nothing_ends_before_it_starts(kind, start, end):
+    slots = {end: {"type": kind}, start: {"type": kind}}
+    schema = Schema.from_dict(
+        {"trips": {"slots": slots, "intents": {"book": {"required": [end, start], "transactional": True}}}}
+    )
+    drawer = GoalDrawer(Reader(schema, TODAY.date()))
+    tasks = [drawer.draw(random.Random(seed))["tasks"][0] for seed in range(300)]
+    assert any(task["earlier"] for task in tasks)
+    for task in tasks:
+        assert all(one[start] < one[end] for one in (task["arguments"], task["arguments"] | task["earlier"]))
+
+
+@pytest.mark.parametrize(
+    ("written", "agrees"), [("{}", True), ("We could say {}", False), ("{}. On Friday, please", False)]
+)
+def test_a_user_does_not_agree_to_quoted_text_with_other_words_in_it(written, agrees):
+    slots = {"message": {"examples": ["Get well soon"]}}
+    cards = {"slots": slots, "intents": {"send": {"required": ["message"], "transactional": True}}}
+
+    def system(messages):
+        return f'You want "{written.format("Get well soon")}" as the message. Is that right?'
+
+    said = {turn["user"] for one in run_with(system, {"cards": cards}, goals=10).transcripts for turn in one["turns"]}
+    assert bool(said & set(SENTENCES["confirm"])) == agrees
+
+
+def test_a_multiwoz_tracker_is_simulated_with_its_tables(run, in_town):
+    outcome = run("simulate", ROOT / "model_cards/tracker-multiwoz", "--goals", 2, "--sentences", "own", "--json")
+    assert "has no table" not in str(json.loads(outcome.out).get("left_out"))
