@@ -18,10 +18,14 @@ _AMOUNT = rf"\b(?P<amount>half an|an?|{NUMBER.pattern.removeprefix('(?i)')})"
 _UNITS = {"minute": 1, "min": 1, "hour": 60, "hr": 60, "day": 1440, "night": 1440, "week": 10080}  # minutes
 _LENGTH = rf"(?i)(?<!\bin ){_AMOUNT} (?P<unit>{'|'.join(_UNITS)})s?\b"
 _SHIFT = re.compile(rf"{_LENGTH} (?P<way>later|earlier|longer|sooner)\b")
+_NEIGHBOUR = re.compile(
+    r"(?i)\bthe (?:(?:day|week) (?:before|after)(?: that)?|(?:next|following|previous) day)"
+    r"(?= then| instead| please|\W*$)"
+)
 _MORE = re.compile(rf"(?i){_AMOUNT} (?P<way>more|extra|fewer|less)\b|\b(?P<another>another|an extra)(?= \w)")
 _REPLACEMENT = re.compile(r"(?i)(?P<new>[\w:.'’-]+),? (?:not|instead of|rather than) (?P<old>[\w:'’-]+(?:\.\d+)?)\b")
 _CLOCK = r"\d\d?(?:[:.]\d\d)?(?: ?[ap]m)?|noon|midday"
-_HOURS = re.compile(rf"(?i)(?<![\w:/-])({_CLOCK})(?: ?[-–] ?| (?:to|until|till|til|and) )({_CLOCK})(?![\w:/-])")
+HOURS = re.compile(rf"(?i)(?<![\w:/-])({_CLOCK})(?: ?[-–] ?| (?:to|until|till|til|and) )({_CLOCK})(?![\w:/-])")
 _UNTIL = re.compile(
     r"(?i)(?:\b(?P<day>\d\d?(?:st|nd|rd|th)?) )?(?<!\w)(?P<word>to|until|till|-|leaving|checking out)(?: on)? $"
 )
@@ -58,7 +62,7 @@ class Amendments:
         if stay and all(is_said(stated.get(slot, ""), self.text) for slot in stay):
             places = [found.span() for slot in stay if (found := find_said(stated[slot], self.text))]
             ends |= self._resolved(stay, places) if places[0] < places[1] else {}
-        if hours and (found := _HOURS.search(self.text)):
+        if hours and (found := HOURS.search(self.text)):
             if re.search("(?i)[ap]m", found[0]):
                 ends |= self._resolved(hours, [found.span(1), found.span(2)])
             elif ":" in found[0] or not is_said(found[2], " ".join(stated.values())):  # it may be "3 to 5 April"
@@ -95,7 +99,8 @@ class Amendments:
     def changes(self, asked: str | None) -> Record:
         """The new words for the slots that "a day later", "one more" or "17, not 7" changes, unless one is `asked`."""
         is_a_length = any(pair[1] == asked for pair in filter(None, (self.spotter.stay, self.spotter.hours)))
-        return ({} if is_a_length else self._shifted()) | self._recounted() | self._replaced()
+        text = _NEIGHBOUR.sub(_as_a_shift, self.text) if asked is None else self.text
+        return ({} if is_a_length else self._shifted(text)) | self._recounted() | self._replaced()
 
     def _resolved(self, pair: tuple[str, str], places: list[tuple[int, int]]) -> Record:
         kinds = ("time", "time") if pair == self.spotter.hours else DATE_TYPES
@@ -110,8 +115,8 @@ class Amendments:
                 return {pair[1]: last}
         return {}
 
-    def _shifted(self) -> Record:
-        shift = _SHIFT.search(self.text)
+    def _shifted(self, text: str) -> Record:
+        shift = _SHIFT.search(text)
         if shift is None:
             return {}
         minutes = _minutes(shift) * (-1 if shift["way"].lower() in ("earlier", "sooner") else 1)
@@ -159,6 +164,12 @@ class Amendments:
             moved = int(value[:2]) * 60 + int(value[3:]) + minutes
             return f"{moved // 60:02}:{moved % 60:02}" if 0 <= moved < _UNITS["day"] else None
         return None
+
+
+def _as_a_shift(neighbour: re.Match[str]) -> str:
+    """The words "a day earlier" for "the day before"."""
+    words = neighbour[0].lower()
+    return f"a {'week' if 'week' in words else 'day'} {'earlier' if re.search('before|previous', words) else 'later'}"
 
 
 def _minutes(length: re.Match[str]) -> int:

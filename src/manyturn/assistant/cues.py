@@ -26,7 +26,8 @@ _NO_PREFERENCE = re.compile(
     r"\b(?:dont (?:really )?(?:care|mind|know)|do not (?:care|mind|know)|(?:doesnt|does not) (?:really )?matter|"
     r"no (?:preference|idea)|not (?:fussed|bothered|fussy|sure|picky)|any(?:where|thing|one|body|time)(?! else)|"
     r"whatever|whichever|wherever|whoever|either|dunno|up to you|you (?:choose|pick)|"
-    r"any(?: \w+){0,3} (?:is fine|will do|works)|(?:^|in |at |try )any(?: \w+){0,3}$)\b"
+    r"any(?: \w+){0,3} (?:is fine|will do|works)|"
+    r"(?:^|in |at |try |ok |okay |fine |well |then )any(?: \w+){0,3}$)\b"
 )
 _DROP = re.compile(
     r"\b(?:never ?mind|nvm|forget (?:about )?(?:it|that|the (?:booking|order|whole))|(?:scrap|drop|leave) (?:it|"
@@ -67,7 +68,7 @@ _ANOTHER = re.compile(
     r"(?:any|the|some|what) others?|others|(?:other|more) (?:\w+ )?(?:ones?|options?|"
     r"choices?)|(?:any|some) more$|different one|"
     r"(?:some|any) ?(?:thing|where|one|body) (?:else|different)|(?:what|who|where) else|next one|^next$|alternatives?|"
-    r"not that one)\b"
+    r"not that one|anything (?:but|except))\b"
 )
 _HELP = re.compile(
     r"^help(?: me)?$|\b(?:what (?:else )?(?:can|do) you (?:do|help|offer)|how can you help|(?:who|what) are you$)"
@@ -90,9 +91,22 @@ _ABOUT_IT = re.compile(
     r"\b(?:is|are|does|do|has|have|will) (?:it|they|that|this|he|she)\b(?! possible| (?:ok|okay|alright|fine|work)$)"
 )
 _NEGATION = re.compile(
-    r"\b(?:not|dont|no|without|except|anything but|instead of|rather than|other than|(?:cant|cannot) (?:do|make))"
+    r"\b(?:not|dont|no|without|except|anything but|instead of|rather than|other than|(?:cant|cannot) (?:do|make)|"
+    r"not (?:\w+ )?(?:keen|fond of|into|(?:a )?(?:big )?fan of)|(?:dont|doesnt|not) (?:really )?(?:like|fancy)|hates?|"
+    r"dislikes?|rather (?:\w+ ){1,6}(?<!less )(?<!more )(?<!later )(?<!earlier )than)"
     r"(?: (?:want to|need to|want|need|in|at|on|for|the|an?|any))*$"
 )
+_ASKS_IN_GENERAL = re.compile(r"(?:(?:oh|so|also|btw|by the way) )*(?:do|does|are|is|will|whats?|when|why|how)\b")
+_PROPOSES = re.compile(
+    r"\b(?:instead|about|possible|available|availability|free|ok|okay|alright|fine|better|works?|have|got|there|any\w*|"
+    r"able|mind|do (?:it|that))\b"
+)
+_OPENS_WITH_A_CHANGE = re.compile(
+    r"(?:(?:oh|no|sorry|wait|hang on|please|can you|could you|can i|can we) )*"
+    r"(?:actually|change|switch|make (?:it|that))\b"
+)
+_BROWSING = re.compile(r"\b(?:just|only) (?:looking|browsing)(?: (?:around|for now|for the moment|today|thanks))*$")
+_CANCELLING_EARLIER = re.compile(r"\bcancel (?:my|our|an?|the (?:existing|earlier|other|last|old))\b")
 _OPENING_NO = re.compile(r"(?:no|nope|nah)$")
 _NEGATION_REACH = 60  # characters
 _NEGATIVE = re.compile(
@@ -128,6 +142,11 @@ _COMPARISONS = {
 def is_no(text: str) -> bool:
     """Whether it is a refusal and nothing more."""
     return _is_only(text, _DENIAL)
+
+
+def passes(text: str) -> bool:
+    """Whether it declines to give a value, and does nothing more."""
+    return _is_only(text, f"none|nothing|skip(?: it| that)?|no need|{_DENIAL}")
 
 
 def is_thanks(text: str) -> bool:
@@ -254,6 +273,27 @@ def is_question(text: str) -> bool:
     clauses = map(plain, re.split(r"[.,;!]|\b(?:and|but)\b", text))
     asks = text.rstrip().endswith("?") or any(_QUESTION.search(clause) for clause in clauses)
     return asks and not _SUGGESTION.search(plain(text))
+
+
+def general_questions(text: str) -> list[str]:
+    """Its clauses such as "do you open on Sundays?", which propose nothing. "Is Sunday possible?" is not one."""
+    clauses = re.split(r"[.,;!?](?: |$)|\b(?:and|but)\b", text)
+    return [one for one in clauses if _ASKS_IN_GENERAL.match(plain(one)) and not _PROPOSES.search(plain(one))]
+
+
+def opens_with_a_change(text: str) -> bool:
+    """Whether its first words go back to something that was said before."""
+    return bool(_OPENS_WITH_A_CHANGE.match(plain(text)))
+
+
+def is_browsing(text: str) -> bool:
+    """Whether it ends by saying that nothing is wanted yet."""
+    return bool(_BROWSING.search(plain(text)))
+
+
+def cancels_earlier(text: str) -> bool:
+    """Whether it would cancel something that exists already, as "cancel my order" may and "cancel that" would not."""
+    return bool(_CANCELLING_EARLIER.search(without_supposing(text)))
 
 
 def asks_about_it(text: str) -> bool:

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from rapidfuzz import fuzz, process
+
 from manyturn.assistant import cues, persons
 from manyturn.assistant.scanning import shaped_spans
 from manyturn.assistant.spotting import CHANGE_TO, Spotter
 from manyturn.assistant.traits import End, Shape, is_free
+from manyturn.assistant.values import WEEKDAYS
 from manyturn.assistant.words import SMALL_WORDS, plain, stems, stems_in_order
 from manyturn.spans import Span
 
@@ -40,7 +43,7 @@ _GOING = re.compile(
 _QUOTED = re.compile(r"""(?:^|\s)["“]([^"“”]+)["”]\W*(?:please|thanks)?\W*$""")
 _DICTATION = re.compile(r"(?i)(?:please |just |can you )*(?:write|say|it should say):? (?=\w)")
 _CAPITALISED = r"(?:(?:Mr|Mrs|Ms|Dr)\.? )?[A-Z][\w'’-]*(?: (?:van |von |de |[A-Z]\. )*(?!I\b)[A-Z][\w'’-]*)*"
-_RELATIVE = re.compile(rf"(?:[Mm]y|[Oo]ur|[Mm]e)\b[a-z ]*,? ({_CAPITALISED})")
+_RELATIVE = re.compile(rf"(?:(?:[Mm]y|[Oo]ur|[Mm]e)\b[a-z ]*,?|[Tt]he [a-z ]+,) ({_CAPITALISED})")
 _OWN_NAME = re.compile(
     rf"(?i:\b(?:i['’]?m|i am|this is|it['’]?s|under(?: the name(?: of)?)?|name(?: of)?|for)) ({_CAPITALISED})|"
     rf"(?:^|[,.] )({_CAPITALISED})(?= here\b| speaking\b)|(?i:\bunder (?:the name (?:of )?)?)([a-z]+(?: [a-z]+)?)$"
@@ -66,6 +69,10 @@ _HESITATION = re.compile(r"(?i)(?:h+m+|u+m+|e+r+m*|wait|hold on|hang on|one (?:m
 _SENTENCE = re.compile(r"\b(?:i|im|ill|ive|id|we|you|it|its|is|are|was|dont|cant|thats|not)\b")
 _LONGEST = {"person": 5, "name": 8, "place": 14}  # words
 _LONGEST_OTHER = 8
+_MOST_ROWS_COMPARED = 1000
+_SHORTEST_MISSPELT_NAME = 8  # characters
+_LONGEST_MISSPELT_NAME = 4  # words
+_NEARLY = 87  # per cent
 
 
 def bare(text: str) -> str:
@@ -97,7 +104,7 @@ def answer(spotter: Spotter, asked: str, text: str, others: Sequence[Span]) -> S
         others: The values that were spotted in it for other slots. They may be part of it, as in "Friday Street".
     """
     shape = spotter.traits[asked].shape
-    if quoted := _QUOTED.search(text):
+    if shape != "prose" and (quoted := _QUOTED.search(text)):
         return Span(*quoted.span(1), asked)
     if shape == "prose":
         lead_in = _DICTATION.match(text)
@@ -178,6 +185,24 @@ def unknown_name(spotter: Spotter, text: str, others: Sequence[Span]) -> str | N
     return next(_like_a_row(spotter, text, others), None)
 
 
+def misspelt_row(spotter: Spotter, text: str, others: Sequence[Span]) -> str | None:
+    """The words of `text` that are nearly a row's name, unless that is short or they are one of the `others`."""
+    names = spotter.service.known_values(str(spotter.service.key))
+    if len(names) > _MOST_ROWS_COMPARED:
+        return None
+    long_names = [name.lower() for name in names if len(name) >= _SHORTEST_MISSPELT_NAME]
+    tokens, near = list(re.finditer(r"[\w'’]+", text)), {}
+    for index, first in enumerate(tokens):
+        for last in tokens[index : index + _LONGEST_MISSPELT_NAME]:
+            span, words = Span(first.start(), last.end(), ""), text[first.start() : last.end()]
+            found = process.extractOne(words.lower(), long_names, scorer=fuzz.ratio, score_cutoff=_NEARLY)
+            is_new = found and not all(map(spotter.names.is_known, plain(words).split()))
+            cut = [one for one in others if one.overlaps(span) and not span.start <= one.start < one.end <= span.end]
+            if found and is_new and not cut and not any(span[:2] == one[:2] for one in others):
+                near[words] = found[1]
+    return max(near, key=near.__getitem__, default=None)
+
+
 def unknown_kinds(spotter: Spotter, text: str, others: Sequence[Span]) -> dict[str, str]:
     """The "Martian" of "Martian food", by slot, if no row has it. It must not be passed over as if it were not said."""
     service, found = spotter.service, {}
@@ -246,7 +271,7 @@ def _own_name(spotter: Spotter, text: str, free: list[str]) -> Iterator[Span]:
     for found in _OWN_NAME.finditer(text) if len(takers) == 1 else ():
         group = found.lastindex or 0
         is_known = any(map(spotter.names.is_known, plain(found[group]).split()[:1]))
-        if not is_known and not persons.is_no_name(spotter, found[group]):
+        if not is_known and found[group] not in WEEKDAYS and not persons.is_no_name(spotter, found[group]):
             yield Span(*found.span(group), takers[0])
 
 

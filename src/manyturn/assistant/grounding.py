@@ -51,7 +51,13 @@ class Grounding(Message):
             stated = amendments.with_nights(stated | amendments.range_ends(stated, self.asked) | changes)
         unknown = {} if self.free_answer else free_text.unknown_kinds(self.spotter, self.text, self.spans)
         stated = self._part_of_day() | unknown | stated | self._persons(stated) | self._answers()
-        return self._unknown_row(stated) | {slot: self._referred_to(slot, words) for slot, words in stated.items()}
+        stated = {
+            slot: self._referred_to(slot, words)
+            for slot, words in stated.items()
+            if not self._is_only_asked_about(slot, words)
+        }
+        dictated = {self.dictation.slot: self.dictation.words} if self.dictation else {}
+        return self._with_misspelt_row(self._unknown_row(stated) | stated) | dictated
 
     def last_resort(self) -> Record:
         """The slot that was asked for, given a message that did nothing else."""
@@ -65,6 +71,19 @@ class Grounding(Message):
         most_words = LONGEST_NAME if slot.type == "text" else _LONGEST_MISREADING
         is_short = found and len(self.words(found).split()) <= most_words and not cues.is_negative(self.text)
         return {self.asked: self.words(found)} if found and is_short else {}
+
+    def _is_only_asked_about(self, name: str, words: str) -> bool:
+        """In the middle of a transaction, "do you deliver on Saturdays?" chooses no day."""
+        intent = self.service.intents.get(self.topic.intent or "")
+        if not (intent and intent.transactional) or self.service.slots[name].column or name == self.key:
+            return False
+        if name == self.asked or self.memory.prompt.kind == "ask_change":  # it may well be an answer
+            return False
+        rest = self.text
+        for question in cues.general_questions(self.text):
+            rest = rest.replace(question, " ")
+        forms = (words, f"{words}s")
+        return any(is_said(one, self.text) for one in forms) and not any(is_said(one, rest) for one in forms)
 
     def _spotted(self, proposed: Record) -> Record:
         """What the words alone settle."""
@@ -86,6 +105,8 @@ class Grounding(Message):
             words = self.words(span)
             # The tracker may know better: "road" is no kind of bicycle in the address "Mill Road".
             is_sure = span in marked or self.service.slots[span.slot].type != "text" or self.traits[span.slot].shape
+            if span.slot in spotted and self.value(span.slot, words) == self.topic.values.get(span.slot, ""):
+                continue  # of two values, the one that is held already is the one to be replaced
             if is_sure or not any(is_said(words, other) and len(other) > len(words) for other in longer):
                 spotted[span.slot] = words
         for offer in self.topic.offers:  # a search function's names are known only from its offers
@@ -159,6 +180,16 @@ class Grounding(Message):
             return {}
         offered = [offer[self.key] for offer in self.topic.offers if names_in_part(offer[self.key], words)]
         return {self.key: offered[-1] if offered else words}
+
+    def _with_misspelt_row(self, stated: Record) -> Record:
+        """The "red" of "red velvit" is part of a name, and no colour."""
+        if self.service.table is None or self.key is None or self.key in stated or self.free_answer:
+            return stated
+        words = None if cues.is_question(self.text) else free_text.misspelt_row(self.spotter, self.text, self.spans)
+        if not words or has_codes_for_names(self.service) or any(is_said(words, own) for own in stated.values()):
+            return stated
+        others = {slot: own for slot, own in stated.items() if not vetting.is_within(self, own, words)}
+        return {self.key: words} | others
 
     def _referred_to(self, name: str, words: str) -> str:
         """The name of the row that "the hotel" means, where another service has chosen one."""

@@ -86,17 +86,19 @@ class Turn:
         position: Which match it asks for, from 0, or -1 for the last.
         comparison: How the row that it asks for must beat others.
         is_asking: Whether a yes or an answer came with a question.
+        replaced: The arguments of the transaction in hand whose values it changes.
     """
 
     move: Literal[
         "news", "confirmed", "hedged", "refused", "declined", "another", "dropped", "undo",
-        "greeting", "help", "thanks", "goodbye", "question", "unknown", "unheeded",
+        "greeting", "help", "thanks", "goodbye", "question", "unknown", "unheeded", "uncancelled",
     ] = "news"  # fmt: skip
     questions: list[str] = field(default_factory=list)
     subject: str | None = None
     position: int | None = None
     comparison: Comparison | None = None
     is_asking: bool = False
+    replaced: list[str] = field(default_factory=list)
 
 
 @dataclass

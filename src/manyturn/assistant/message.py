@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from manyturn.assistant import consent, cues, free_text, persons
+from manyturn.assistant.amending import HOURS
+from manyturn.assistant.dictation import find_dictation
 from manyturn.assistant.memory import NO_PREFERENCE, Memory, Tracked
 from manyturn.assistant.rows import key_slot
 from manyturn.assistant.scanning import with_days_respelt
@@ -54,7 +56,13 @@ class Message:
         self.topic, self.key = self.memory.topics[self.service.name], key_slot(self.service)
         was_asked = self.memory.service == self.service.name and self.memory.prompt.kind in ("ask", "suggest")
         self.asked = self.memory.prompt.about if was_asked else None
-        self.text = with_days_respelt(self.text)
+        intent = self.service.intents.get(self.topic.intent or "")
+        slots = intent.arguments if intent and intent.transactional else self.service.state_slots
+        self.dictation = find_dictation(self.spotter, self.text, slots, self.asked)
+        if self.dictation:
+            self.text = self.dictation.rest
+        if self.dictation or self.asked is None or self.traits[self.asked].shape != "prose":
+            self.text = with_days_respelt(self.text)
 
     @functools.cached_property
     def named_intent(self) -> str | None:
@@ -99,7 +107,7 @@ class Message:
     @functools.cached_property
     def bare_answer(self) -> Record:
         """The slot that was asked for, if the whole message is a value that it can be seen to take."""
-        if self.asked is None:
+        if self.asked is None or self.dictation:
             return {}
         slot, words = self.service.slots[self.asked], free_text.bare(self.text)
         if answers := yes_and_no(slot):
@@ -112,7 +120,8 @@ class Message:
         has_another = any(span.slot != self.asked and self.words(span) != words for span in self.spans)
         is_other_end = any(span.slot != self.asked and self.traits[span.slot].end for span in self.spans)
         is_a_length = self.traits[self.asked].end == "to" and slot.type != "text" and stems(words) & _LENGTHS
-        is_doubtful = is_a_length or is_other_end or (has_another and slot.type != "text")
+        is_a_range = self.asked in (self.spotter.hours or ()) and HOURS.search(self.text)
+        is_doubtful = is_a_range or is_a_length or is_other_end or (has_another and slot.type != "text")
         is_alone = not is_doubtful and not cues.is_no(self.text)
         return {self.asked: words} if is_checked and is_alone and self.value(self.asked, words) else {}
 
@@ -120,14 +129,17 @@ class Message:
     def free_answer(self) -> Span | None:
         """The words that answer the question for a slot that takes any."""
         asked, text = self.asked, self.text
-        if asked is None or not is_free(self.service.slots[asked]):
+        if asked is None or not is_free(self.service.slots[asked]) or self.dictation:
             return None
         own = [span for span in self.spans if span.slot == asked]
         if own and self.traits[asked].shape != "place":
             return own[-1]
         is_asking = cues.is_question(text.rstrip("? "))
         if self.traits[asked].shape == "prose":
-            is_aside = is_asking or (len(text.split()) <= LONGEST_NAME and cues.drops(text))
+            is_mending = cues.opens_with_a_change(text) and any(span.slot in self.topic.values for span in self.spans)
+            has_a_code = any(self.traits[span.slot].shape == "code" for span in self.spans)
+            is_undoing = has_a_code and cues.undoes(text) and not self.names.undoes(self.topic.intent)
+            is_aside = is_asking or is_mending or is_undoing or (len(text.split()) <= LONGEST_NAME and cues.drops(text))
         else:
             is_wish = cues.wishes(text) and self.named_intent not in (None, self.topic.intent)
             is_about_another = cues.corrects(text) and set(self.names.slots(text)) - {asked}

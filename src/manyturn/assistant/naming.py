@@ -27,7 +27,11 @@ _SAME_VERBS = (
 )
 _VAGUE_VERBS = frozenset({"get", "make", "do", "take", "have", "see", "a", "an", "the", "to", ""})
 _VAGUE_NOUNS = stems("free first must may most part name after at place")
-_BEFORE_A_NOUN = frozenset({"my", "our", "the", "your", "their", "that", "this"})  # as in "my order"
+_BEFORE_A_NOUN = frozenset({"my", "our", "the", "your", "their", "that", "this", "cancel", "existing"})  # "my order"
+_ASKED_FOR = re.compile(
+    r"\b(?:what|which|(?:is|are|whats|me|know|check|see|about|and|need|get|have) (?:the|its|their)|"
+    r"(?:is|whats|me|know|check|see) my) (?!\w+ (?:do|have|can) you)(?=(\w+(?: \w+)?))"
+)
 _WANTED_THING = re.compile(r"\b(?:make|place|like|want|need|get) (?:an?|another) (?:new )?(\w+)")
 _AS_A_PLACE = re.compile(r"(?<!back )\b(?:to|from|at|near|by) (?:the|my|our|that) \w+")  # as in "a taxi to the hotel"
 
@@ -72,6 +76,8 @@ class Names:
         """
         said, slots, found = stems(text), self.service.slots, {}
         for name, slot in slots.items():
+            if self._is_only_the_subject(name, text):
+                continue
             wordings = [stems(in_words(one or "")) for one in (name, slot.label, slot.column)]
             wordings.append(stems(slot.description) - self.topical)
             shared = said & self.of_slot(name).union(*wordings)
@@ -135,6 +141,14 @@ class Names:
     def is_known(self, word: str) -> bool:
         """Whether a lower-case `word` is a small one, or one that the schema uses."""
         return word in SMALL_WORDS or stem(word) in self.vocabulary
+
+    def _is_only_the_subject(self, name: str, text: str) -> bool:
+        """A florist's column of flowers is meant by "which flowers are in it?", and not by "I need flowers"."""
+        own = stems(in_words(name))
+        if name in self.service.state_slots or not own <= self.topical or not own & stems(text):
+            return False
+        is_all_of_it = len(text.split()) <= len(own) + 1 and stems(text) == own
+        return not is_all_of_it and not any(own & stems(words) for words in _ASKED_FOR.findall(plain(text)))
 
     def _whereabouts(self) -> list[str]:
         """The column that says most exactly where a row is, if there is one."""

@@ -20,6 +20,7 @@ from manyturn.assistant.rows import (
     slots_taken,
     transactions,
 )
+from manyturn.assistant.traits import read_traits
 from manyturn.assistant.values import argument, canonical, halves_of_day
 from manyturn.assistant.wording import Wording, listing, new_request_code
 from manyturn.assistant.words import is_said
@@ -33,6 +34,8 @@ def arguments_of(database: Database, service: Service, intent: Intent, values: R
         slot: canonical(database, service, slot, words, now) or words for slot, words in intent.defaults.items()
     }
     given = defaults | {slot: value for slot, value in values.items() if value != NO_PREFERENCE}
+    unwanted = [slot for slot in intent.required if values.get(slot) == NO_PREFERENCE]
+    given |= {slot: "" for slot in unwanted if read_traits(service)[slot].shape == "prose"}  # "no message"
     return {slot: given[slot] for slot in intent.arguments if slot in given}
 
 
@@ -66,6 +69,7 @@ class Policy:
             self._respond()
             if self.turn.move != "confirmed" and (not self.topic.unclear or self.turn.move == "question"):
                 self._answer_first()
+            self._tell_changes()
         except NoRows as error:
             self.draft.say("no_search")
             self.draft.act("notify_failure")
@@ -100,6 +104,13 @@ class Policy:
         Answers(opening, self.rows, self.memory, offered).answer(self.turn.questions)
         self.draft.sentences[:0], self.draft.acts[:0] = opening.sentences, opening.acts
 
+    def _tell_changes(self) -> None:
+        """A value that was replaced is said aloud, unless the reply gives it anyway."""
+        given = {act["slot"] for act in self.draft.acts if act["act"] in ("confirm", "offer")}
+        self.draft.sentences[:0] = [
+            self.wording.change(slot, self.topic.values[slot]) for slot in self.turn.replaced if slot not in given
+        ]
+
     def _answer_before_acting(self) -> None:
         """What the transaction itself gives back is told afterwards."""
         results = self.service.intents[str(self.memory.prompt.about)].results
@@ -113,11 +124,16 @@ class Policy:
         remarks = {"greeting": "greeting", "hedged": "need_yes", "unknown": "not_understood", "undo": "cannot_undo"}
         if move in remarks and not (move == "unknown" and any(self.topic.unclear.values())):
             self.draft.say(remarks[move])
+        if move == "uncancelled":
+            self.draft.say("cannot_undo")
+            self.draft.say("not_cancelled")
         if move == "unheeded":
             self.draft.say("not_done")
         if (move == "question" or self.turn.is_asking) and not self.turn.questions:
             self.draft.say("cannot_answer")
-        is_lost = move in ("greeting", "unknown", "undo") or (move == "question" and not self.turn.questions)
+        is_lost = move in ("greeting", "unknown", "undo", "uncancelled") or (
+            move == "question" and not self.turn.questions
+        )
         if move == "help" or (is_lost and self.intent is None):
             tasks = [one.task(name) for one in self.wordings.values() for name in one.service.intents]
             self.draft.say("help", tasks=listing(tasks, "or"))
@@ -137,7 +153,7 @@ class Policy:
 
     def _search(self, intent: Intent) -> None:
         is_chosen = self.topic.values.get(self.key or "", NO_PREFERENCE) != NO_PREFERENCE
-        missing = [slot for slot in intent.required if slot not in self.topic.values]
+        missing = [slot for slot in (*intent.required, *intent.ask_for) if slot not in self.topic.values]
         if missing and (self.rows.search or not is_chosen):
             self.draft.ask(missing[0])
         elif self.turn.move == "thanks":
@@ -170,6 +186,7 @@ class Policy:
         values = self.topic.values
         arguments = arguments_of(self.database, self.service, intent, values, self.now)
         missing = [slot for slot in intent.required if slot not in arguments]
+        missing += [slot for slot in intent.ask_for if slot not in values]
         if self.rows.exist and self._goes_with_a_row(intent.name):
             is_narrowed = self.rows.search or any(self.service.slots[slot].column for slot in values)
             is_choosing = self.key in missing and (is_narrowed or has_codes_for_names(self.service))

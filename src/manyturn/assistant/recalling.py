@@ -91,8 +91,9 @@ def _other_prompt(database: Database, wording: Wording, memory: Memory, reply: s
         slot = next(iter(topic.unclear))
         return Prompt("suggest", slot, {slot: value})
     # Two slots may have one question, so those that the policy would ask for first come first.
-    required = service.intents[topic.intent].required if topic.intent else ()
-    for slot in (*topic.unclear, *(one for one in required if one not in topic.values), *service.slots):
+    intent = service.intents.get(topic.intent or "")
+    wanted = (*intent.required, *intent.ask_for) if intent else ()
+    for slot in (*topic.unclear, *(one for one in wanted if one not in topic.values), *service.slots):
         if reply.endswith((wording.question(slot), wording.say("half_of_day", words=topic.unclear.get(slot)))):
             return Prompt("ask", slot)
     offer = wording.find_offer(reply)

@@ -300,6 +300,12 @@ class Spotter:
         replaced = re.match(r"(?i),? (?:not|instead of|rather than) (.+)", text[mention.end :])
         slots = _narrowed(slots, lambda name: name in expected.relevant)
         slots = _narrowed(slots, lambda name: name == expected.asked)
+        if not any(set(slots) <= set(intent.arguments) for intent in self.service.intents.values()):
+            slots = _narrowed(slots, lambda name: name in held)  # they are different tasks' slots for one thing
+            if re.match(r"(?i) instead\b(?! of)", text[mention.end :]):
+                slots = _narrowed(slots, lambda name: "new" in self.traits[name].cues)
+            elif not cues.regrets(text):
+                slots = _narrowed(slots, lambda name: "new" not in self.traits[name].cues)
         if replaced:
             slots = _narrowed(slots, lambda name: name in held and held[name].lower() in replaced[1].lower())
         free = [name for name in slots if (self.traits[name].shape or words.isdigit()) and name in held]
@@ -317,6 +323,9 @@ class Spotter:
         things = _THINGS.match(text, mention.end)
         if things and plain(things[1]).split()[0].endswith("s") and not re.match(r"(?i)(?:pls|thanks|is)\b", things[1]):
             return []  # it counts something else
+        limit = re.search(r"\b(?:(from)|until|till|til)$", plain(text[: mention.start]))
+        if limit and self.hours and self.hours[0] in expected.relevant:  # "I'm in till 6"
+            return [self.hours[0] if limit[1] else self.hours[1]]
         if expected.asked in mention.slots:
             return [str(expected.asked)]
         counts = [name for name in mention.slots if self.traits[name].counted is not None]

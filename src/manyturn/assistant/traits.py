@@ -76,11 +76,13 @@ class Traits:
 
 def read_traits(service: Service) -> dict[str, Traits]:
     """The traits of each of a `service`'s slots."""
-    stay, traits = stay_of(service), {}
+    stay, window, traits = stay_of(service), _window_of(service), {}
     for name, slot in service.slots.items():
         phrases = (in_words(name), plain(slot.description))
         cues, end = stems(" ".join([*phrases, _CUES.get(slot.bound or "", "")])), _end(phrases)
-        if end and slot.type in ("time", "text"):
+        if window and name in window:
+            end = "from" if name == window[0] else "to"
+        elif end and slot.type in ("time", "text"):
             cues |= stems(_CUES[end])
         if stay and name in stay:
             is_first = name == stay[0]
@@ -111,6 +113,17 @@ def hours_of(service: Service, traits: dict[str, Traits]) -> tuple[str, str] | N
         times = {traits[slot.name].end: slot.name for slot in slots if slot.type == "time" and not slot.bound}
         if "from" in times and "to" in times and stems("end finish until") & stems(_about(service.slots[times["to"]])):
             return times["from"], times["to"]
+    return _window_of(service)
+
+
+def _window_of(service: Service) -> tuple[str, str] | None:
+    """A `service`'s slots for an earliest time and a latest, if an intent takes both and neither is a bound."""
+    for intent in service.intents.values():
+        slots = (service.slots[name] for name in intent.arguments)
+        times = [slot for slot in slots if slot.type == "time" and not slot.bound]
+        first, last = ([slot.name for slot in times if word in _about(slot)] for word in ("earliest", "latest"))
+        if len(first) == len(last) == 1 and first != last:
+            return first[0], last[0]
     return None
 
 

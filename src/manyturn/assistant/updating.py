@@ -1,10 +1,16 @@
 """Changing a topic: what new values bring with them, and what they outdate."""
 
+import re
+from datetime import date
+
 from manyturn.assistant import cues
 from manyturn.assistant.grounding import Grounding
 from manyturn.assistant.memory import NO_PREFERENCE, Turn
 from manyturn.assistant.rows import MOST_NAMESAKES, key_slot, slots_taken, transactions
+from manyturn.nlu.values import DATE_TYPES
 from manyturn.schema.database import Record
+
+_LONGEST_UNSAID_STAY = 300  # days
 
 
 class Updater:
@@ -33,6 +39,7 @@ class Updater:
     def take(self, stated: Record, intent: str | None, accepts: bool = False) -> Turn:
         """Take in new values and an intent, and the offered row if the user goes on with it."""
         topic, before = self.topic, dict(self.topic.values)
+        stated = self._for_its_own_slots(stated, intent or topic.intent)
         topic.unclear = {
             slot: words for slot, words in topic.unclear.items() if stated and slot != self.grounding.asked
         }
@@ -44,14 +51,11 @@ class Updater:
                 topic.unclear[slot] = words
                 if slot == self.key or slot in self.booked:  # the old value must not be booked in its place
                     topic.values.pop(slot, None)
-        if (ends := self._ends()) and len({topic.values[slot] for slot in ends}) == 1:  # nobody goes from Ely to Ely
-            for slot in set(ends) - stated.keys():
-                del topic.values[slot]
-        first, last = (topic.values.get(slot, "") for slot in self.grounding.spotter.stay or ("", ""))
-        if self.grounding.spotter.stay and first[:4].isdigit() and "" < last < first:  # it would end before it starts
-            end = self.grounding.spotter.stay[1]
-            topic.unclear[end] = stated.get(end, "")
-            del topic.values[end]
+        for ends in (self._ends(), self.grounding.spotter.hours or ()):  # nobody goes from Ely to Ely, or from 4 to 4
+            if len({topic.values.get(slot) for slot in ends}) == 1:
+                for slot in set(ends) - stated.keys():
+                    topic.values.pop(slot, None)
+        self._doubt_a_backward_stay(stated)
         was_transacting = self.is_transacting()
         if intent != topic.intent and self.grounding.names.undoes(intent):  # "cancel that" is about what was just done
             needed = self.service.intents[str(intent)].required
@@ -99,6 +103,31 @@ class Updater:
         self.topic.offer = self.topic.offers[position]
         self.topic.values.pop(self.key or "", None)
         return self.take(stated, intent, accepts=True)
+
+    def _for_its_own_slots(self, stated: Record, intent: str | None) -> Record:
+        """A day or a time that was heard for another transaction's slot goes to this one's, if it has only one."""
+        if intent not in transactions(self.service):
+            return stated
+        slots, arguments, moved = self.service.slots, self.service.intents[str(intent)].arguments, {}
+        for name, words in stated.items():
+            own = [slot for slot in arguments if slots[slot].type == slots[name].type]
+            is_astray = name not in (*arguments, *self.searched) and slots[name].type in ("time", *DATE_TYPES)
+            moved[own[0] if is_astray and len(own) == 1 and own[0] not in stated else name] = words
+        return moved
+
+    def _doubt_a_backward_stay(self, stated: Record) -> None:
+        """Ask again for a last day that is before the first, or that follows it only by being taken as next year's."""
+        grounding, values = self.grounding, self.topic.values
+        start, end = grounding.spotter.stay or ("", "")
+        first, last = values.get(start, ""), values.get(end, "")
+        if not all(re.fullmatch(r"\d{4}-\d\d-\d\d", day) for day in (first, last)):
+            return
+        days = (date.fromisoformat(last) - date.fromisoformat(first)).days
+        is_next_year = end in stated and not re.search(rf"(?i){last[:4]}|year|months|weeks", grounding.text)
+        if days < 0 or (days > _LONGEST_UNSAID_STAY and is_next_year):
+            said = [grounding.words(span) for span in grounding.spans if span.slot == end]
+            self.topic.unclear[end] = said[-1] if said else stated.get(end, "")
+            del values[end]
 
     def _ends(self) -> list[str]:
         """The filled slots for where something goes from and to, or none."""

@@ -5,12 +5,14 @@ import re
 from manyturn.assistant import cues, free_text, persons
 from manyturn.assistant.memory import NO_PREFERENCE
 from manyturn.assistant.message import NUMBER_OR_NAME, Message
-from manyturn.assistant.scanning import NUMBER
+from manyturn.assistant.scanning import NUMBER, with_days_respelt
 from manyturn.assistant.traits import is_free, is_open
 from manyturn.assistant.values import yes_and_no
-from manyturn.assistant.words import find_said, is_said, names_in_part
-from manyturn.nlu.values import canonical_value, whole_number
+from manyturn.assistant.words import find_said, is_said, names_in_part, stems
+from manyturn.nlu.values import DATE_TYPES, canonical_value, whole_number
 from manyturn.schema.database import Record
+
+_BARE_NUMBER = re.compile(r"(?i)(?:(?:till?|until|from|to|at|by|for) )?\d\d?")
 
 
 def is_borne_out(message: Message, name: str, words: str) -> bool:
@@ -23,6 +25,8 @@ def is_borne_out(message: Message, name: str, words: str) -> bool:
     if words.lower() in ("a", "an"):  # the spotter knows whether its noun follows
         return False
     if message.traits[name].shape == "person" and not _is_a_person(message, name, words):
+        return False
+    if name != message.asked and _is_of_another_kind(message, name, words):
         return False
     if is_said(words, message.text):
         is_stray = message.asked not in (None, name) and not message.is_named(name) and not NUMBER_OR_NAME.search(words)
@@ -66,6 +70,22 @@ def without_misreadings(message: Message, proposed: Record, spotted: Record) -> 
     }
 
 
+def _is_of_another_kind(message: Message, name: str, words: str) -> bool:
+    """A bare number is no date, and a row's name or a day is no note."""
+    service = message.service
+    if service.slots[name].type in DATE_TYPES:
+        is_bare = bool(_BARE_NUMBER.fullmatch(words)) and not is_said(f"the {words}", message.text)
+        return is_bare and not message.is_named(name)
+    if not is_open(service, name) or message.traits[name].shape not in ("prose", "person"):
+        return False
+    text = with_days_respelt(words)
+    return any(
+        stems(text) <= stems(text[mention.start : mention.end])
+        and any(slot == service.key or service.slots[slot].type in DATE_TYPES for slot in mention.slots)
+        for mention in message.spotter.mentions(text, message.now)
+    )
+
+
 def _is_a_person(message: Message, name: str, words: str) -> bool:
     """A tracker takes any word that it does not know for somebody's name."""
     if name == message.asked and is_said(words, message.text):
@@ -106,4 +126,7 @@ def cut_at(message: Message, name: str, words: str, other: str, value: str) -> s
     """A slot's `words` up to an `other` slot's `value` that cannot be part of them, as an amount cannot."""
     is_distinct = message.service.slots[other].type != "text" or message.traits[other].shape
     found = find_said(value, words) if is_distinct and message.traits[name].shape != "prose" else None
-    return re.sub(r"(?i)(?:,| (?:at|on|for|in|to|from|and))* *$", "", words[: found.start()]) if found else words
+    if found is None:
+        return words
+    rest = re.sub(r"(?i)(?:,| (?:at|on|for|in|to|from|and))* *$", "", words[: found.start()])
+    return rest if message.service.slots[name].type == "text" or message.value(name, rest) else ""

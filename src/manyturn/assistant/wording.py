@@ -101,7 +101,14 @@ class Wording:
         description = self._description(name)
         if self.service.slots[name].bound:
             return self.label(name)
-        return f"answer for {self.label(name)}" if _CLAUSE.match(description) else description
+        if not _CLAUSE.match(description):
+            return description
+        is_a_flag = yes_and_no(self.service.slots[name]) or description.startswith(("whether", "if"))
+        return f"answer for {self.label(name)}" if is_a_flag else self.label(name)
+
+    def change(self, name: str, value: str) -> str:
+        """The sentence that gives a slot's new value."""
+        return self.say("changed", description=self.noun(name), value=spoken(self.service.slots[name], value))
 
     def label(self, name: str) -> str:
         """What a row's cell or a result is called. A bound, such as a budget, reads a cell such as a price."""
@@ -174,6 +181,8 @@ class Wording:
     def _phrase(self, name: str, value: str, values: Record) -> tuple[Group, str]:
         slot, traits, label = self.service.slots[name], self.traits[name], self._name(name)
         words = spoken(slot, value)
+        if not words:
+            return "flags", f"with no {label}"
         if is_free(slot) and (traits.shape == "prose" or " and " in words):
             words = f'"{words}"'
         alike = {one for one in values if self._kind(one) == self._kind(name)}
@@ -184,7 +193,8 @@ class Wording:
         if slot.bound:
             limits = ("later", "earlier") if slot.type in ("time", *DATE_TYPES) else ("more", "less")
             return "named", f"{words} or {limits[slot.bound == 'upper']} as the {self.label(name)}"
-        tasks = stems(" ".join(map(self.task, self.service.intents)))
+        takers = [intent.name for intent in self.service.intents.values() if name in intent.arguments]
+        tasks = stems(" ".join(map(self.task, takers)))
         if traits.counted and not stems(traits.counted) & tasks:  # not "buy tickets for 2 tickets"
             is_for = traits.counts_people or traits.counted in (*_LENGTHS, "children")
             things = _singular(traits.counted) if words == "1" else traits.counted

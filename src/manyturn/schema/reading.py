@@ -17,7 +17,7 @@ from manyturn.states import name_key
 
 _SERVICE_KEYS = ("description", "slots", "intents", "table", "key", "replies")
 _SLOT_KEYS = ("description", "type", "values", "synonyms", "examples", "ask", "label", "phrase", "column", "bound")
-_INTENT_KEYS = ("description", "required", "optional", "transactional", "examples", "results")
+_INTENT_KEYS = ("description", "required", "optional", "transactional", "examples", "results", "ask_for")
 _SGD_SERVICE_KEYS = ("service_name", "description", "slots", "intents")
 _SGD_SLOT_KEYS = ("name", "description", "is_categorical", "possible_values")
 _SGD_INTENT_KEYS = ("name", "description", "is_transactional", "required_slots", "optional_slots", "result_slots")
@@ -118,8 +118,12 @@ def _intent(name: str, part: Part, slots: Mapping[str, Slot]) -> Intent:
     for slot, default in intent.defaults.items():
         if slots[slot].values and slots[slot].standard(default) not in slots[slot].values:
             raise part["optional"].error(unknown(f"default of {slot!r}:", default, slots[slot].values))
+    ask_for = _slot_names(part["ask_for"], slots)
+    if strays := [slot for slot in ask_for if slot not in intent.optional]:
+        raise part["ask_for"].error(f"{strays[0]!r} is not among the optional slots of {name!r}")
     return replace(
         intent,
+        ask_for=ask_for,
         description=part["description"].text() or in_words(name),
         transactional=part["transactional"].flag(),
         examples=part["examples"].texts(),

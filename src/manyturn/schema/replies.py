@@ -36,6 +36,7 @@ DEFAULT_REPLIES = {
     "need_yes": "I need a plain yes before I go ahead.",
     "not_done": "I have not gone ahead with that yet.",
     "ask_change": "What would you like to change?",
+    "changed": "I now have {value} as the {description}.",
     "success": "That has gone through.",
     "cancelled": "That has been cancelled.",
     "simulated": "That is done, but only as a simulation: nothing real has happened.",
@@ -44,6 +45,7 @@ DEFAULT_REPLIES = {
     "unsure": "Sorry, something went wrong, and I cannot tell whether that went through. I will not try it again.",
     "dropped": "All right, I will not go ahead with that.",
     "cannot_undo": "Sorry, I cannot do that to an earlier request.",
+    "not_cancelled": "I have not cancelled anything.",
     "anything_else": "Is there anything else I can help with?",
     "goodbye": "Goodbye.",
 }

@@ -84,6 +84,7 @@ class Intent:
         examples: Ways of asking for it.
         defaults: The value of an optional slot that the user leaves unsaid, where it has one.
         results: The slots that it gives back, such as a booking's reference.
+        ask_for: The optional slots that an assistant asks for.
     """
 
     name: str
@@ -94,6 +95,7 @@ class Intent:
     examples: tuple[str, ...] = ()
     defaults: dict[str, str] = field(default_factory=dict)
     results: tuple[str, ...] = ()
+    ask_for: tuple[str, ...] = ()
 
     @property
     def arguments(self) -> tuple[str, ...]:

@@ -1,0 +1,146 @@
+"""Keeping values, taking dictation and changing one's mind, with a tracker that is deaf or misleads."""
+
+import pytest
+from talking import Chat, acts, scripted
+
+from manyturn import ManyturnError, Schema
+
+CAKES = [
+    {"cake": "Black Forest", "colour": "brown", "toppings": "cherries"},
+    {"cake": "Red Velvet", "colour": "red", "toppings": "cream"},
+    {"cake": "Battenberg", "colour": "pink", "toppings": "marzipan"},
+]
+
+
+def bakery(**order):
+    slots = {
+        "cake": "name of the cake",
+        "colour": "colour of the cake",
+        "toppings": "toppings of the cake",
+        "day": {"description": "day of the delivery", "type": "date"},
+        "message": "message on the card",
+        "order_number": {"description": "order number", "examples": ["CK104"]},
+        "new_day": {"description": "new day for the delivery", "type": "date"},
+        "earliest": {"description": "earliest time of the delivery", "type": "time"},
+        "latest": {"description": "latest time of the delivery", "type": "time"},
+    }
+    intents = {
+        "find_cake": {"optional": ["colour"]},
+        "order_cake": {"required": ["cake", "day", "message"], "transactional": True} | order,
+        "move_delivery": {"required": ["order_number", "new_day", "earliest", "latest"], "transactional": True},
+    }
+    service = {"description": "Cakes with toppings", "table": CAKES, "slots": slots, "intents": intents}
+    return Schema.from_dict({"bakery": service})
+
+
+BAKERY = bakery()
+ORDER, MOVE = "order Battenberg for 19 March", "move CK200 to Friday, 1pm to 4pm"
+ORDERED = {"cake": "Battenberg", "day": "2027-03-19", "message": "Enjoy"}
+
+
+def say(*texts, **heard):
+    """The tracker has `heard` those values in the last text."""
+    return Chat(BAKERY, scripted({texts[-1]: {"state": {"bakery": heard}}})).say(*texts)
+
+
+@pytest.mark.parametrize("text", ["do you deliver on Saturdays too?", "Before I answer, are you open on Saturday"])
+def test_a_question_changes_nothing(text):
+    assert say(ORDER, text, day="Saturday")["state"]["bakery"]["day"] == "2027-03-19"
+
+
+def test_a_change_is_said_aloud():
+    assert say(ORDER, "actually make it Saturday")["response"].startswith("I now have Saturday 13 March 2027 as")
+
+
+@pytest.mark.parametrize("heard", ["6", "til 6"])
+def test_a_bare_number_is_no_date(heard):
+    confirmed = acts(say(MOVE, "actually im in til 6", new_day=heard), "confirm")
+    assert confirmed == {"order_number": "CK200", "new_day": "2027-03-12", "earliest": "13:00", "latest": "18:00"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Have a great day", "Have a great day"),
+        ("Thank you", "Thank you"),
+        ("The card should say: See you tomorow", "See you tomorow"),
+        ('the message is just "Cancel Friday. Bye!" thanks', "Cancel Friday. Bye!"),
+        ("put Happy Friday on the card", "Happy Friday"),
+        ("no message", ""),
+    ],
+)
+def test_free_text_is_taken_as_it_is(text, message):
+    assert say(ORDER, text, "yes")["calls"][0]["arguments"] == ORDERED | {"message": message}
+
+
+def test_a_yes_with_dictation_is_a_change():
+    reply = say(ORDER, "Enjoy", 'Yes, the card should say "yes"')
+    assert not reply["calls"] and acts(reply, "confirm")["message"] == "yes"
+
+
+@pytest.mark.parametrize("heard", ["the Battenberg", "satruday"])
+def test_a_row_or_a_day_is_no_message(heard):
+    assert "message" in acts(say("order the Battenberg for satruday", message=heard), "request")
+
+
+@pytest.mark.parametrize(
+    ("text", "change"),
+    [
+        ("I'd rather have Red Velvet than Battenberg", {"cake": "Red Velvet"}),
+        ("I'd prefer Red Velvet to Battenberg", {"cake": "Red Velvet"}),
+        ("change the day to Friday", {"day": "2027-03-12"}),
+        ("the day before then", {"day": "2027-03-18"}),
+    ],
+)
+def test_changes_at_a_read_back(text, change):
+    assert acts(say(ORDER, "Enjoy", text), "confirm") == ORDERED | change
+
+
+def test_changing_a_search():
+    assert acts(say("find a pink cake", "can I change the colour to red"), "offer")["cake"] == "Red Velvet"
+    assert acts(say("find a pink cake", "ok any colour then"), "inform_count") == {"count": "3"}
+    assert say("find a cake", "not keen on brown, got another?")["state"] == {}
+
+
+@pytest.mark.parametrize("before", [(), ("find a cake",), (ORDER,), (MOVE,)])
+def test_it_says_that_it_cannot_cancel(before):
+    assert "I have not cancelled anything." in say(*before, "I want to cancel order CK229")["response"]
+
+
+def test_the_subject_of_a_service_is_no_question():
+    assert "know" not in say("I'd like to order something with toppings")["response"]
+    assert acts(say("find a pink cake", "which toppings does it have?"), "inform") == {"toppings": "marzipan"}
+
+
+def test_a_day_goes_to_the_task_that_is_asked_for():
+    reply = say(ORDER, "first move an existing order, CK200, to Tuesday", "12 to 4")
+    assert list(acts(reply, "confirm").values()) == ["CK200", "2027-03-16", "12:00", "16:00"]
+
+
+def test_a_return_before_the_departure_is_asked_for_again():
+    slots = {name: {"description": f"{name} date", "type": "date"} for name in ("leave", "return")}
+    schema = Schema.from_dict({"trip": {"slots": slots, "intents": {"book": {"required": list(slots)}}}})
+    reply = Chat(schema).say("book it, leave 19 March, return 18 March")
+    assert reply["state"] == {"trip": {"leave": "2027-03-19"}} and "return" in acts(reply, "request")
+
+
+def test_a_misspelt_row_in_a_sentence():
+    assert say("can i order the red velvit for Friday")["response"].endswith("Did you mean Red Velvet?")
+
+
+def test_leaving():
+    assert acts(say("find a red cake", "no it has to be pink, never mind. bye"), "goodbye")
+    assert acts(say("find a red cake", "ok thanks, just looking for now"), "req_more")
+
+
+@pytest.mark.parametrize(("answer", "more"), [("Enjoy", {"message": "Enjoy"}), ("no thanks", {}), ("none", {})])
+def test_an_optional_slot_can_be_asked_for(answer, more):
+    schema = bakery(required=["cake", "day"], optional=["message"], ask_for=["message"])
+    chat = Chat(Schema.from_dict(schema.to_dict()).with_tables({"bakery": CAKES}))
+    assert "message" in acts(chat.say(ORDER), "request")
+    assert chat.say(answer, "yes")["calls"][0]["arguments"] == {"cake": "Battenberg", "day": "2027-03-19"} | more
+
+
+def test_only_an_optional_slot_is_listed_to_be_asked_for():
+    with pytest.raises(ManyturnError, match="not among the optional"):
+        bakery(ask_for=["colour"])
