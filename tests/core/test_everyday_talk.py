@@ -66,6 +66,8 @@ def test_a_bare_number_is_no_date(heard):
         ("The card should say: See you tomorow", "See you tomorow"),
         ('the message is just "Cancel Friday. Bye!" thanks', "Cancel Friday. Bye!"),
         ("put Happy Friday on the card", "Happy Friday"),
+        ("The message on the card would be Bravo. Love, Tom. The day is 19 March.", "Bravo. Love, Tom"),
+        ("As for the card, put Well done", "Well done"),
         ("no message", ""),
     ],
 )

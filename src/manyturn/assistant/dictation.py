@@ -13,11 +13,12 @@ from manyturn.schema.service import in_words
 
 _QUOTED = re.compile(r"""(?<!\w)(?:["“]([^"“”]*\w[^"“”]*)["”]|['‘](\w(?:[^'‘’]|['’](?=\w))*)['’])(?!\w)""")
 _LEAD_IN = re.compile(
-    r"(?i)\b(?:(?:the|my|a|its) )?(?P<noun>[a-z]+)(?::|"
-    r"(?: (?:should|shud|can|could|must|will|needs to|has to|to|just))*"
-    r" (?:(?P<says>says?|reads?|saying|reading)|is|be)\b(?: (?:just|simply)\b)?[:,]?) (?=\S)"
+    r"(?i)\b(?:(?:the|my|a|its) )?(?P<noun>[a-z]+)(?P<where> (?:on|in|for) the [a-z]+)?(?::|"
+    r",?(?: (?:should|shud|can|could|would|must|will|needs to|has to|to|just))*"
+    r" (?:(?P<says>says?|reads?|saying|reading|(?<=, )put|(?<=, )write)|is|be)\b(?: (?:just|simply)\b)?[:,]?) (?=\S)"
 )
-_WRITE_ON = re.compile(r"(?i)\b(?:put|write) (?P<words>.+) [oi]n the (?P<noun>[a-z]+)\b")
+_WRITE_ON = re.compile(r"(?i)\b(?:put|write) (?P<words>[^.!?]+[!?]?) [oi]n the (?P<noun>[a-z]+)\b")
+_NEXT_SENTENCE = re.compile(r"(?i)(?<=[.!?]) (?=[^.!?]*?\bthe (\w+))")
 _REMARK = re.compile(
     r"(?i)(?:wrong|incorrect|not|misspel\w*|spel+[te]d?)\b|(?:right|correct|fine|ok|good)\b\W*(?:$|but|,)"
 )
@@ -75,21 +76,32 @@ def _quoted(spotter: Spotter, text: str, free: list[str], asked: str | None) -> 
 def _led_in(spotter: Spotter, text: str, name: str, asked: str | None) -> Dictation | None:
     own, related = stems(in_words(name)), _words_for(spotter, name)
     for lead_in in _LEAD_IN.finditer(text):
-        noun, words = lead_in["noun"].lower(), text[lead_in.end() :].rstrip(". ")
+        noun, words = lead_in["noun"].lower(), text[lead_in.end() :]
         # "The boiler is leaking" is the whole of a problem with the boiler.
-        is_named = stems(noun) & (related if lead_in["says"] or lead_in[0].endswith(": ") else own)
-        is_its_pronoun = name == asked and noun == "it" and lead_in["says"] and "says" not in lead_in[0]
+        is_written = lead_in["says"] or lead_in[0].endswith(": ")
+        is_named = stems(noun + (lead_in["where"] or "")) & related if is_written else stems(noun) & own
+        is_its_pronoun = (
+            name == asked and noun in ("it", "we", "you", "just") and lead_in["says"] and "says" not in lead_in[0]
+        )
         is_asking = cues.is_question(re.split(r"[.;!?,]", text[: lead_in.end()])[-1])
         if (is_named or is_its_pronoun) and plain(words) and not is_asking and not _REMARK.match(words):
             if quote := _QUOTED.match(words):
                 return _taken_out(text, name, quote[quote.lastindex or 0], lead_in.start(), lead_in.end() + quote.end())
-            return _taken_out(text, name, words, lead_in.start(), len(text))
+            words = _before_other_slots(spotter, name, words)
+            return _taken_out(text, name, words.rstrip(". "), lead_in.start(), lead_in.end() + len(words))
     if (found := _WRITE_ON.search(text)) and stems(found["noun"]) & related and not _QUOTED.search(found["words"]):
         return _taken_out(text, name, found["words"], *found.span())
     none = _NONE.search(text)
     if none and stems(none[1]) and stems(none[1]) <= related and (name != asked or _is_all_of(none[0], text)):
         return _taken_out(text, name, NO_PREFERENCE, *none.span()) if plain(none[0]) != "no problem" else None
     return Dictation(name, NO_PREFERENCE, _TAKEN_OUT) if name == asked and _BLANK.fullmatch(plain(text)) else None
+
+
+def _before_other_slots(spotter: Spotter, name: str, words: str) -> str:
+    """Unquoted words run on until a sentence such as "The day is Friday"."""
+    others = stems("name").union(*(spotter.names.of_slot(slot) for slot in spotter.service.state_slots if slot != name))
+    ends = (found.start() for found in _NEXT_SENTENCE.finditer(words) if stems(found[1]) & others)
+    return words[: next(ends, None)]
 
 
 def _is_all_of(words: str, text: str) -> bool:

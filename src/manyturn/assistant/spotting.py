@@ -196,8 +196,8 @@ class Spotter:
                     yield Span(*found.span(1), name)
 
     def own_words(self, name: str) -> frozenset[str]:
-        """The stems of a slot's `name` that no other slot's name has, and that are not the service's own."""
-        others = (stems(in_words(other)) for other in self.service.slots if other != name)
+        """The stems of a slot's `name` that no other slot of a state has, and that are not the service's own."""
+        others = (stems(in_words(other)) for other in self.service.state_slots if other != name)
         words = [word for word in stems_in_order(in_words(name)) if word not in _OF_ANY_FLAG]
         own = frozenset(words).difference(self.names.topical, *others)
         return own or frozenset(words[:1] if len(words) > 1 else ())  # the "shared" of a ride-sharing service's flag
