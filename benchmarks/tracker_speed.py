@@ -4,14 +4,17 @@ import itertools
 import statistics
 import subprocess
 import sys
+import tempfile
 
 import torch
 from datasets import load_dataset
 from timing import seconds, side_by_side
 from transformers import AutoModelForCausalLM, AutoTokenizer, pipeline
 
+import manyturn
 from manyturn import multiwoz
 from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.scripts.main import main
 
 SAMPLED_TURNS = 10
 MEMORY_PROBE = """
@@ -53,6 +56,11 @@ def whole_split(name, rows):
     tracker, simpletod = load_checkpoint(name).responder(), load_checkpoint("model_cards/simpletod").responder()
     schema = multiwoz.load_schema()
     theirs = seconds(lambda: simpletod.predict(rows))
+    with tempfile.TemporaryDirectory() as folder:
+        main(["bundle", name, folder, "--precision", "int8"])
+        bundle = manyturn.load(folder, "dialog-state").responder
+        ours = seconds(lambda: bundle.predict(rows, lambda _: schema))
+        side_by_side(f"{len(rows)} test dialogues, an int8 bundle", ours, "SimpleTOD in fp32", theirs)
     for precision in (torch.float32, torch.bfloat16):  # of the encoder, as with bf16_eval
         tracker.model.backbone.to(precision)
         ours = seconds(lambda: tracker.predict(rows, lambda _: schema))
@@ -98,7 +106,7 @@ def many_slots(name):
 
 
 if __name__ == "__main__":
-    checkpoint = sys.argv[1] if sys.argv[1:] else "model_cards/tracker-base"
+    checkpoint = sys.argv[1] if sys.argv[1:] else "model_cards/tracker-multiwoz"
     test = load_dataset("multiwoz", split="test").to_list()
     whole_split(checkpoint, test[: int(sys.argv[2]) if sys.argv[2:] else None])
     one_turn(checkpoint, test)
