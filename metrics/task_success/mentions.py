@@ -33,6 +33,7 @@ _CLAUSE_END = re.compile(r"[;.?!()\n]|\bbut\b")
 _NEGATION = re.compile(r"\b(?:no|not|without|neither|nor|lacks?)\b|n't\b")
 _ANSWER = re.compile(r"^[\w ]*?(?::| is| are) *\**(yes|true|no|false|not|any)\b")
 _AS_THE = re.compile(r"\W*(?:or \w+ )?as (?:the |your )?")  # "with 4 as the star rating"
+_POINTING = re.compile(r"\b(?:this|that|a|another) $")
 _QUOTED = re.compile(r'["“]([^"“”]+)["”]')
 _SAME_FEATURE = ("internet", "wifi", "wi-fi")
 # A reply may give any time of a row, and not only after a word such as "by".
@@ -149,7 +150,10 @@ class MentionFinder:
             kind = str(match.lastgroup)
             found[Span(*match.span())] = kind, dict.fromkeys(self._takers(kind), match[0])
         for span, key in self._phrases.find(text):
-            found[span] = "text", self._values.get(key, {})
+            values = self._values.get(key, {})
+            has_article = any(value.lower().startswith("the ") for value in values.values())
+            if not (has_article and _POINTING.search(text, 0, span.start)):  # "this place" is not The Place
+                found[span] = "text", values
         free = [name for name, slot in self.service.slots.items() if is_free_text(slot)]
         quotes = [Span(*quote.span(1)) for quote in _QUOTED.finditer(text)]
         for own, _ in Phrases(own_values).find(text):

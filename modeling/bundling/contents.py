@@ -40,6 +40,7 @@ def write_tables(checkpoint: Checkpoint, folder: Path, schema: str | Path | None
             _write_line(folder / kept_schema.MULTIWOZ_FOLDER / f"{domain}_db.json", rows)
     elif schema or getattr(config, "schema", None):
         database = Database(Schema.load(schema)) if schema else kept_schema.open_database(config)
+        config.was_tuned = config.schema is not None
         config.schema = kept_schema.schema_text(database)
         kept_schema.save_tables(database.schema, folder)
         if (tables := folder / kept_schema.TABLES_FILE).exists():

@@ -89,7 +89,9 @@ class TrackerResponder(Responder):
         return [list(map(_prediction, turns)) for turns in dialogs]
 
     def _tracker(self, schema: Schema) -> Tracker:
-        return Tracker(self.network, self.reader, schema, self.fills_gaps and self.model.config.schema is None)
+        config = self.model.config
+        was_tuned = getattr(config, "was_tuned", config.schema is not None)  # a bundle may have been given its schema
+        return Tracker(self.network, self.reader, schema, self.fills_gaps and not was_tuned)
 
     def _schema(self, source: SchemaSource | None, db_dir: str | None) -> Schema:
         if isinstance(source, Schema):

@@ -86,6 +86,7 @@ def call(name="book", result=None, **changes):
         "I do not know the phone number of The Mill.",
         "Nothing has been booked yet.",
         "No problem. There is no other match.",
+        "The phone number of this mill is 01632 960201.",
     ],
 )
 def test_a_true_reply_passes(reply):
