@@ -263,6 +263,65 @@ def test_a_change_to_anyones_read_back_is_read_back():
     assert not reply["calls"] and acts(reply, "confirm") == BOOKED | {"riders": "5"}
 
 
+def amend(*exchanges, listener=None, read_back=READ_BACK):
+    """The arguments of the calls made by a last yes, where each exchange is the user's message and the reply to it."""
+    texts, replies = zip(*exchanges)
+    history = list(zip(["", read_back, *replies], ["book Spokes for Friday", *texts, "yes"]))
+    reply = Assistant(TOWN, listener or scripted()).reply(history, reference_time=TODAY)
+    return [call["arguments"] for call in reply["calls"]]
+
+
+@pytest.mark.parametrize(
+    "exchanges",
+    [
+        [("no, 5 riders", "So 5 riders, correct?")],
+        [("no, 3 riders", "So 3 riders, correct?"), ("sorry, 5 riders", "Please confirm: 5 riders.")],
+        [("yes", "Sorry, that did not go through. Would 5 riders do?")],
+        [("yes", "I could not book 4 riders, but how about 5 riders?")],
+    ],
+)
+def test_a_read_back_may_repeat_only_what_changed(exchanges):
+    assert amend(*exchanges) == [BOOKED | {"riders": 5}]
+
+
+UNMENDED = [
+    [("no, 5 riders on Monday", "So 5 riders, correct?")],
+    [("no, 5 riders at Gear Up", "So 5 riders, correct?")],
+    [("no, 5 riders, with helmets", "So 5 riders, correct?")],
+    [("no, 5 riders", "So 5 riders at the Ritz, correct?")],
+    [("no, 5 riders at the ritz", "So 5 riders, correct?")],
+    [("no, that is wrong", "So 4 riders, correct?")],
+    [("no, 5 riders", "Is there anything else?"), ("no", "So 5 riders, correct?")],
+    [("yes", "That is booked."), ("make it 5 riders", "So 5 riders, correct?")],
+    [("yes", "Sorry, I could not book 5 riders either.")],
+]
+
+
+@pytest.mark.parametrize("exchanges", UNMENDED)
+def test_no_call_with_a_value_that_no_longer_stands_read_back(exchanges):
+    assert not amend(*exchanges)
+    assert not any(amend(*exchanges, listener=noisy(seed)) for seed in range(10))
+
+
+def test_a_short_read_back_of_a_real_action_needs_its_code():
+    made = []
+    chat = Chat(restarts=True, book_bikes=recorder(made))
+    history = [("", "book Spokes for Friday"), (READ_BACK, "no, 5 riders"), ("So 5 riders, correct?", "yes")]
+    assert acts(chat.reply(history), "confirm") and not made
+
+
+def test_a_bare_statement_of_every_argument_needs_the_word_yes():
+    assert after("Spokes, Friday, 4 riders.")["calls"]
+    assert not after("Spokes, Friday, 4 riders.", answer="great")["calls"]
+
+
+@pytest.mark.parametrize(
+    "text", ["Yes, that is fine too", "Yes. Tell me whether or not it is far", "Correct. Can I also have an address?"]
+)
+def test_a_yes_may_run_on(text):
+    assert after(READ_BACK, answer=text)["calls"]
+
+
 def test_anyones_question_and_offer_are_followed():
     assert acts(after("And how many of you?", answer="4"), "confirm")["riders"] == "4"
     reply = after("The Chain Gang is lovely.", first="a shop in the north", answer="book it for Friday, 4 of us")

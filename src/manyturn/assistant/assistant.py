@@ -124,6 +124,8 @@ class Assistant:
                 self.recall(memory, exchange[0], now)
                 if memory.prompt == UNRECOGNISED:
                     take_over(self._database(now.date()), self._spotters, memory, exchange, tracked, now, self._reread)
+                else:
+                    memory.proposal = None
                 hear(self._database(now.date()), self._spotters, memory, exchange, tracked, now)
         self._known[day, history] = _Known(len(history), context, memory)
         self._known.move_to_end((day, history))

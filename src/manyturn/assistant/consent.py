@@ -39,11 +39,13 @@ _HARMLESS = frozenset(
         stuff details information info what plan sounds sound looks look seem work works suits enough better mate man
         sir dear help helpful appreciate appreciated kind kindly sorry about see there forward looking unfortunately
         sadly afraid hurry quick quickly soon possible make finalise finalize complete submit continue book booking
-        reserve reservation order place put through send lock in set try request brill {_PRAISE}"""
+        reserve reservation order place put through send lock in set try request requesting requested
+        approval brill {_PRAISE}"""
     ).split()
 )
 _PLEASANTRY = re.compile(
-    r"\b(?:(?:i )?cant wait|no (?:problem|worries|changes?)|why not|^got it|(?<=me )too|(?<=work )out)\b"
+    r"\b(?:(?:i )?cant wait|no (?:problem|worries|changes?)|why not|^got it|(?<=me )too|(?<=work )out|"
+    r"(?:(?<=fine )|(?<=okay )|(?<=good )|(?<=works ))(?:too|as well)$)\b"
 )
 _REQUEST = re.compile(
     r"\b(?:correct (?:it|that|this|the|my|them)|(?:see|think) about|get back|what (?:is|are|do|does|will|would)|"
@@ -68,10 +70,12 @@ _ASKING = (
     r"wh(?:at|ere|o|ich|en)(?:'?s)?|how|is(?= (?:it|there|the|this|that))|are (?:there|they|the|\w+s)|"
     r"(?:i|we)(?:'d| would)? (?:also )?(?:like|want|need) (?:to know|their)|do (?:they|you)|does|will (?:it|they|"
     r"there|i)|(?:can|could|would|will) you (?:\w+ ){0,2}(?:tell|give|get|let|find|send|provide) me|"
-    r"(?:can|could|may) i (?:also )?(?:know|(?:have|get) (?:the|their|its))|(?:tell|give|get) me|let me know"
+    r"(?:can|could|may) i (?:also )?(?:know|(?:have|get) (?:the|their|its|an?(?= address| phone)))|"
+    r"(?:tell|give|get) me|let me know|(?:from|at|to|in) wh(?:at|ich)"
 )
 _FIRST_QUESTION = re.compile(
-    rf"(?i)(?:(?:(?<=[.,;!])\s*|\b(?=and\b)){_LINK}(?:{_ASKING})|\b(?<!is )(?<!'s ){_LINK}(?:what'?s|how|where))\b"
+    rf"(?i)(?:(?:(?<=[.,;!])\s*|\b(?=(?:and|so)\b)){_LINK}(?:{_ASKING})|"
+    rf"\b(?<!is )(?<!'s ){_LINK}(?:what'?s|how|where))\b"
 )
 _QUESTION_CLAUSE = re.compile(rf"(?i)\s*{_LINK}(?:(?:{_ASKING}|the|their|its|{cues.THANKS})\b|$)")
 _SECOND_THOUGHTS = re.compile(
@@ -79,6 +83,9 @@ _SECOND_THOUGHTS = re.compile(
     r"mov(?:e|ing)|"
     r"make|add|cancel\w*|refund\w*|another|different|other|else|more|extra|later|earlier|cheaper|bigger|smaller|"
     r"(?:how|what) about|what if|possible|too late|mind|sure|right|correct|wrong|again|mean|discount)\b|\d"
+)
+_NO_SECOND_THOUGHT = re.compile(
+    r"\b(?:one more thing|or not|(?:(?<=how long )|(?<=how many days ))before(?= (?:it|the)\b))\b"
 )
 
 
@@ -120,13 +127,18 @@ def question_after_yes(text: str, verbs: Set[str] = frozenset(), nouns: Set[str]
     assent, question = text[: start.start()], text[start.start() :].strip().replace("’", "'")
     is_sure = re.search(rf"\b(?:{_SURE})\b", plain(assent)) and is_yes(assent, verbs, nouns)
     only_asks = all(map(_QUESTION_CLAUSE.match, re.split(r"[.,;!?]", question)))
-    has_doubts = _SECOND_THOUGHTS.search(plain(question).replace("one more thing", ""))
+    has_doubts = _SECOND_THOUGHTS.search(_NO_SECOND_THOUGHT.sub("", plain(question)))
     return question if is_sure and only_asks and not has_doubts else None
 
 
 def starts_with_yes(text: str) -> bool:
     """Whether the first words of `text` are assent, whatever follows."""
     return bool(re.match(rf"(?:(?:oh|ah|well|um+) )?(?:{_SURE}|{_MILD})\b", plain(text)))
+
+
+def says_yes(text: str) -> bool:
+    """Whether `text` starts with a word that answers a question, where "great" may only greet some news."""
+    return bool(re.match(r"(?:ye+s+|yeah|yep|yup|(?:(?:thats|that is) )?(?:correct|right|confirmed))\b", plain(text)))
 
 
 def _respelt(word: str) -> str:

@@ -52,6 +52,22 @@ class Prompt(NamedTuple):
     is_foreign: bool = False
 
 
+class Proposal(NamedTuple):
+    """What somebody else's consecutive replies have read back so far.
+
+    Attributes:
+        service: The transaction's service.
+        intent: The transaction.
+        arguments: The values that were read back.
+        held: The topic's values at the time, which show what the user has changed since.
+    """
+
+    service: str
+    intent: str
+    arguments: Record
+    held: Record
+
+
 @dataclass
 class Topic:
     """The conversation so far about one service.
@@ -112,6 +128,7 @@ class Memory:
         turn: What the user last did.
         tracked: The tracker's last output. Only what changes in it is news, so a forgotten value stays forgotten.
         recent: The user's last few messages since anything was finished or dropped.
+        proposal: What the last reply left read back, if somebody else worded it.
     """
 
     topics: dict[str, Topic]
@@ -120,6 +137,7 @@ class Memory:
     turn: Turn = field(default_factory=Turn)
     tracked: Tracked | None = None
     recent: tuple[str, ...] = ()
+    proposal: Proposal | None = None
 
     @property
     def topic(self) -> Topic:
@@ -137,4 +155,4 @@ class Memory:
     def close_topic(self, finished: Record | None) -> None:
         """Forget the task under discussion, keeping only the facts of a `finished` transaction."""
         self.topics[self.service] = Topic(finished=finished)
-        self.recent = ()
+        self.recent, self.proposal = (), None

@@ -1,7 +1,7 @@
 """Whether a reply that somebody else worded reads a transaction back, and with which arguments.
 
-It must ask for a go-ahead, have every argument, and have no other value of their kinds. A tracker says only which of
-its words go with which slot.
+It must ask for a go-ahead, have every argument that the replies just before it do not leave standing, and have no other
+value of their kinds. A tracker says only which of its words go with which slot.
 """
 
 import re
@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from manyturn.assistant import cues, free_text
+from manyturn.assistant.memory import Proposal
 from manyturn.assistant.spotting import Expected, Spotter
 from manyturn.assistant.traits import is_free
 from manyturn.assistant.values import MONTHS, WEEKDAYS, canonical, half_of_day, halves_of_day
-from manyturn.assistant.words import find_said, is_said, plain
+from manyturn.assistant.words import find_said, is_said, plain, stems
 from manyturn.schema import Database, Intent
 from manyturn.schema.database import Record, rules_out
 from manyturn.spans import Span
@@ -30,12 +31,15 @@ _PROPOSING = re.compile(
 )
 _FOR_A_VALUE = re.compile(r"\b(?:what(?! about)|which(?! is| \w+s\b)|where|when|who|how (?!about|does|is))\b")
 _OTHER_QUESTION = re.compile(
-    r"\b(?:else|anything|more|hear|know|tell you|other|another|add|also|too|or (?!not)|change|wrong|rather|prefer)\b"
+    r"\b(?:else|anything|more|hear (?:about|of|the|their|its)|know|tell you|other|another|add|also|too|"
+    r"or (?!not)|change|wrong|(?<!youd )rather|prefer)\b"
 )
 SENTENCE = re.compile(r"(?:[^.!?]|[.!?](?=\w)|(?<=\b[A-Z])\.|(?<=\b[DMS][rst])\.)+[.!?]*")
 _NOT_OF_A_NAME = "|".join(["I", "Is", *WEEKDAYS, *MONTHS])
 _NAME_GOES_ON = re.compile(rf"(?:['’]s)?(?: & \w+|(?: -)? (?!(?:{_NOT_OF_A_NAME})\b)[A-Z][\w'’]*| ?# ?\d\w*)*")
 _NAME_STARTED = re.compile(rf"(?<=[a-z,] )(?:(?!(?:{_NOT_OF_A_NAME})\b)[A-Z][\w'’]* )+$")
+_CAPITALISED = re.compile(rf"(?<=[a-z] )(?!(?:{_NOT_OF_A_NAME})\b)[A-Z][a-z]+")
+_AFTER_A_PLACING_WORD = re.compile(r"\b(?:at|in|from|under|with|it to|that to|go to) (?:the )?([a-z]{3,})\b")
 _LONGEST_CHECK = 2000  # characters
 _NOTHING = ("no", "false", "none", "0")
 
@@ -55,20 +59,21 @@ def asks_for_a_check(reply: str) -> bool:
     return any(_CHECKING.search(plain(sentence)) for sentence in SENTENCE.findall(reply[-_LONGEST_CHECK:]))
 
 
-def asks_for_go_ahead(reply: str, verbs: Set[str], was_asked_for: bool) -> bool:
+def asks_for_go_ahead(reply: str, verbs: Set[str], was_asked_for: bool, may_be_a_statement: bool = False) -> bool:
     """Whether a yes to a reply would be a yes to a transaction.
 
     Args:
         reply: The reply.
         verbs: The transaction's.
         was_asked_for: Whether the user had asked for it, so that any proposal of values is about it.
+        may_be_a_statement: Whether a reply that only states values is then a proposal too.
     """
     said, question = plain(reply), plain(last_question(reply))
     if ("cancel" in said) != ("cancel" in verbs) or re.search(r"\banything (?:else|wrong)\b", question):
         return False
     if not _CHECKING.search(question) and (asks_for_a_value(question) or _OTHER_QUESTION.search(question)):
         return False
-    return asks_for_a_check(reply) or (was_asked_for and bool(question or _PROPOSING.match(said)))
+    return asks_for_a_check(reply) or (was_asked_for and bool(question or may_be_a_statement or _PROPOSING.match(said)))
 
 
 @dataclass
@@ -95,27 +100,71 @@ class ReadBack:
         self.service = self.spotter.service
 
     def arguments(self, intent: Intent) -> Record | None:
-        """The canonical arguments of the `intent`, or None unless the reply has them all and has no other value."""
+        """The canonical arguments of the `intent` that the reply has, or None if it has any other value."""
         arguments, rest = {}, self.reply
-        free = [name for name in intent.arguments if is_free(self.service.slots[name])]
+        free = [name for name in intent.arguments if self._is_free(name)]
         # The longest goes first, as a hotel's name may have its town in it.
         for name in sorted(free, key=lambda name: -len(next(iter(self._believed(name)), ""))):
             if span := self._free(name, intent, rest):
                 arguments[name] = rest[span.start : span.end]
                 rest = rest[: span.start] + "_" * (span.end - span.start) + rest[span.end :]
         checked = self._checked([name for name in intent.arguments if name not in free], rest)
-        if checked is None:
-            return None
-        arguments |= checked
+        return None if checked is None else arguments | checked
+
+    def is_whole(self, intent: Intent, arguments: Record) -> bool:
+        """Whether `arguments` lack nothing that the `intent` would be called with. Only "none" may go unsaid."""
         for name in set(intent.arguments) - arguments.keys():
-            # Only "none" may go without saying.
             held = [
                 *(one[name] for one in self.beliefs if rules_out(one.get(name, ""))),
                 intent.defaults.get(name, "no"),
             ]
             if name in intent.required or plain(held[0]) not in _NOTHING or plain(held[-1]) not in _NOTHING:
-                return None
-        return {name: arguments[name] for name in intent.arguments if name in arguments}
+                return False
+        return True
+
+    def amended(self, earlier: Proposal, said: Record, correction: str) -> Record:
+        """What stands read back once the reply is added to the replies just before it.
+
+        Args:
+            earlier: What those replies read back.
+            said: The arguments that this one has.
+            correction: The user's message between them.
+        """
+        before, held = earlier.arguments, self.beliefs[-1]
+        news = [name for name in said if said[name] != before.get(name)]
+        if not news:  # whatever the user objected to has not been mended
+            return said
+        doubted = self._contradicted(before | said, correction)
+        doubted |= {name for name in before if held.get(name) not in (before[name], earlier.held.get(name))}
+        has_other_name = any(self._has_other_name(text, before | said) for text in (self.reply, correction))
+        if has_other_name or any(map(self._may_be_misplaced, news)):
+            doubted |= {name for name in before if self._is_free(name) or name == self.service.key}
+        return {name: value for name, value in before.items() if name not in doubted} | said
+
+    def _may_be_misplaced(self, name: str) -> bool:
+        """Whether only a tracker says that a new name is this slot's, and does not replace another's."""
+        traits = self.spotter.traits[name]
+        return self._is_free(name) and not traits.end and not traits.cues & stems(self.reply)
+
+    def _contradicted(self, arguments: Record, text: str) -> set[str]:
+        """The slots for which `text` may give a value that is not among the `arguments`."""
+        slots = {name for name, value in self.spotter.answers(text).items() if arguments.get(name) != value}
+        for mention in self.spotter.mentions(text, self.now):
+            words = text[mention.start : mention.end]
+            values = {name: self._value(name, words, text) for name in mention.slots if name in arguments}
+            is_in_a_name = any(is_said(words, value) for name, value in arguments.items() if self._is_free(name))
+            if words.lower() not in ("a", "an") and not is_in_a_name and not values.items() & arguments.items():
+                slots |= values.keys()
+        return slots
+
+    def _has_other_name(self, text: str, arguments: Record) -> bool:
+        """Whether `text` names something that no argument accounts for, which a tracker may have missed."""
+        accounted = set(plain(" ".join(arguments.values())).split())
+        words = plain(" ".join([*_CAPITALISED.findall(text), *_AFTER_A_PLACING_WORD.findall(text)])).split()
+        return any(word not in accounted and not self.spotter.names.is_known(word) for word in words)
+
+    def _is_free(self, name: str) -> bool:
+        return is_free(self.service.slots[name])
 
     def _believed(self, name: str) -> list[str]:
         return [one[name] for one in (*self.beliefs, self.alone or {}) if rules_out(one.get(name, ""))]

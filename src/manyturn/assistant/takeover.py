@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 
 from manyturn.assistant import consent, cues
-from manyturn.assistant.memory import Memory, Prompt, Tracked
+from manyturn.assistant.memory import Memory, Prompt, Proposal, Tracked
 from manyturn.assistant.reading_back import SENTENCE, ReadBack, asks_for_a_value, asks_for_go_ahead, last_question
 from manyturn.assistant.recalling import confirmation_prompt
 from manyturn.assistant.rows import transactions
@@ -13,6 +14,7 @@ from manyturn.assistant.spotting import Spotter
 from manyturn.assistant.wording import find_request_code
 from manyturn.assistant.words import plain, stems
 from manyturn.schema import Database, Intent
+from manyturn.schema.database import Record
 
 # Gives a tracker's output for the last of some exchanges, which it reads as a conversation of their own.
 Reread = Callable[[list[tuple[str, str]]], Tracked]
@@ -28,6 +30,7 @@ _FAILED = re.compile(
     r"\b(?:sorry|unable|unfortunately|couldnt|could not|cannot|cant|not (?:able|available|go through)|wasnt|failed|"
     r"unsuccessful|unavailable|apolog\w+|didnt|did not|regret|afraid)\b"
 )
+_TURNS_TO_AN_OFFER = re.compile(r"(?i)(?=\b(?:but|however)\b)|(?<=[,;])(?= (?:would|do|shall|how about|what about)\b)")
 _LONGEST_REPLY = 2000  # characters; nobody confirms a longer one with a word
 _ASKS_FOR = {"date": "when day date", "end_date": "when day date", "time": "time", "count": "many", "money": "much"}
 
@@ -53,6 +56,7 @@ def take_over(
         reread: The tracker, for what the reply says by itself.
     """
     reply, text = exchange
+    earlier, memory.proposal = memory.proposal, None
     if len(reply) > _LONGEST_REPLY:
         memory.prompt = Prompt(is_foreign=True)
         return
@@ -64,46 +68,78 @@ def take_over(
             memory.close_topic(memory.topic.values)
         memory.prompt = Prompt(is_foreign=True)
         return
-    for name, intent in _tasks(spotters, memory, tracked, said):
+    for name, intent in _tasks(spotters, memory, tracked, said, earlier):
         topic, spotter = memory.topics[name], spotters[name]
+        so_far = earlier if earlier and (earlier.service, earlier.intent) == (name, intent.name) else None
         was_asked_for = intent.name in (topic.intent, memory.tracked and memory.tracked["intents"].get(name))
-        if not asks_for_go_ahead(reply, spotter.names.verbs(intent.name), was_asked_for):
+        may_be_a_statement = bool(so_far) or consent.says_yes(text)
+        if not asks_for_go_ahead(reply, spotter.names.verbs(intent.name), was_asked_for, may_be_a_statement):
             continue
         beliefs = [*(one["state"].get(name, {}) for one in (tracked, memory.tracked) if one), topic.values]
-        readings = (ReadBack(database, spotter, part, beliefs, now).arguments(intent) for part in _proposals(reply))
-        arguments = next((one for one in readings if one is not None), None)
-        if arguments is None and consent.starts_with_yes(text):
+        parts = _proposals(reply)
+        readings = [ReadBack(database, spotter, part, beliefs, now) for part in parts]
+        correction = memory.recent[-1] if memory.recent else ""
+        arguments, is_whole = _read(readings, intent, so_far, correction)
+        if not is_whole and consent.starts_with_yes(text):
             # In the conversation, a tracker keeps the user's "NYC" where the reply has "New York".
             alone = reread([("", f"I want to {intent.description.lower()}."), (reply, "Yes.")])["state"].get(name, {})
-            arguments = ReadBack(database, spotter, reply, beliefs, now, alone).arguments(intent)
-        if arguments is not None:
+            readings = [replace(reading, alone=alone) for reading in readings]
+            arguments, is_whole = _read(readings, intent, so_far, correction)
+        if arguments and was_asked_for and memory.proposal is None:
+            memory.proposal = Proposal(name, intent.name, arguments, dict(topic.values))
+        if is_whole:
             memory.service, topic.intent, topic.unclear = name, intent.name, {}
             topic.values |= arguments
+            memory.proposal = Proposal(name, intent.name, arguments, dict(topic.values))
             prompt = confirmation_prompt(name, intent.name, arguments, find_request_code(reply))
             memory.prompt = prompt._replace(is_foreign=True)
             return
     memory.prompt = _other_prompt(spotters[memory.service], memory, reply, now)._replace(is_foreign=True)
 
 
+def _read(readings: list[ReadBack], intent: Intent, so_far: Proposal | None, correction: str) -> tuple[Record, bool]:
+    """The arguments that stand read back, and whether they are all there. The rest is as for `ReadBack.amended`."""
+    partial: Record = {}
+    for reading in readings:
+        said = reading.arguments(intent)
+        if said is None:
+            continue
+        # A value beside the news of a failure may be the one that failed.
+        is_an_offer = not _FAILED.search(plain(reading.reply))
+        amended = reading.amended(so_far, said, correction) if so_far and is_an_offer else said
+        if reading.is_whole(intent, amended):
+            return {name: amended[name] for name in intent.arguments if name in amended}, True
+        if is_an_offer:
+            partial = amended
+    return partial, False
+
+
 def _proposals(reply: str) -> list[str]:
     """What follows the news of a failure may be a whole new proposal, apart from the values that came before it."""
-    sentences = SENTENCE.findall(reply)
+    sentences = [clause for sentence in SENTENCE.findall(reply) for clause in _TURNS_TO_AN_OFFER.split(sentence)]
     failures = [number for number, sentence in enumerate(sentences[:-1]) if _FAILED.search(plain(sentence))]
     return [*("".join(sentences[number + 1 :]).strip() for number in failures[-1:]), reply]
 
 
 def _tasks(
-    spotters: Mapping[str, Spotter], memory: Memory, tracked: Tracked, said: str
+    spotters: Mapping[str, Spotter], memory: Memory, tracked: Tracked, said: str, earlier: Proposal | None
 ) -> Iterator[tuple[str, Intent]]:
     """The transactions that a reply may be about."""
     heard = [(one["service"], one["intents"].get(one["service"] or "")) for one in (memory.tracked, tracked) if one]
+    ongoing = [(earlier.service, earlier.intent)] if earlier else []
     named = [  # all that is left to go by, if the start of the history was cut off
         (name, intent.name)
         for name, spotter in spotters.items()
         for intent in spotter.service.intents.values()
         if f"want to {plain(intent.description)} " in f"{said} "
     ]
-    for name, intent in dict.fromkeys([*named, *heard, (memory.service, memory.topic.intent)]):
+    missed = [  # the tracker heard no request, but the reply says what it would do
+        (name, intent)
+        for name in dict.fromkeys([*(name for name, _ in heard if name in spotters), memory.service])
+        for intent in transactions(spotters[str(name)].service)
+        if spotters[str(name)].names.verbs(intent) & set(said.split())
+    ]
+    for name, intent in dict.fromkeys([*named, *ongoing, *heard, (memory.service, memory.topic.intent), *missed]):
         if name and name in spotters and intent in transactions(spotters[name].service):
             yield name, spotters[name].service.intents[intent]
 
