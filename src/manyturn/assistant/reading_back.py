@@ -40,6 +40,7 @@ _NAME_GOES_ON = re.compile(rf"(?:['’]s)?(?: & \w+|(?: -)? (?!(?:{_NOT_OF_A_NAM
 _NAME_STARTED = re.compile(rf"(?<=[a-z,] )(?:(?!(?:{_NOT_OF_A_NAME})\b)[A-Z][\w'’]* )+$")
 _CAPITALISED = re.compile(rf"(?<=[a-z] )(?!(?:{_NOT_OF_A_NAME})\b)[A-Z][a-z]+")
 _AFTER_A_PLACING_WORD = re.compile(r"\b(?:at|in|from|under|with|it to|that to|go to) (?:the )?([a-z]{3,})\b")
+_OF_A_TIME = ("morning", "afternoon", "evening", "night", "next", "this", "today", "tomorrow", "check")
 _LONGEST_CHECK = 2000  # characters
 _NOTHING = ("no", "false", "none", "0")
 
@@ -159,7 +160,8 @@ class ReadBack:
 
     def _has_other_name(self, text: str, arguments: Record) -> bool:
         """Whether `text` names something that no argument accounts for, which a tracker may have missed."""
-        accounted = set(plain(" ".join(arguments.values())).split())
+        values = [text[one.start : one.end] for one in self.spotter.mentions(text, self.now)]
+        accounted = {*plain(" ".join([*arguments.values(), *values])).split(), *_OF_A_TIME}
         words = plain(" ".join([*_CAPITALISED.findall(text), *_AFTER_A_PLACING_WORD.findall(text)])).split()
         return any(word not in accounted and not self.spotter.names.is_known(word) for word in words)
 

@@ -68,17 +68,18 @@ def take_over(
             memory.close_topic(memory.topic.values)
         memory.prompt = Prompt(is_foreign=True)
         return
+    correction = memory.recent[-1] if memory.recent else ""
+    is_mending = bool(_FAILED.search(said)) or not consent.starts_with_yes(correction)
     for name, intent in _tasks(spotters, memory, tracked, said, earlier):
         topic, spotter = memory.topics[name], spotters[name]
         so_far = earlier if earlier and (earlier.service, earlier.intent) == (name, intent.name) else None
         was_asked_for = intent.name in (topic.intent, memory.tracked and memory.tracked["intents"].get(name))
-        may_be_a_statement = bool(so_far) or consent.says_yes(text)
+        may_be_a_statement = consent.says_yes(text) or (so_far is not None and is_mending)
         if not asks_for_go_ahead(reply, spotter.names.verbs(intent.name), was_asked_for, may_be_a_statement):
             continue
         beliefs = [*(one["state"].get(name, {}) for one in (tracked, memory.tracked) if one), topic.values]
         parts = _proposals(reply)
         readings = [ReadBack(database, spotter, part, beliefs, now) for part in parts]
-        correction = memory.recent[-1] if memory.recent else ""
         arguments, is_whole = _read(readings, intent, so_far, correction)
         if not is_whole and consent.starts_with_yes(text):
             # In the conversation, a tracker keeps the user's "NYC" where the reply has "New York".
