@@ -31,10 +31,24 @@ class Turn(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """Why a domain was not informed, if it was not, and the requested classes that were never provided."""
+    """How one domain of a dialogue ended.
+
+    Attributes:
+        offer_fault: Why it was not informed, if it was not.
+        missing_requests: The requested classes that were never provided.
+        offer: The ids that stand as offered, held as bits.
+        offered_at: The turn that offered them.
+    """
 
     offer_fault: str | None
     missing_requests: list[str]
+    offer: int
+    offered_at: int | None
+
+
+def offer_marker(domain: str) -> str:
+    """The placeholder class that makes a reply an offer in `domain`."""
+    return "TRAINID" if domain == "train" else "NAME"
 
 
 def read_goal(goal: Any) -> dict[str, Goal]:
@@ -61,7 +75,7 @@ def judge_domain(domain: str, goal: Goal, turns: list[Turn], search: Search) -> 
         turns: The whole dialogue.
         search: The database query, whose results are sets of ids held as bits.
     """
-    marker = "TRAINID" if domain == "train" else "NAME"
+    marker = offer_marker(domain)
     offer, offered_at = 0, None
     provided: set[str] = set()
     for index, turn in enumerate(turns):
@@ -75,7 +89,8 @@ def judge_domain(domain: str, goal: Goal, turns: list[Turn], search: Search) -> 
         if "REFERENCE" in turn.response and domain in turn.booked:
             provided.add("REFERENCE")
 
-    return Outcome(_offer_fault(domain, goal, offer, offered_at, search), sorted(goal.requests - provided))
+    fault = _offer_fault(domain, goal, offer, offered_at, search)
+    return Outcome(fault, sorted(goal.requests - provided), offer, offered_at)
 
 
 def _offer_fault(domain: str, goal: Goal, offer: int, offered_at: int | None, search: Search) -> str | None:

@@ -11,10 +11,11 @@ import numpy as np
 from manyturn.errors import ManyturnError, unknown, wrong_type
 from manyturn.ids import ID
 from manyturn.metrics import bleu
+from manyturn.metrics.inform_success_bleu.causes import Inquiry, Recorded
 from manyturn.metrics.inform_success_bleu.goals import Goal, Outcome, Turn, judge_domain, read_goal
 from manyturn.metrics.inform_success_bleu.responses import normalize_response, placeholders_in
 from manyturn.metrics.inform_success_bleu.richness import richness
-from manyturn.metrics.inform_success_bleu.search import search_for
+from manyturn.metrics.inform_success_bleu.search import Search, search_for
 from manyturn.metrics.inform_success_bleu.states import LeaderboardStates, estimate_active_domains
 from manyturn.metrics.pairing import Pairs, as_list
 from manyturn.metrics.scorer import (
@@ -61,7 +62,7 @@ class InformSuccessBleuScorer(Scorer):
         gold_states: The policy setting: query the database with the gold states.
         delexicalize: The responses are ordinary replies, whose values are first replaced with placeholders.
         allow_partial: Score the dialogues and leading turns that are present, and count the rest.
-        explain: List each failed dialogue's domain and what it missed.
+        explain: List each failed dialogue's domain and what it missed, with the turn at fault and the cause.
         db_dir: The folder with the venue database.
         data_dir: The dataset's folder, in or beside which the database is looked for.
         require_placeholders: Refuse predictions that have no placeholder at all.
@@ -74,7 +75,7 @@ class InformSuccessBleuScorer(Scorer):
     gold_states: bool = option(False, "the policy setting: query the database with the gold states")
     delexicalize: bool = option(False, "the responses are ordinary replies; replace their values with placeholders")
     allow_partial: bool = option(False, ALLOW_PARTIAL)
-    explain: bool = option(False, "list each failed dialogue's domain and what it missed")
+    explain: bool = option(False, "list what each failed dialogue missed, the turn at fault and the cause")
     db_dir: str | None = option(None, "the folder with the venue database")
     data_dir: str | None = None
     require_placeholders: bool = True
@@ -84,6 +85,8 @@ class InformSuccessBleuScorer(Scorer):
         return {"states": states, "delexicalized": self.delexicalize, "partial": self.allow_partial}
 
     def needed_columns(self) -> tuple[str, ...]:
+        if self.explain:
+            return (*self.columns, "user_acts", "acts")
         return tuple(name for name in self.columns if name != "state" or self.gold_states)
 
     def count(self, pairs: Pairs) -> Tally:
@@ -91,7 +94,8 @@ class InformSuccessBleuScorer(Scorer):
             raise ManyturnError("inform_success_bleu needs the dataset's rows as references, not one column")
         database = Database.load(self.db_dir, self.data_dir)
         delexicalizer = Delexicalizer(database) if self.delexicalize else None
-        dialogs = self.each_row(pairs, functools.partial(self._read_dialog, LeaderboardStates(database), delexicalizer))
+        reader = LeaderboardStates(database)
+        dialogs = self.each_row(pairs, functools.partial(self._read_dialog, reader, delexicalizer))
         placeholders = Counter(name for dialog in dialogs for name in dialog.placeholders)
         self._check_whole(pairs, dialogs, placeholders)
 
@@ -123,6 +127,8 @@ class InformSuccessBleuScorer(Scorer):
             details |= missing_parts(turn_counts, map(len, pairs.columns["reference"]))
         if self.explain:
             details["failures"] = _failures(pairs, outcomes)
+            causes = _causes(pairs, dialogs, outcomes, reader, search)
+            details |= {"causes": causes, "reasons": _dialogs_by_reason(causes)}
         given = any(any(dialog.domains_given) for dialog in dialogs)
         settings = {"domains": "given" if given else "estimated", **pairs.distinct("version")}
         return Tally(counts, _figures, details, settings, turn_counts)
@@ -251,3 +257,30 @@ def _failures(pairs: Pairs, dialogs: list[dict[str, Outcome]]) -> list[dict[str,
         for domain, outcome in outcomes.items()
         if outcome.offer_fault or outcome.missing_requests
     ]
+
+
+def _causes(
+    pairs: Pairs, dialogs: list[_Dialog], outcomes: list[dict[str, Outcome]], reader: LeaderboardStates, search: Search
+) -> list[dict[str, object]]:
+    def explain(row: int, booked: Any, *optional: Any) -> list[dict[str, object]]:
+        if _verdict(outcomes[row])[-1]:
+            return []
+        states, user_acts, acts = (
+            column if column is not None and len(column) == len(booked) else [] for column in optional
+        )
+        # Read as a prediction is, a recorded value with alternatives gives its first.
+        recorded = Recorded(booked, each_turn(reader.predicted, states), user_acts, acts)
+        goals, turns = dialogs[row].goals, dialogs[row].turns
+        return [
+            {ID: pairs.row_name(row), "domain": domain, **cause._asdict()}
+            for domain, outcome in outcomes[row].items()
+            for cause in Inquiry(domain, goals[domain], turns, recorded, search).causes(outcome)
+        ]
+
+    by_row = pairs.each(explain, range(len(dialogs)), *map(pairs.column, ("booked", "state", "user_acts", "acts")))
+    return [cause for causes in by_row for cause in causes]
+
+
+def _dialogs_by_reason(causes: list[dict[str, object]]) -> dict[object, int]:
+    distinct = dict.fromkeys((cause[ID], cause["reason"]) for cause in causes)
+    return dict(Counter(reason for _, reason in distinct).most_common())

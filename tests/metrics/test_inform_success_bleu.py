@@ -93,6 +93,62 @@ def test_failures_are_explained_and_unknown_placeholders_counted(score):
         {"dialog_id": "test0", "domain": "restaurant", "offer": offer, "missing_requests": ["PHONE"]}
     ]
     assert scores["unknown_placeholders"] == {"oops": 1}
+    assert scores["reasons"] == {"wrong state": 1, "request not answered": 1}
+
+
+def in_hotel(response):
+    return {"response": response, "state": THAI, "active_domains": ["hotel"]}
+
+
+def in_restaurant(response):
+    return {"response": response, "state": THAI, "active_domains": ["restaurant"]}
+
+
+GREEK = {"restaurant": {"food": "greek", "pricerange": "cheap"}}
+ANY_PRICE = {"restaurant": {"food": "thai"}}
+
+
+@pytest.mark.parametrize(
+    ("turns", "reason", "turn", "words"),
+    [
+        ([("[name] [phone] [ref]", THAI), ("done", THAI)], "reference before the booking", 0, "made at turn 1"),
+        ([("[name] [phone]", THAI), ("done", THAI)], "no reference", 1, "no restaurant reply has a reference"),
+        ([("[phone]", THAI), ("[ref]", THAI)], "no offer", 0, "no reply has a name"),
+        ([("[name]", THAI), ("[ref]", THAI)], "request not answered", 0, "phone number"),
+        ([("[name] [phone]", ANY_PRICE), ("[ref]", THAI)], "wrong state", 0, "lacks pricerange=cheap"),
+        ([("[name] [phone]", THAI), ("[name] [ref]", GREEK)], "wrong state", 1, "has food=greek in place of thai"),
+        ([("[name] [phone]", {}), ("[ref]", {})], "domain never active", 0, "no state has it"),
+        ([in_restaurant("[name] [phone]"), in_hotel("[ref]")], "counted for another domain", 1, "there is hotel"),
+        ([in_hotel("[name]"), in_restaurant("[phone] [ref]")], "counted for another domain", 0, "the name at turn 0"),
+        ([("[name] [phone]", THAI)], "turns missing", 1, "the predictions end at turn 0"),
+    ],
+)
+def test_a_failure_is_given_its_cause(score, turns, reason, turn, words):
+    (cause,) = score(*turns, explain=True, allow_partial=True)["causes"]
+    assert (cause["dialog_id"], cause["domain"], cause["reason"], cause["turn"]) == (
+        "test0",
+        "restaurant",
+        reason,
+        turn,
+    )
+    assert words in cause["cause"]
+
+
+@pytest.mark.parametrize(
+    ("recorded", "state", "reason"),
+    [
+        ({"state": [ANY_PRICE, THAI]}, ANY_PRICE, "offer too early"),
+        ({"state": [ANY_PRICE, ANY_PRICE]}, ANY_PRICE, "goal not recorded"),
+        ({"state": [GREEK, THAI]}, GREEK, "offer with no match"),
+        ({"state": None, "acts": None, "user_acts": None}, ANY_PRICE, "wrong state"),
+        ({"booked": [[], []]}, THAI, "no booking recorded"),
+        ({"goal": {"restaurant": {"info": {"food": "welsh"}}}}, THAI, "impossible goal"),
+    ],
+)
+def test_the_recorded_dialog_decides_the_cause(in_town, recorded, state, reason):
+    row = datasets.load_dataset("multiwoz", split="test")[0] | recorded
+    turns = [{"response": "[name] [phone]", "state": state}, {"response": "[ref]", "state": THAI}]
+    assert InformSuccessBleuScorer(explain=True).score([turns], [row])["reasons"] == {reason: 1}
 
 
 @pytest.mark.parametrize(
@@ -193,9 +249,16 @@ def test_published_predictions(real_data, real_multiwoz_test, system):
     expected = json.loads((real_data / "multiwoz/expected_scores.json").read_text())[system]
     predictions = json.loads((real_data / f"multiwoz/predictions/{system}.json").read_text())
     scorer = InformSuccessBleuScorer(
-        gold_states=system in ("galaxy-policy", "hdsa", "sfn"), allow_partial=system in ("damd", "labes", "pptod")
+        gold_states=system in ("galaxy-policy", "hdsa", "sfn"),
+        allow_partial=system in ("damd", "labes", "pptod"),
+        explain=system in ("hdsa", "pptod"),
     )
     scores = scorer.score(predictions, real_multiwoz_test)
+    if scorer.explain:
+        failed, explained = (
+            {(one["dialog_id"], one["domain"]) for one in scores[key]} for key in ("failures", "causes")
+        )
+        assert failed == explained
     for key in ("inform", "success"):
         assert {
             name: round(own[key], 1) for name, own in {"total": scores, **scores["per_domain"]}.items()
