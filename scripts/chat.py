@@ -8,6 +8,7 @@ from typing import Any
 from manyturn.errors import ManyturnError
 from manyturn.scripts import output
 from manyturn.scripts.model import add_conversation_options, open_pipeline
+from manyturn.scripts.typed_lines import call_text, commands_of, read_line
 
 _COMMANDS = {
     "/tool": "/tool TEXT adds a search result",
@@ -31,50 +32,40 @@ def run(args: argparse.Namespace) -> None:
     model = open_pipeline(args.model, args, replying=not args.state_only)
     messages: list[dict[str, Any]] = []
     reply: dict[str, Any] = {}
-    applies = {"/tool": model.responder.reads_tool_messages, "/bot": model.task == "dialog-state"}
-    banner = ", ".join(text for command, text in _COMMANDS.items() if applies.get(command, True)) + "."
-    print(banner, file=sys.stderr)
+    own = ["/state", "/reset", "/quit"]
+    print(", ".join(_COMMANDS[command] for command in (*commands_of(model), *own)) + ".", file=sys.stderr)
     for line in _lines():
-        command, _, rest = line.partition(" ")
+        command = line.partition(" ")[0].lower()
         if command == "/quit":
             break
         if command == "/reset":
             messages, reply = [], {}
-        elif command == "/tool" and applies[command]:
-            messages.append({"role": "tool", "content": rest})
-        elif command == "/bot" and applies[command]:
-            messages.append({"role": "assistant", "content": rest})
         elif command == "/state":
             output.print_json(reply.get("state", {}))
-        elif command.startswith("/"):
-            print(banner, file=sys.stderr)
         else:
-            asked = [*messages, {"role": "user", "content": line}]
             try:
-                reply = model(asked if model.takes_messages else line)
+                message = read_line(model, line)
+                if message["role"] == "user":
+                    reply = model([*messages, message] if model.takes_messages else line)
             except ManyturnError as error:
                 print(error, file=sys.stderr)
                 continue
-            if model.takes_messages:  # an empty reply keeps a tracker's user turns apart
-                messages = [*asked, {"role": "assistant", "content": reply.get("response", "")}]
-            if "response" not in reply:
-                output.print_json(reply)
-                continue
-            for call in reply.get("calls", ()):
-                print(f"call: {call_text(call)}")
-            print(f"bot: {reply['response']}", flush=True)
-            if args.show_state:
-                output.print_json(reply.get("state", {}))
+            messages.append(message)
+            if message["role"] == "user":
+                # An empty reply keeps a tracker's user turns apart.
+                messages.append({"role": "assistant", "content": reply.get("response", "")})
+                _print_reply(reply, args.show_state)
 
 
-def call_text(call: Mapping[str, Any]) -> str:
-    """One of a reply's `calls` on one line. An action's result may be any object.
-
-    >>> call_text({"name": "book", "arguments": {"shop": "Spokes", "riders": 2}, "result": {"reference": "B17"}})
-    "book(shop='Spokes', riders=2) -> {'reference': 'B17'}"
-    """
-    arguments = ", ".join(f"{name}={value!r}" for name, value in call["arguments"].items())
-    return f"{call['name']}({arguments}) -> {call['result']!r}"
+def _print_reply(reply: Mapping[str, Any], show_state: bool) -> None:
+    if "response" not in reply:
+        output.print_json(reply)
+        return
+    for call in reply.get("calls", ()):
+        print(f"call: {call_text(call)}")
+    print(f"bot: {reply['response']}", flush=True)
+    if show_state:
+        output.print_json(reply.get("state", {}))
 
 
 def _lines() -> Iterator[str]:

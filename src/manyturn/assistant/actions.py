@@ -109,13 +109,16 @@ def was_requested(request_id: str | None) -> bool:
     return request_id in _requests
 
 
+def finished(result: Any) -> Any:
+    """What a function returned, once it has done its work. A coroutine, a generator or a cursor has yet to."""
+    if inspect.iscoroutine(result):
+        result = asyncio.run(result)
+    return list(result) if isinstance(result, Iterator) else result
+
+
 def _call(function: Callable[..., Any], keywords: Mapping[str, object], name: str) -> Outcome:
     try:
-        result = function(**keywords)
-        if inspect.iscoroutine(result):
-            result = asyncio.run(result)
-        if isinstance(result, Iterator):  # a generator or a cursor does its work as it is read
-            result = list(result)
+        result = finished(function(**keywords))
     except ActionFailed as error:
         return Outcome("failed", str(error))
     except BaseException as error:
