@@ -25,8 +25,10 @@ _STOCK = {
     "When are you open on Sunday?": ("hours",),
     "Where is my order?": ("order",),
 }
+_SMALL_TALK = {"Hello there": ("greet",), "Thank you very much": ("thank",), "Goodbye": ("bye",)}
+_NO_SUBJECT = re.compile(r"(?:how|when|why|what|where|who|greet\w*|thanks?|affirm|deny|acknowledge|\w*bye)\b")
 _DETAILS = {"count": "for 2", "money": "for £25", "date": "on Friday", "time": "at 7 pm"}
-_TAKES_DETAILS = re.compile(r"\b(?:book|reserv|order|chang|cancel|transfer|pay|schedul|appoint|deliver|move|remind)")
+_TAKES_DETAILS = re.compile(r"(?:book|reserv|order|chang|cancel|transfer|pay|schedul|appoint|deliver|move|remind)")
 _MOST_TRIED = 12  # intents
 
 
@@ -38,18 +40,20 @@ def utterance_examples(model: Answerer, intents: Labels, slots: Labels) -> list[
         intents: Its intents' entries, by name.
         slots: Its slots' entries, by name.
     """
-    tried: list[tuple[str, list[str]]] = []  # a text, and the intents of which it must have one
-    for text, words in _STOCK.items():
-        named = [[name for name in intents if word in name.lower()] for word in words]
-        if all(named):
-            tried.append((text, [name for names in named for name in names]))
+    tried = _named(_STOCK, intents)
     types = {entry["type"] for entry in slots.values()}
     details = " ".join(words for kind, words in _DETAILS.items() if kind in types)
-    for name in sorted(intents, key=lambda name: not _TAKES_DETAILS.search(name.lower()))[:_MOST_TRIED]:
-        phrase = label_phrases(name)[0]
-        if details and _TAKES_DETAILS.search(phrase):
-            tried.append((f"{phrase.capitalize()} {details}", [name]))
-        tried += [(f"{phrase.capitalize()}, please", [name]), (f"I have a question about {phrase}", [name])]
+    phrases = {name: label_phrases(name)[0] for name in intents}
+    telling = [name for name in intents if not _NO_SUBJECT.match(phrases[name]) and len(phrases[name].split()) < 6]
+    telling.sort(key=lambda name: (not _TAKES_DETAILS.match(phrases[name]), " " not in phrases[name]))
+    for name in telling[:_MOST_TRIED]:
+        phrase = phrases[name]
+        if _TAKES_DETAILS.match(phrase):
+            texts = [f"{phrase} {details}".strip(), f"{phrase}, please"]
+        else:
+            texts = [f"I have a question about {phrase}", phrase]
+        tried += [(text[0].upper() + text[1:], [name]) for text in texts]
+    tried += _named(_SMALL_TALK, intents)
     if not intents and details:
         return [details.capitalize()]
     examples, shown = [], set[str]()
@@ -60,3 +64,13 @@ def utterance_examples(model: Answerer, intents: Labels, slots: Labels) -> list[
         if len(examples) == MOST_EXAMPLES:
             break
     return examples
+
+
+def _named(sentences: Mapping[str, tuple[str, ...]], intents: Labels) -> list[tuple[str, list[str]]]:
+    """Those `sentences` whose words are all in the names of `intents`, each with those intents."""
+    found = []
+    for text, words in sentences.items():
+        named = [[name for name in intents if word in name.lower()] for word in words]
+        if all(named):
+            found.append((text, [name for names in named for name in names]))
+    return found

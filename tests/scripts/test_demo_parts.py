@@ -184,7 +184,7 @@ def test_an_assistant_with_the_users_functions(data_root, tmp_path, monkeypatch)
     assert "really runs book_visit" in guide.limits()
     reply = guide.respond([{"role": "user", "content": "I need a vet for my cat"}])
     assert "Dr Birch" in guide.panel([Turn(id="1", seen="", reply=reply)])
-    messages = [{"role": "user", "content": "Book a visit with Dr Ash on Friday at 10 am. My name is Ann Lee"}]
+    messages = [{"role": "user", "content": "Book a visit with Dr Ash for my dog on Friday at 10 am. I'm Ann Lee"}]
     messages += [{"role": "assistant", "content": guide.respond(messages).response}, {"role": "user", "content": "yes"}]
     assert "cannot tell whether" in guide.respond(messages, in_doubt=True).response
     with closing(sqlite3.connect("clinic.db")) as connection:

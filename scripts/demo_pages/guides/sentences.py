@@ -12,13 +12,14 @@ from manyturn.schema import Database, Intent, Service
 
 _BY_TYPE = {
     "date": ("Friday", "tomorrow"),
-    "end_date": ("next Sunday", "next Friday"),
+    "end_date": ("Friday", "tomorrow"),
     "time": ("10 am", "3 pm"),
     "count": ("2", "4"),
     "money": ("£30", "£100"),
     "date_period": ("3 days", "a week"),
     "time_period": ("an hour", "30 minutes"),
 }
+_LATER = {"date": ("next Sunday",), "end_date": ("next Sunday",), "time": ("5 pm", "8 pm")}  # for the end of a range
 _BY_SHAPE = {
     "email": ("ann@example.com",),
     "phone": ("01632 960123",),
@@ -54,9 +55,8 @@ class Sentences:
     def values(self, name: str, state: Mapping[str, str]) -> list[str]:
         """A few values of a slot. Those of a column are from the rows that match the rest of the service's `state`."""
         slot, traits = self.service.slots[name], self.wording.traits[name]
-        stock = _BY_TYPE.get("end_date" if slot.type == "date" and traits.end == "to" else slot.type)
-        if slot.type == "time" and traits.end == "to":
-            stock = ("5 pm", "8 pm")
+        ends_a_range = any(name == last for _, last in self.wording.ranges)
+        stock = (_LATER if ends_a_range else _BY_TYPE).get(slot.type)
         cells = []
         if slot.column and self.service.table is not None and not (slot.bound and slot.type == "time"):
             others = {other: value for other, value in state.items() if other != name}
