@@ -44,12 +44,14 @@ def run(args: argparse.Namespace) -> None:
         evaluation = _Evaluation(*evaluate_recorded_calls(args))
     else:
         evaluation = _chat_model(args) if _is_chat_model(args) else _checkpoint(args)
-    if args.json:
-        output.print_json(evaluation.scores)
-    else:
-        output.print_scores(evaluation.scores)
-    if args.predictions:
-        write_predictions(args.predictions, evaluation.rows, evaluation.predictions, evaluation.about)
+    try:
+        if args.json:
+            output.print_json(evaluation.scores)
+        else:
+            output.print_scores(evaluation.scores)
+    finally:  # a reader such as `head` may have closed the output
+        if args.predictions:
+            write_predictions(args.predictions, evaluation.rows, evaluation.predictions, evaluation.about)
 
 
 def _is_chat_model(args: argparse.Namespace) -> bool:

@@ -27,6 +27,17 @@ def test_train_evaluate_and_score_agree(run, tmp_path):
     assert "95% interval" in run("score", "multi_answer_acc", tmp_path / "p.jsonl", *GENERATED).out
 
 
+def test_evaluate_saves_its_predictions_though_its_output_was_closed(run, tmp_path, monkeypatch):
+    def print_to_a_closed_pipe(scores):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("manyturn.scripts.output.print_scores", print_to_a_closed_pipe)
+    monkeypatch.setattr("manyturn.scripts.main.os.dup2", lambda *_: None)
+    monkeypatch.setattr("sys.stdout.fileno", lambda: 1)
+    run("evaluate", POINTER, *GENERATED, "--limit", 2, "--predictions", tmp_path / "p.jsonl")
+    assert len((tmp_path / "p.jsonl").read_text().splitlines()) == 2
+
+
 @pytest.mark.parametrize(
     ("metric", "key", "right", "wrong"),
     [
