@@ -2,27 +2,49 @@
 
 import io
 import re
+import runpy
 import shlex
 import sys
 import zipfile
+from pathlib import Path
 
 import datasets
 import pytest
 from support import CHATS, ROOT
 
-PAGES = sorted(path for pattern in ("*.md", "docs/*.md", "*/*/README.md") for path in ROOT.glob(pattern))
+PAGES = sorted(path for pattern in ("*.md", "docs/**/*.md", "*/*/README.md") for path in ROOT.glob(pattern))
 PAGES = {str(page.relative_to(ROOT)): page for page in PAGES if page.relative_to(ROOT).parts[0] != "runs"}
 UNRELEASED = "model_cards/dialogbert-dailydialog/README.md"  # its snippet needs the weights that its recipe trains
+TUTORIALS = [name for name in PAGES if name.startswith("docs/tutorials/")]
+FIRST_TUTORIAL = "docs/tutorials/build-an-assistant.md"
+BLOCK = re.compile(
+    r"(?:Save\sthis\sas\s`(?P<file>[^`]+)`:\s+)?```(?P<language>\w+)\n(?P<code>.*?)```(?:\s+```text\n(?P<output>.*?)```)?",
+    re.DOTALL,
+)
+
+
+def text_of(name):
+    return PAGES[name].read_text(encoding="utf-8")
 
 
 def blocks(name, language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGES[name].read_text(encoding="utf-8"), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", text_of(name), re.DOTALL)
+
+
+def files_to_save(name):
+    return {block["file"]: block["code"] for block in BLOCK.finditer(text_of(name)) if block["file"]}
 
 
 def commands(name):
     """A launcher's line counts as the command that it launches."""
     found = re.findall(r"^(?:manyturn|.* -m manyturn\.scripts) (.*)", "".join(blocks(name, "sh")), re.MULTILINE)
     return [shlex.split(line, comments=True) for line in found]
+
+
+def commands_of_its_own(name):
+    """Those that no tutorial runs."""
+    in_tutorials = [command for tutorial in TUTORIALS for command in commands(tutorial)]
+    return [command for command in commands(name) if command not in in_tutorials]
 
 
 @pytest.fixture
@@ -82,7 +104,8 @@ def shortened(command, encoder):
         (name, number)
         for name in PAGES
         for number, code in enumerate(blocks(name, "python"))
-        if name != UNRELEASED and "SFTTrainer" not in code  # modeling/test_fine_tuning.py runs that one
+        if name not in (UNRELEASED, *TUTORIALS)
+        if "SFTTrainer" not in code  # modeling/test_fine_tuning.py runs that one
     ],
 )
 def test_snippet(name, number, in_a_clone, request, monkeypatch, capsys):
@@ -98,13 +121,13 @@ def test_snippet(name, number, in_a_clone, request, monkeypatch, capsys):
     assert "assert " in code or capsys.readouterr().out.strip()
 
 
-@pytest.mark.parametrize("name", [name for name in PAGES if commands(name)])
+@pytest.mark.parametrize("name", [name for name in PAGES if commands_of_its_own(name)])
 def test_commands(name, in_a_clone, small_data, tiny_encoder, chat_server, run, monkeypatch):
     monkeypatch.setenv("MANYTURN_DATA", str(small_data))
     monkeypatch.setattr("gradio.Blocks.launch", lambda *_, **__: None)
     monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
     monkeypatch.setattr("manyturn.scripts.server.logs.configure_logging", lambda *_: None)
-    for command in commands(name):
+    for command in commands_of_its_own(name):
         monkeypatch.setattr("sys.stdin", io.StringIO("hello\n"))
         if command[:2] == ["score", "ssa"]:  # here the raters have done their part
             for sheet in in_a_clone.glob(f"{command[2]}/*.csv"):
@@ -117,8 +140,75 @@ def test_commands(name, in_a_clone, small_data, tiny_encoder, chat_server, run, 
         assert outcome.status == 0, (command, outcome.complaint)
 
 
+def comparable_lines(output):
+    """Without what a reader types, the marks of a cut, random request codes and the release's number."""
+    output = re.sub(r"\(Request \w+\)|\|manyturn:\S+", "", output)
+    return [line.rstrip() for line in output.splitlines() if line != "..." and not line.startswith("you: ")]
+
+
+@pytest.mark.usefixtures("data_root")  # since they download the tracker's encoder
+@pytest.mark.parametrize("name", TUTORIALS)
+def test_a_tutorial_needs_only_its_own_files_and_shows_real_output(
+    name, tmp_path, tiny_encoder, run, monkeypatch, capsys
+):
+    def follow(line):
+        program, *arguments = shlex.split(line)
+        if program == "python":
+            runpy.run_path(*arguments)
+            return capsys.readouterr().out
+        outcome = run(*arguments, *(shortened(arguments, tiny_encoder) if arguments[0] == "train" else []))
+        assert outcome.status == 0, (line, outcome.complaint)
+        return outcome.out
+
+    monkeypatch.chdir(tmp_path)
+    for file, content in (files_to_save(FIRST_TUTORIAL) | files_to_save(name)).items():
+        Path(file).write_text(content, encoding="utf-8")
+    learns_nothing = "manyturn train nlu" in text_of(name)  # on the tiny encoder
+    for block in BLOCK.finditer(text_of(name)):
+        if block["file"] or block["language"] == "text":
+            continue
+        shown = block["output"] or ""
+        typed = re.findall(r"^you: (.*\n)", shown, re.MULTILINE)
+        monkeypatch.setattr("sys.stdin", io.StringIO("".join(typed)))
+        if block["language"] == "python":
+            exec(block["code"], {})
+            printed = capsys.readouterr().out
+        else:
+            printed = "".join(map(follow, block["code"].splitlines()))
+        if not learns_nothing:
+            assert [line for line in comparable_lines(shown) if line not in comparable_lines(printed)] == []
+
+
+def test_the_first_tutorial_agrees_with_the_examples_and_the_readme():
+    saved = files_to_save(FIRST_TUTORIAL)
+    for file in ("bikes.csv", "bikes.yaml"):
+        assert saved[file] == (ROOT / "docs/examples" / file).read_text(encoding="utf-8")
+    assert saved["bikes.yaml"] in blocks("docs/schemas.md", "yaml")
+    assert blocks("README.md", "text")[0] in text_of(FIRST_TUTORIAL)
+
+
+def prose(page):
+    return re.sub(r"```.*?```|`\[[^`]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(name):
+    """The path and the anchor of each link within the repository."""
+    found = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(PAGES[name]))
+    return [((PAGES[name].parent / path).resolve() if path else PAGES[name], anchor) for path, anchor in found]
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_links(name):
-    prose = re.sub(r"```.*?```|`\[[^`]*`", "", PAGES[name].read_text(encoding="utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!http)([^)#]+)", prose)
-    assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
+    assert [path for path, _ in links(name) if not path.exists()] == []
+    assert [f"{path.name}#{anchor}" for path, anchor in links(name) if anchor and anchor not in anchors(path)] == []
+
+
+def test_the_index_lists_every_page():
+    listed = {path for path, _ in links("docs/README.md")} | {PAGES["docs/README.md"]}
+    assert [name for name, page in PAGES.items() if name.startswith("docs/") and page not in listed] == []

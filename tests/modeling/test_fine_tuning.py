@@ -1,4 +1,4 @@
-"""The recipe in docs/own-model.md, as it is written there, on the invented town."""
+"""The recipe in docs/fine-tuning.md, as it is written there, on the invented town."""
 
 import re
 
@@ -9,7 +9,7 @@ from support import ROOT
 @pytest.mark.usefixtures("data_root", "in_town")  # the first, since it downloads a pretrained model
 def test_the_documented_recipe_learns_and_its_adapter_can_be_evaluated(run, tmp_path, monkeypatch):
     pytest.importorskip("trl")  # which does not install beside the oldest `datasets`
-    page = (ROOT / "docs/own-model.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/fine-tuning.md").read_text(encoding="utf-8")
     [recipe] = [code for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "SFTTrainer" in code]
     monkeypatch.chdir(tmp_path)
     names = {}
