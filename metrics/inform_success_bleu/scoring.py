@@ -265,9 +265,8 @@ def _causes(
     def explain(row: int, booked: Any, *optional: Any) -> list[dict[str, object]]:
         if _verdict(outcomes[row])[-1]:
             return []
-        states, user_acts, acts = (
-            column if column is not None and len(column) == len(booked) else [] for column in optional
-        )
+        usable: list[Any] = [one if one is not None and len(one) == len(booked) else [] for one in optional]
+        states, user_acts, acts = usable
         # Read as a prediction is, a recorded value with alternatives gives its first.
         recorded = Recorded(booked, each_turn(reader.predicted, states), user_acts, acts)
         goals, turns = dialogs[row].goals, dialogs[row].turns

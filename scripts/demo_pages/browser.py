@@ -60,7 +60,8 @@ SCRIPT = """
     restore: model => page(model).box,
     send(model, text, receipt) {
       page(model, kept => kept.box = "");
-      return ["", ...post(model, text ?? "", receipt)];
+      const isASecondEnter = !text && unsettled(page(model), receipt).length;
+      return isASecondEnter ? ["", unchanged(), unchanged()] : ["", ...post(model, text ?? "", receipt)];
     },
     // The examples follow from the last reply, so they are out of date while another is awaited.
     click: (model, text, receipt) =>

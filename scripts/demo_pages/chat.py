@@ -29,7 +29,7 @@ def add(demo: gradio.Blocks, served: Served) -> None:
                 label="Conversation",
                 show_label=False,
                 autoscroll=False,
-                placeholder="Click an example below, or type a message.",
+                placeholder="Click an example below, or type.",
                 height="clamp(240px, 100vh - 390px, 520px)",
                 render_markdown=False,
                 latex_delimiters=[],

@@ -124,8 +124,8 @@ def _add_browser(failures: Failures) -> None:
                 previous, following = (gradio.Button(name, size="md", min_width=100) for name in ("Previous", "Next"))
     page = parts.text_block(failures.page(ALL, ALL, dialogs[0][1]), "failure")
 
-    def show(step: int, *chosen: Any) -> list[Any]:
-        *filters, current = chosen
+    def show(step: int, chosen_subject: str, chosen_reason: str, current: str | None) -> list[Any]:
+        filters = chosen_subject, chosen_reason
         names = failures.dialogs(*filters)
         position = names.index(current) + step if current in names else 0
         name = names[position % len(names)] if names else None

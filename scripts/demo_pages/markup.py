@@ -12,7 +12,13 @@ STYLE = """
 .text h3 { margin: 14px 0 6px !important; font-size: var(--text-lg) !important; overflow-wrap: anywhere; }
 .text .quiet { color: var(--block-title-text-color) !important; }
 .text pre { overflow-x: auto; }
-.scrolls { overflow-x: auto; margin-bottom: 8px; }
+/* A shadow at the right edge says that there is more. At the end, a patch that scrolls with the table covers it. */
+.scrolls {
+    overflow-x: auto; margin-bottom: 8px;
+    background:
+        linear-gradient(var(--body-background-fill), var(--body-background-fill)) right / 16px 100% no-repeat local,
+        linear-gradient(to left, #8888, transparent) right / 16px 100% no-repeat scroll;
+}
 .scrolls table { width: 100%; margin: 0 !important; border: 0 !important; }
 .scrolls tr { border: 0 !important; border-bottom: 1px solid var(--border-color-primary) !important; }
 .scrolls th, .scrolls td {
@@ -32,7 +38,7 @@ STYLE = """
     flex: 0 1 auto !important; width: auto !important; min-width: 0 !important; text-align: left; font-weight: 400;
 }
 @media (max-width: 700px) {
-    .app { padding-left: 12px !important; padding-right: 12px !important; }
+    .tabs { margin: 0 -18px; width: auto !important; }
     .scrolls.stacks thead, .scrolls.stacks td:empty { display: none !important; }
     .scrolls.stacks table, .scrolls.stacks tbody, .scrolls.stacks tr, .scrolls.stacks td { display: block; }
     .scrolls.stacks td::before { content: attr(data-heading) ": "; font-weight: 600; }
@@ -77,7 +83,7 @@ def table(
     names, marked = [html.escape(name) for name in headers], set(marked)
     lines = []
     for position, row in enumerate(rows):
-        cells = "".join(f'<td data-heading="{name}">{html.escape(str(cell))}</td>' for name, cell in zip(names, row))
+        cells = "".join(f'<td data-heading="{name}">{_breakable(cell)}</td>' for name, cell in zip(names, row))
         lines.append(f'<tr class="marked">{cells}</tr>' if position in marked else f"<tr>{cells}</tr>")
     if not lines:
         return heading(title) + paragraph(empty, kind="quiet")
@@ -86,3 +92,8 @@ def table(
         f'{heading(title)}<div class="scrolls {kind}" role="region" aria-label="{html.escape(title)}" tabindex="0">'
         f"<table><thead><tr>{head}</tr></thead><tbody>{''.join(lines)}</tbody></table></div>"
     )
+
+
+def _breakable(cell: object) -> str:
+    """A long name may wrap after an underscore."""
+    return re.sub(r"(?<=\w{12}_)", "<wbr>", html.escape(str(cell)))

@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 
 from manyturn import registry
 from manyturn.modeling.dialogs.kept_schema import kept_schema
@@ -59,7 +60,8 @@ def _open(name: str, args: argparse.Namespace) -> Served:
         name, title, schema_file = _BASE_TRACKER, Path(name).stem, name
     elif name == _BASE_TRACKER and schema_file:
         title = Path(schema_file).stem
-    own, schema = vars(args) | {"actions": None}, None
+    own: dict[str, Any] = vars(args) | {"actions": None}
+    schema = None
     if STATE_TASK in tasks_of(name):
         config = saved_config(name)
         if not schema_file and config.get("schema") is None:

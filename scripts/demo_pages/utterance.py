@@ -79,9 +79,10 @@ def value_text(value: object) -> str:
             return f"{number} (no currency given)" if currency == "ambiguous" else f"{number} {currency}"
         case {"from": start, "to": end}:
             return f"from {value_text(start)} to {value_text(end)}"
-        case {"days": length} | {"minutes": length}:
-            unit = "day" if "days" in value else "minute"
-            return f"{length:g} {unit}{'' if length == 1 else 's'}"
+        case {"days": length}:
+            return "1 day" if length == 1 else f"{length:g} days"
+        case {"minutes": length}:
+            return "1 minute" if length == 1 else f"{length:g} minutes"
         case {"type": "periodic"}:
             return "a period that recurs"
         case {"type": "ambiguous"}:

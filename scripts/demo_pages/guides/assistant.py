@@ -9,6 +9,7 @@ from typing import Any
 
 from manyturn.assistant.actions import Actions, finished, read_actions
 from manyturn.assistant.rows import cell_text, transactions
+from manyturn.modeling.inference.answering import STATE_TASK
 from manyturn.modeling.inference.messages import Message
 from manyturn.schema import Service
 from manyturn.scripts.demo_pages.conversations import Reply, Turn
@@ -46,7 +47,9 @@ class AssistantGuide(SchemaGuide):
                 f"A sample assistant that can {short_list(tasks, 'and')}. "
                 'To make your own, see "More about this model".'
             )
-        return f"An assistant that can {short_list(tasks, 'and')}. It reads a request back before it acts."
+        is_generative = STATE_TASK not in self.served.family.responders
+        how = f"Its model is {super().what()}" if is_generative else "A tracker reads your words, and code replies."
+        return f"An assistant that can {short_list(tasks, 'and')}. {how}"
 
     def limits(self) -> str:
         real, simulated = (

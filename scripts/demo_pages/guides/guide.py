@@ -1,6 +1,7 @@
 """The base of the guides."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from manyturn.modeling.inference.messages import Message
 from manyturn.scripts.demo_pages.conversations import Reply, Turn
@@ -47,7 +48,7 @@ class Guide:
         """The message that a typed or clicked `text` stands for."""
         return read_line(self.pipeline, text)
 
-    def options(self, in_doubt: bool) -> dict[str, object]:
+    def options(self, in_doubt: bool) -> dict[str, Any]:
         """The pipeline's options for a reply. `in_doubt` is that of `respond`."""
         return {}
 

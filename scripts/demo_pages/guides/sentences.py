@@ -59,7 +59,7 @@ class Sentences:
         stock = (_LATER if ends_a_range else _BY_TYPE).get(slot.type)
         cells = []
         if slot.column and self.service.table is not None and not (slot.bound and slot.type == "time"):
-            others = {other: value for other, value in state.items() if other != name}
+            others = {other: value for other, value in state.items() if other != name and other in self.service.slots}
             rows = self.database.query(self.service.name, others, _ROWS_READ)
             cells = [cell for cell, _ in Counter(row[name] for row in rows if _is_known(row[name])).most_common()]
         found = cells or slot.values or slot.examples or stock or _BY_SHAPE.get(traits.shape or "", ())
@@ -89,7 +89,7 @@ class Sentences:
 
     def changes(self, state: Mapping[str, str]) -> Iterator[str]:
         """A sentence that gives another value, for each slot that the service's `state` has, the latest first."""
-        for name in reversed(state):
+        for name in reversed(list(state)):
             if name in self.service.slots and not yes_and_no(self.service.slots[name]):
                 now = self.database.reference_time or datetime.now()
                 meanings = {
