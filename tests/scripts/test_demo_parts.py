@@ -8,6 +8,7 @@ import sqlite3
 import threading
 from collections import OrderedDict
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from support import ROOT, write_lines
@@ -180,6 +181,8 @@ def test_an_assistant_with_the_users_functions(data_root, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     clinic = ROOT / "docs/examples/clinic"
     guide = guide_for(*models.open_models(arguments("--schema", f"{clinic}.yaml", "--actions", f"{clinic}.py")))
+    idle = guide_for(replace(guide.served, actions=None))
+    assert (len(idle.openers), "cannot search" in idle.limits()) == (2, True)
     assert (len(guide.openers), list(tmp_path.iterdir())) == (3, [])  # trying them calls nothing
     assert "really runs book_visit" in guide.limits()
     reply = guide.respond([{"role": "user", "content": "I need a vet for my cat"}])

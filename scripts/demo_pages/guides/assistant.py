@@ -11,7 +11,7 @@ from manyturn.assistant.actions import Actions, finished, read_actions
 from manyturn.assistant.rows import cell_text, transactions
 from manyturn.modeling.inference.answering import STATE_TASK
 from manyturn.modeling.inference.messages import Message
-from manyturn.schema import Service
+from manyturn.schema import Intent, Service
 from manyturn.scripts.demo_pages.conversations import Reply, Turn
 from manyturn.scripts.demo_pages.guides.guide import replies_of
 from manyturn.scripts.demo_pages.guides.schema_guide import ROWS_SHOWN, SchemaGuide, last_reply, short_list
@@ -37,7 +37,7 @@ class AssistantGuide(SchemaGuide):
         self._transactions = {name for service in services for name in transactions(service)}
         self._functions = dict(read_actions(served.actions, names)) if served.actions else {}
         Actions(self.schema, self._functions)  # reports a mistake now, and not at the first message
-        for name in self._functions.keys() - self._transactions:
+        for name in self._searches():
             self._functions[name] = _recording(name, self._functions[name])
 
     def what(self) -> str:
@@ -57,6 +57,8 @@ class AssistantGuide(SchemaGuide):
             self._transactions - self._functions.keys(),
         )
         said = ["It knows nothing beyond its tasks and its rows, makes no small talk, and can mishear you."]
+        if any(len(self.working_intents(one)) < len(one.intents) for one in self.schema.services.values()):
+            said.append("It cannot search a service that has neither a table nor a search function.")
         if real:
             said.append(f"Take care: a yes to a read-back really runs {short_list(real, 'or')}.")
         if simulated:
@@ -80,6 +82,10 @@ class AssistantGuide(SchemaGuide):
             questions = islice(sentences.questions(offered), 2)
             return [*(f"I want to {task}." for task in tasks), *questions, "Is there another one?"]
         return [*self.openers, _HELP]
+
+    def working_intents(self, service: Service) -> list[Intent]:
+        has_rows = service.table is not None or any(name in service.intents for name in self._searches())
+        return [intent for intent in service.intents.values() if intent.transactional or has_rows]
 
     def options(self, in_doubt: bool) -> dict[str, object]:
         withheld = self._transactions & self._functions.keys() if in_doubt else ()
@@ -105,8 +111,10 @@ class AssistantGuide(SchemaGuide):
         return shown
 
     def tabled_services(self) -> list[Service]:
-        searches = self._functions.keys() - self._transactions
-        return [service for service in super().tabled_services() if searches.isdisjoint(service.intents)]
+        return [service for service in super().tabled_services() if self._searches().isdisjoint(service.intents)]
+
+    def _searches(self) -> set[str]:
+        return self._functions.keys() - self._transactions
 
 
 def _not_again(**arguments: object) -> None:

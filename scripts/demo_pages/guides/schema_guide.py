@@ -11,7 +11,7 @@ from manyturn.errors import ManyturnError
 from manyturn.modeling.inference.messages import Message
 from manyturn.modeling.simulation.systems import schema_of
 from manyturn.nlu.values import read_moment
-from manyturn.schema import Database, Service
+from manyturn.schema import Database, Intent, Service
 from manyturn.schema.service import in_words
 from manyturn.scripts.demo_pages.conversations import Reply, Turn
 from manyturn.scripts.demo_pages.guides.guide import Guide, replies_of
@@ -63,13 +63,19 @@ class SchemaGuide(Guide):
     @functools.cached_property
     def openers(self) -> list[str]:
         """A first message for each of a few intents, which the model understands. The services take turns."""
-        by_service = [[(one, intent) for intent in one.service.intents.values()] for one in self.sentences.values()]
+        by_service = [
+            [(one, intent) for intent in self.working_intents(one.service)] for one in self.sentences.values()
+        ]
         intents = filter(None, itertools.chain(*itertools.zip_longest(*by_service)))
         found = (
             next(self.understood([], sentences.service.name, sentences.requests(intent)), None)
             for sentences, intent in itertools.islice(intents, _MOST_TRIED)
         )
         return list(itertools.islice(filter(None, found), MOST_EXAMPLES))
+
+    def working_intents(self, service: Service) -> list[Intent]:
+        """Those of a `service`'s intents that a visitor can get somewhere with."""
+        return list(service.intents.values())
 
     def understood(self, messages: list[Message], service: str, requests: Iterable[Request]) -> Iterator[str]:
         """Those `requests` that fill their slots of a `service` when said after `messages`. No action is called."""

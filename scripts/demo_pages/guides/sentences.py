@@ -1,5 +1,6 @@
 """Things that a user of one service might say, made from its schema and its table."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -9,6 +10,7 @@ from manyturn.assistant.rows import has_codes_for_names
 from manyturn.assistant.values import canonical, yes_and_no
 from manyturn.assistant.wording import Wording
 from manyturn.schema import Database, Intent, Service
+from manyturn.schema.service import in_words
 
 _BY_TYPE = {
     "date": ("Friday", "tomorrow"),
@@ -29,6 +31,7 @@ _BY_SHAPE = {
     "person": ("Ann Lee",),
     "prose": ("Just a test",),
 }
+_A_TOWN = re.compile(r"(?i)\b(?:city|town|station)\b")
 _QUARTERS = ("north", "south", "east", "west", "centre", "center")
 _ROWS_READ, _MOST_VALUES, _LONGEST_VALUE = 200, 3, 60
 _LONGEST_NOUN = 7  # words
@@ -57,6 +60,8 @@ class Sentences:
         slot, traits = self.service.slots[name], self.wording.traits[name]
         ends_a_range = any(name == last for _, last in self.wording.ranges)
         stock = (_LATER if ends_a_range else _BY_TYPE).get(slot.type)
+        if traits.shape == "place" and _A_TOWN.search(f"{in_words(name)} {slot.description}"):
+            stock = ("Leeds", "York")
         cells = []
         if slot.column and self.service.table is not None and not (slot.bound and slot.type == "time"):
             others = {other: value for other, value in state.items() if other != name and other in self.service.slots}
