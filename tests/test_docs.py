@@ -77,7 +77,7 @@ def small_data(data_root, town, tmp_path_factory):
 
 def shortened(command, encoder):
     """What to add so that a command ends in a moment, and uploads nothing."""
-    verb, target = command[:2]
+    verb, target, *_ = *command, ""
     if verb == "train":
         family = {
             "nlu": [f"backbone={encoder}"],
