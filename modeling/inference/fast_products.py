@@ -21,6 +21,13 @@ class FastProducts(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
+def fast_linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    """As `F.linear`, with gradients, for `inputs` of [rows, width]."""
+    if inputs.dtype == torch.float32 and _is_worth_converting(inputs, weight):
+        return F.linear(inputs.to_mkldnn(), weight, bias).to_dense()
+    return F.linear(inputs, weight, bias)
+
+
 def _is_worth_converting(inputs: torch.Tensor, weight: torch.Tensor) -> bool:
     is_large = inputs.shape[:-1].numel() >= _FEWEST_ROWS and min(weight.shape) >= _NARROWEST
     return is_large and inputs.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()

@@ -13,6 +13,7 @@ from manyturn.modeling.inference.network import Graph
 from manyturn.modeling.nlu.configuration_nlu import NluConfig
 from manyturn.modeling.nlu.single_intent import SingleIntentHead
 from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, by_span, log_partition
+from manyturn.modeling.utterances.lean_layers import lean_layers
 from manyturn.modeling.utterances.tokens import graph_inputs
 
 SPAN_PARTS = 3  # its first token, its last token and its inside
@@ -84,7 +85,8 @@ class NluModel(BackboneModel):
         embedded = self.backbone.get_input_embeddings()(input_ids)
         if self.training and self.embedding_noise:
             embedded = embedded + torch.randn_like(embedded) * self.embedding_noise * embedded.std()
-        hidden = self.backbone(inputs_embeds=embedded, attention_mask=attention_mask).last_hidden_state
+        with lean_layers(self.backbone, attention_mask):
+            hidden = self.backbone(inputs_embeds=embedded, attention_mask=attention_mask).last_hidden_state
         with torch.autocast(hidden.device.type, enabled=False):
             hidden = hidden.to(self.span_head.weight.dtype)
             if self.config.single_intent:
