@@ -19,6 +19,12 @@ class QaBuilder(UtteranceBuilder[QaRecipe]):
 
     model_class = QaModel
 
+    def build(self, rows: list[Row]) -> Checkpoint:
+        checkpoint = super().build(rows)
+        if getattr(checkpoint.model.backbone.config, "type_vocab_size", 0) > 1:
+            checkpoint.model.config.separator_id = checkpoint.tokenizer.sep_token_id
+        return checkpoint
+
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         """Few questions have an answer, so those are drawn more often than their share."""
         questions = questions_of(checkpoint.model.config)

@@ -1,12 +1,14 @@
 """The NLU++ paper's second baseline: an extractive question-answering model, asked about each label in turn."""
 
 import torch
+from torch.nn import functional as F
 from transformers import AutoModel, AutoModelForQuestionAnswering, PreTrainedModel
 from transformers.modeling_outputs import QuestionAnsweringModelOutput
 
 from manyturn.modeling.inference.backbone import BackboneModel
 from manyturn.modeling.inference.network import Graph
 from manyturn.modeling.nlu_qa.configuration_nlu_qa import QaConfig
+from manyturn.modeling.utterances.lean_layers import lean_layers
 from manyturn.modeling.utterances.tokens import graph_inputs
 
 
@@ -47,8 +49,19 @@ class QaModel(BackboneModel):
                 start_logits=flat.start_logits.reshape(input_ids.shape).mT,
                 end_logits=flat.end_logits.reshape(input_ids.shape).mT,
             )
-        starts, ends = (None, None) if labels is None else labels.unbind(dim=1)
-        return self.backbone(input_ids, attention_mask=attention_mask, start_positions=starts, end_positions=ends)
+        inputs = {"attention_mask": attention_mask}
+        if self.config.separator_id is not None:
+            is_separator = (input_ids == self.config.separator_id).long()
+            separators_before = is_separator.cumsum(dim=1) - is_separator
+            inputs["token_type_ids"] = (separators_before > 0).long()
+        with lean_layers(self.backbone, attention_mask):
+            output = self.backbone(input_ids, **inputs)
+        if labels is None:
+            return output
+        # The backbone's own loss would count padding among the possible answers.
+        logits = torch.stack([output.start_logits, output.end_logits], dim=-1).float()
+        loss = F.cross_entropy(logits.masked_fill(attention_mask[..., None] == 0, -torch.inf), labels)
+        return QuestionAnsweringModelOutput(loss=loss, start_logits=output.start_logits, end_logits=output.end_logits)
 
 
 AutoModel.register(QaConfig, QaModel)

@@ -212,13 +212,14 @@ class UtteranceBuilder(Builder[R]):
             raise ManyturnError(f"learning_rate is for fully tuned layers, and this model has none; set {rates}")
         if arguments.bf16:
             model.keep_frozen_in_bf16()
-        learning = {name: parameter for name, parameter in model.named_parameters() if parameter.requires_grad}
+        learning = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        in_encoder = set(model.backbone.base_model.parameters())  # a backbone may bring a head of its own
         heads = {
-            "params": [parameter for name, parameter in learning.items() if not name.startswith("backbone.")],
+            "params": [parameter for parameter in learning if parameter not in in_encoder],
             "lr": self.recipe.head_learning_rate,
         }
         encoder = {
-            "params": [parameter for name, parameter in learning.items() if name.startswith("backbone.")],
+            "params": [parameter for parameter in learning if parameter in in_encoder],
             "lr": self.recipe.lora_learning_rate if model.config.lora_rank else arguments.learning_rate,
         }
         return torch.optim.AdamW([heads, encoder], weight_decay=arguments.weight_decay, fused=True)
