@@ -13,6 +13,7 @@ from manyturn.nlu.slots import Slot
 from manyturn.nlu.utterances import Utterance
 
 _FURTHER_VALUE_SHARE = 0.7
+_KEYWORD_SHARE = 0.5
 
 
 @dataclass
@@ -32,7 +33,7 @@ class Augmenter:
     Args:
         rows: The labelled utterances, which are drawn in shuffled rounds.
         ontology: Their labels.
-        phrases: `(intent, phrase)` pairs from the intents' names and descriptions.
+        phrases: `(intent, phrase)` pairs from the intents' names, descriptions and keywords.
         rates: How often each change is made.
         seed: Fixes the draws.
         single_intent: Whether an example may have only one intent.
@@ -54,6 +55,7 @@ class Augmenter:
         self.forms = {
             name: name_forms(name, one.get("description", "")) for name, one in sorted(ontology.intents.items())
         }
+        self.keywords = {name: intent.get("keywords") for name, intent in ontology.intents.items()}
         self.patterns = {
             name: re.compile(rf"\b(?:{'|'.join(map(re.escape, forms))})(?:s|ed|ing)?\b", re.IGNORECASE)
             for name, forms in self.forms.items()
@@ -119,7 +121,9 @@ class Augmenter:
         if not others:
             return pieces, intents
         new, text = self.rng.choice(others), pieces[index][0]
-        swapped = text[: match.start()] + self.rng.choice(self.forms[new]) + text[match.end() :]
+        keywords = self.keywords[new]
+        wordings = keywords if keywords and self.rng.random() < _KEYWORD_SHARE else self.forms[new]
+        swapped = text[: match.start()] + self.rng.choice(wordings) + text[match.end() :]
         mentioned_again = sum(intent == old for intent, _, _ in mentions) > 1
         kept = [intent for intent in intents if intent != old or mentioned_again]
         return [*pieces[:index], (swapped, None), *pieces[index + 1 :]], [*kept, new]

@@ -5,8 +5,10 @@ import math
 import random
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import Path
 
 import torch
+import yaml
 from torch.nn import functional as F
 from transformers import TrainingArguments
 
@@ -25,7 +27,9 @@ from manyturn.nlu.ontology import Entry, Ontology
 from manyturn.nlu.slots import is_at_digits, is_inside_word
 from manyturn.nlu.utterances import Utterance
 
+_NLUPP_KEYWORDS = Path(__file__).with_name("nlupp_keywords.yaml")
 _ENOUGH_EXAMPLES = 60
+_RARITY_WITH_KEYWORDS = 0.5  # they stand in for some of the missing examples
 _FEW_ROWS = 250
 _MOST_SPAN_TOKENS = 40
 _ROWS_TO_CALIBRATE = 64
@@ -45,6 +49,18 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
     _keeps_encoder = False
     _single_intent_phrases: list[tuple[str, str]]
 
+    def labels_to_learn(self) -> Ontology:
+        ontology = super().labels_to_learn()
+        if self._adds_keywords:
+            for name, keywords in yaml.safe_load(_NLUPP_KEYWORDS.read_text("utf-8")).items():
+                if name in ontology.intents:
+                    ontology.intents[name] = {"keywords": keywords, **ontology.intents[name]}
+        return ontology
+
+    @property
+    def _adds_keywords(self) -> bool:
+        return self.recipe.nlupp_keywords and not self.recipe.train_file
+
     def build(self, rows: list[Row]) -> Checkpoint:
         ontology, utterances = self.labels_to_learn(), self.learnable(rows)
         if self.single_intent:
@@ -53,7 +69,8 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
             self._start_single_intent(checkpoint, utterances)
             return checkpoint
         names, phrases = sorted(ontology.intents), _phrases(ontology.intents)
-        checkpoint = self.new_checkpoint(ontology, query_intents=[names.index(intent) for intent, _ in phrases])
+        owners = [names.index(intent) for intent, _ in phrases]
+        checkpoint = self.new_checkpoint(ontology, query_intents=owners, has_centres=_has_keywords(ontology.intents))
         model = checkpoint.model
         self._make_room_for_spans(checkpoint, utterances)
         if phrases:
@@ -61,7 +78,7 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
             unrelated = _unrelated_similarity(checkpoint, queries, utterances)
             model.config.similarity_scale = round(_LOGIT_RANGE / max(1 - unrelated, 0.1), 2)
             model.start_from(queries, unrelated + (1 - unrelated) * _NEUTRAL_SHARE)
-        model.config.intent_offsets = self._rarity_offsets(names, utterances)
+        model.config.intent_offsets = self._rarity_offsets(ontology.intents, utterances)
         return checkpoint
 
     def extend_heads(self, checkpoint: Checkpoint, rows: list[Utterance], intents: Origins, slots: Origins) -> None:
@@ -136,6 +153,8 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
         adds_phrases = recipe.slot_phrases and types - {"text"}
         if adds_phrases or (recipe.value_swaps and recipe.synthetic_values and types):
             notes = [*notes, "Training examples were varied with made-up slot values from a built-in grammar."]
+        if self._adds_keywords:
+            notes = [*notes, "The intents had keywords, which a language model wrote from the ontology."]
         return notes
 
     def _make_room_for_spans(self, checkpoint: Checkpoint, rows: list[Utterance]) -> None:
@@ -164,6 +183,8 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
         if not config.single_intent and idle_intents.any():  # the other head, and its anchors, see to this themselves
             _hold_still(model.queries, idle_intents[config.query_intents])
             _hold_still(model.intent_bias, idle_intents)
+            if model.centres is not None:
+                _hold_still(model.centres, idle_intents)
             at_risk.append((idle_intents, intents))
         is_mostly_idle = any(2 * idle.sum() > sum(one is not None for one in origins) for idle, origins in at_risk)
         self._keeps_encoder = is_mostly_idle and None not in slots  # a new slot cannot be learnt by its head alone
@@ -186,6 +207,7 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
         self._start_single_intent(checkpoint, rows)
         if earlier is None:
             del model.queries, model.intent_bias
+            config.has_centres = False
             return
         head = model.single_intent_head
         origins = [*origins, earlier.intents] if had_out_of_scope else origins
@@ -216,16 +238,22 @@ class NluBuilder(UtteranceBuilder[NluRecipe]):
         model.intent_bias = carried_over(model.intent_bias, origins, biases)
         kept_owners = [origins.index(owner) for owner in config.query_intents]
         config.query_intents = kept_owners + [names.index(intent) for intent, _ in phrases]
+        if model.centres is not None:
+            model.centres = carried_over(model.centres, origins, model.mean_queries())
         config.intent_offsets = [
             offset if origin is None else min(offset, config.intent_offsets[origin])
-            for offset, origin in zip(self._rarity_offsets(names, rows), origins)
+            for offset, origin in zip(self._rarity_offsets(config.intents, rows), origins)
         ]
 
-    def _rarity_offsets(self, intents: list[str], rows: list[Utterance]) -> list[float]:
+    def _rarity_offsets(self, intents: Mapping[str, Entry], rows: list[Utterance]) -> list[float]:
         """New wordings of an intent score lower than its training examples, the more so the fewer those were."""
         examples = Counter(intent for row in rows for intent in row["intents"])
-        rarities = [max(0.0, math.log(_ENOUGH_EXAMPLES / (1 + examples[name]))) for name in intents]
-        return [round(self.recipe.rarity_boost * rarity, 3) for rarity in rarities]
+        offsets = []
+        for name, entry in sorted(intents.items()):
+            rarity = max(0.0, math.log(_ENOUGH_EXAMPLES / (1 + examples[name])))
+            boost = self.recipe.rarity_boost * (_RARITY_WITH_KEYWORDS if entry.get("keywords") else 1)
+            offsets.append(round(boost * rarity, 3))
+        return offsets
 
 
 def _idle(names: list[str], origins: Origins, in_rows: set[str]) -> torch.Tensor:
@@ -244,12 +272,16 @@ def _has_bf16_weights(model: NluModel) -> bool:
     return any(parameter.dtype == torch.bfloat16 for parameter in model.parameters())
 
 
+def _has_keywords(intents: Mapping[str, Entry]) -> bool:
+    return any(entry.get("keywords") for entry in intents.values())
+
+
 def _phrases(intents: Mapping[str, Entry]) -> list[tuple[str, str]]:
     """`(intent, phrase)` pairs."""
     return [
         (name, phrase)
         for name in sorted(intents)
-        for phrase in label_phrases(name, intents[name].get("description", ""))
+        for phrase in label_phrases(name, intents[name].get("description", ""), intents[name].get("keywords", ()))
     ]
 
 

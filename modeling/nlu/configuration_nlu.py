@@ -10,6 +10,7 @@ class NluConfig(UtteranceConfig):
 
     Args:
         query_intents: For each query vector, the index of the intent that owns it.
+        has_centres: Whether each intent also has one vector that stands for all its queries.
         intent_offsets: Added to each intent's logit, but not in the loss.
         max_span_tokens: The most tokens that a slot can have.
         splits_at_digits: Whether a slot may begin or end where letters meet digits, as in "ref4821".
@@ -22,6 +23,7 @@ class NluConfig(UtteranceConfig):
 
     family: str = "nlu"
     query_intents: list[int] | None = None
+    has_centres: bool = False
     intent_offsets: list[float] | None = None
     max_span_tokens: int = 12
     splits_at_digits: bool = False

@@ -10,8 +10,8 @@ FAMILY = Family(
     responders={"multi-label-nlu": "manyturn.modeling.nlu.responder:NluResponder"},
     description=(
         "Finds intents and typed slot values in one pass of an encoder.\n\n"
-        "Each intent has query vectors, made from its name and description, and scores an utterance by its "
-        "best-matching token. A model trained on single intents instead gives the intent nearest to the whole "
+        "Each intent has query vectors, made from its name, description and any keywords, and scores an utterance by "
+        "its best-matching token. A model trained on single intents instead gives the intent nearest to the whole "
         "utterance, or none if that is far. A span CRF over the same tokens finds the slots."
     ),
     limits=(

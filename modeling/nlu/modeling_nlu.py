@@ -51,11 +51,14 @@ class NluModel(BackboneModel):
         """Put on an untrained head of the kind that the configuration asks for, in place of any other."""
         config, width = self.config, self.backbone.config.hidden_size
         self.single_intent_head = None
+        self.centres: nn.Parameter | None = None
         if config.single_intent:
             self.single_intent_head = SingleIntentHead(len(config.intent_names), width, config.learns_out_of_scope)
         else:
             self.queries = nn.Parameter(torch.randn(len(config.query_intents or ()), width))
             self.intent_bias = nn.Parameter(torch.zeros(len(config.intent_names)))
+            if config.has_centres:
+                self.centres = nn.Parameter(torch.randn(len(config.intent_names), width))
 
     def graphs(self) -> dict[str, Graph]:
         """What the responder runs, and a bundle holds."""
@@ -126,12 +129,13 @@ class NluModel(BackboneModel):
 
     def _intent_logits(self, hidden: torch.Tensor, attention_mask: torch.Tensor) -> torch.Tensor:
         """An intent scores an utterance by the best match between any of its queries and any token."""
-        similarity = F.normalize(hidden, dim=-1) @ F.normalize(self.queries, dim=-1).T  # [batch, tokens, queries]
-        by_query = similarity.masked_fill(attention_mask[..., None] == 0, -1).amax(dim=1)
+        by_query = _best_matches(hidden, attention_mask, self.queries)
         owners = torch.tensor(self.config.query_intents, dtype=torch.long, device=hidden.device).expand_as(by_query)
         by_intent = by_query.new_full((len(hidden), len(self.intent_bias)), -1).scatter_reduce(
             1, owners, by_query, "amax"
         )
+        if self.centres is not None:  # among many keywords, one alone often matches by chance
+            by_intent = (by_intent + _best_matches(hidden, attention_mask, self.centres)) / 2
         return self.config.similarity_scale * by_intent + _BIAS_GAIN * self.intent_bias
 
     def _span_scores(self, hidden: torch.Tensor, starts: torch.Tensor, ends: torch.Tensor) -> torch.Tensor:
@@ -149,11 +153,25 @@ class NluModel(BackboneModel):
     def start_from(self, queries: torch.Tensor, neutral_similarity: float) -> None:
         """Set the `queries`, and make each intent as likely as not at `neutral_similarity`."""
         self.queries.copy_(queries)
+        if self.centres is not None:
+            self.centres.copy_(self.mean_queries())
         self.intent_bias.fill_(self.neutral_bias(neutral_similarity))
+
+    def mean_queries(self) -> torch.Tensor:
+        """[intents, hidden size]: the unit mean of each intent's queries."""
+        owners = torch.tensor(self.config.query_intents, device=self.queries.device)
+        sums = self.queries.new_zeros(len(self.config.intent_names), self.queries.shape[1])
+        return F.normalize(sums.index_add(0, owners, self.queries.detach()), dim=-1)
 
     def neutral_bias(self, similarity: float) -> float:
         """The bias that makes an intent as likely as not at this `similarity`."""
         return -self.config.similarity_scale * similarity / _BIAS_GAIN
+
+
+def _best_matches(hidden: torch.Tensor, attention_mask: torch.Tensor, vectors: torch.Tensor) -> torch.Tensor:
+    """[batch, vectors]: the cosine of each vector with the token that is nearest to it."""
+    similarity = F.normalize(hidden, dim=-1) @ F.normalize(vectors, dim=-1).T
+    return similarity.masked_fill(attention_mask[..., None] == 0, -1).amax(dim=1)
 
 
 AutoModel.register(NluConfig, NluModel)

@@ -50,7 +50,8 @@ class Prototypes:
         are_telling = self._are_names_telling(checkpoint)
         self.phrases: list[tuple[str, str]] = []
         for name, own in zip(self.names, by_number):
-            phrases, from_name = label_phrases(name, config.intents[name].get("description", "")), label_phrases(name)
+            entry, from_name = config.intents[name], label_phrases(name)
+            phrases = label_phrases(name, entry.get("description", ""), entry.get("keywords", ()))
             uses_name = are_telling or (not own and phrases == from_name)
             self.phrases += [(name, phrase) for phrase in phrases if uses_name or phrase not in from_name]
         if self.phrases:

@@ -1,6 +1,7 @@
 # The one-pass NLU model on NLU++: domain=, regime= and fold=, which may be a list or `all`.
 family: nlu
 dataset: nlupp
+nlupp_keywords: true
 backbone: sentence-transformers/all-mpnet-base-v2
 tuned_layers: 6
 lora_rank: 8

@@ -253,6 +253,7 @@ def test_short_forms_of_an_ontology(tmp_path, content):
     [
         ({"slots": {"arrival": "dates"}}, "did you mean 'date'"),
         ({"slot": {}}, "did you mean 'slots'"),
+        ({"intents": {"book": {"keywords": [1]}}}, "book: .*keywords like"),
         ({"intents": ["Book", "book"]}, "appears twice"),
         ({"slots": {"arrival": {"typ": "date"}}}, "arrival: unknown key 'typ'"),
     ],
@@ -260,6 +261,12 @@ def test_short_forms_of_an_ontology(tmp_path, content):
 def test_a_bad_ontology_names_the_cause(tmp_path, content, message):
     with pytest.raises(ManyturnError, match=message):
         Ontology.from_file(write_json(tmp_path / "o.json", content))
+
+
+@pytest.mark.parametrize("written", [["reserve", " get a table", "", "reserve"], "reserve, get a table,"])
+def test_keywords_are_a_list_or_one_line(tmp_path, written):
+    ontology = Ontology.from_file(write_json(tmp_path / "o.json", {"intents": {"book": {"Keywords": written}}}))
+    assert ontology.intents == {"book": {"keywords": ["reserve", "get a table"]}}
 
 
 RASA_YAML = """version: "3.1"

@@ -8,10 +8,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT, assert_every_parameter_moves, write_json, write_lines
+from torch.nn import functional as F
 from transformers import AutoModel, pipeline
 
 from manyturn import ManyturnError
 from manyturn.modeling.inference.checkpoint import load_checkpoint
+from manyturn.modeling.inference.fast_products import fast_linear
 from manyturn.modeling.nlu.augmentation import Augmenter, Rates
 from manyturn.modeling.nlu.best_spans import best_spans
 from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, log_partition
@@ -19,6 +21,7 @@ from manyturn.modeling.training.builder import make_builder
 from manyturn.modeling.training.corpus import make_corpus
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
+from manyturn.modeling.training.trainer import training_arguments
 from manyturn.nlu.ontology import Ontology
 from manyturn.nlu.utterances import read_utterances
 
@@ -398,3 +401,63 @@ def test_the_slots_of_an_utterance_are_resolved_together(real_data):
     nlu = pipeline("multi-label-nlu", model=str(ROOT / "model_cards/nlupp-hotels"))
     for (text, values), answer in zip(expected.items(), nlu(list(expected), reference_time="2027-01-02T09:00")):
         assert [slot["value"] for slot in answer["slots"]] == values, text
+
+
+@pytest.mark.parametrize(("family", "rank"), [("nlu", 0), ("nlu", 2), ("nlu_qa", 0), ("nlu_qa", 2)])
+def test_skipping_the_padding_changes_no_gradient(settings, tmp_path, family, rank):
+    lines = [*LINES, "please " * 20 + ",book"]
+    builder = own_builder(settings, tmp_path, lines, family=family, lora_rank=rank, holdout=0)
+    checkpoint = start(builder)
+    model, batch = checkpoint.model, builder.processor(checkpoint)(builder.corpus.load_split("train").rows)
+    learning = [parameter for parameter in model.parameters() if parameter.requires_grad]
+    for parameter in learning:  # LoRA and the span head start from zero, which would hide a fault
+        parameter.data += 0.05 * torch.randn_like(parameter)
+    lean, plain = (torch.autograd.grad(model.train(mode)(**batch).loss, learning) for mode in (True, False))
+    torch.testing.assert_close(lean, plain, atol=1e-4, rtol=1e-3)
+
+
+def test_a_fast_product_has_the_usual_gradients():
+    tensors = [torch.randn(*shape, requires_grad=True) for shape in [(64, 128), (130, 128), (130,)]]
+    fast, usual = (torch.autograd.grad(one(*tensors).square().mean(), tensors) for one in (fast_linear, F.linear))
+    torch.testing.assert_close(fast, usual)
+
+
+def test_question_answering_marks_segments_as_its_tokenizer_does(settings, tmp_path):
+    builder = own_builder(settings, tmp_path, LINES, family="nlu_qa")
+    checkpoint, given = start(builder), {}
+    pair = checkpoint.tokenizer("book", "a table", return_token_type_ids=True, return_tensors="pt")
+    checkpoint.model.backbone.register_forward_pre_hook(lambda _, __, inputs: given.update(inputs), with_kwargs=True)
+    checkpoint.model(pair["input_ids"], pair["attention_mask"])
+    assert given["token_type_ids"].tolist() == pair["token_type_ids"].tolist() == [[0, 0, 0, 1, 1, 1]]
+
+
+def test_the_answer_head_learns_at_the_rate_for_heads(settings, tmp_path):
+    builder = own_builder(settings, tmp_path, LINES, family="nlu_qa", bf16=False)
+    model = start(builder).model
+    heads, _ = builder.optimizer(model, training_arguments(builder.recipe, tmp_path)).param_groups
+    assert set(heads["params"]) == set(model.backbone.qa_outputs.parameters())
+
+
+def test_a_keyword_teaches_a_wording_that_no_row_has(settings, tmp_path):
+    ontology = tmp_path / "ontology.json"
+    ontology.write_text(json.dumps({"intents": {"cancel": {"keywords": ["no"]}, "book": {"keywords": ["yes"]}}}))
+    train(make_recipe(settings | QUICK | {"lora_rank": 8, "ontology": str(ontology)}), tmp_path / "run")
+    nlu = pipeline("multi-label-nlu", model=str(tmp_path / "run"))
+    answers = nlu(["yes a table for friday", "no a table for friday"])
+    assert [{one["label"] for one in answer["intents"]} for answer in answers] == [
+        {"book", "table"},
+        {"cancel", "table"},
+    ]
+
+    grown = start(
+        own_builder(settings, tmp_path, ["hello,a_greeting;book"], init_from=str(tmp_path / "run"), holdout=0)
+    )
+    assert grown.model.centres[1:].equal(nlu.model.centres)
+    torch.testing.assert_close(grown.model.centres[0], grown.model.queries[-1])
+
+
+@pytest.mark.parametrize("is_wanted", [True, False])
+def test_the_built_in_keywords_are_declared_and_can_be_left_out(real_data, is_wanted):
+    builder = make_builder(make_recipe({"family": "nlu", "dataset": "nlupp", "nlupp_keywords": is_wanted}))
+    assert ("keywords" in builder.labels_to_learn().intents["loan"]) == is_wanted
+    assert any("keywords" in note for note in builder.notes([])) == is_wanted

@@ -35,10 +35,15 @@ _TYPE_SPELLINGS = {
 
 
 class Entry(TypedDict, total=False):
-    """What an ontology says of a label. Only a slot has a `type`, and `synonyms`: the value for each wording."""
+    """What an ontology says of a label.
+
+    Only an intent has `keywords`: other words for it. Only a slot has a `type`, and `synonyms`: the value for each
+    wording.
+    """
 
     description: str
     domain: list[str]
+    keywords: list[str]
     type: str
     synonyms: dict[str, str]
 
@@ -146,13 +151,15 @@ def _entry(written: object, is_slot: bool) -> Entry:
         written = {"type" if is_type else "description": written}
     if written is not None and not isinstance(written, dict):
         raise wrong_type("a description, or an object with one", written)
-    keys = ("description", "domain", "type", "synonyms") if is_slot else ("description", "domain")
+    keys = ("description", "domain", "type", "synonyms") if is_slot else ("description", "domain", "keywords")
     entry = Entry()
     for key, value in _with_keys(written or {}, keys).items():
         if key == "domain" and isinstance(value, list):
             entry["domain"] = [str(domain) for domain in value]
         elif key == "synonyms":
             entry["synonyms"] = _synonyms(value)
+        elif key == "keywords":
+            entry["keywords"] = _keywords(value)
         elif not isinstance(value, str):
             raise wrong_type(f"the {key} to be text", value)
         elif key == "domain":
@@ -162,6 +169,13 @@ def _entry(written: object, is_slot: bool) -> Entry:
         else:
             entry["description"] = value
     return entry
+
+
+def _keywords(written: object) -> list[str]:
+    listed = written.split(",") if isinstance(written, str) else written
+    if not isinstance(listed, list) or not all(isinstance(one, str) for one in listed):
+        raise wrong_type('keywords like ["reserve", "get a table"]', written)
+    return list(dict.fromkeys(one.strip() for one in listed if one.strip()))
 
 
 def _synonyms(written: object) -> dict[str, str]:
