@@ -1,18 +1,22 @@
 """Making DAMD and its training examples."""
 
+import functools
+import random
 from pathlib import Path
 
 from manyturn.errors import ManyturnError
 from manyturn.modeling.damd.configuration_damd import DamdConfig
 from manyturn.modeling.damd.modeling_damd import DamdModel
-from manyturn.modeling.damd.processing_damd import collate, situation_size
+from manyturn.modeling.damd.processing_damd import DamdProcessor, EncodedTurn, collate, situation_size
 from manyturn.modeling.damd.recipe import DamdRecipe
 from manyturn.modeling.dialogs.builder import DialogBuilder
 from manyturn.modeling.dialogs.kept_schema import kept_schema, schema_text
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.inference.backbone_files import in_half_precision
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.training.builder import TrainingData
+from manyturn.states import State
 
 
 class DamdBuilder(DialogBuilder[DamdRecipe]):
@@ -45,7 +49,8 @@ class DamdBuilder(DialogBuilder[DamdRecipe]):
         return checkpoint
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
-        return TrainingData(self.examples(rows, self.processor(checkpoint).encode_dialog), collate, ordered=True)
+        encode = functools.partial(_encode, self.processor(checkpoint))
+        return TrainingData(self.examples(rows, encode), collate, ordered=True)
 
     def save(self, checkpoint: Checkpoint, folder: Path) -> None:
         # On a GPU a GRU's weights are views of one buffer, which safetensors does not store.
@@ -59,3 +64,7 @@ class DamdBuilder(DialogBuilder[DamdRecipe]):
         """An action decoder with no acts to learn would feed the response decoder noise. The recipe records this."""
         if self.recipe.ablation == "none" and not any(row["acts"] for row in rows):
             self.recipe.ablation = "no_action"
+
+
+def _encode(processor: DamdProcessor, row: DialogRow, searched: list[State], _: random.Random) -> list[EncodedTurn]:
+    return processor.encode_dialog(row, searched)

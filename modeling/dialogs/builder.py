@@ -32,7 +32,8 @@ from manyturn.states import State
 R = TypeVar("R", bound=DialogRecipe)
 # A small file is read over and over, as a model needs about this many examples before it copies values.
 _DIALOGS_TO_LEARN_FROM, _MOST_PASSES = 6000, 100
-Encode = Callable[[DialogRow, list[State]], Any]  # from a varied dialogue, and the states to ask the database about
+# From a varied dialogue, the states to ask the database about, and the source of any further choices.
+Encode = Callable[[DialogRow, list[State], random.Random], Any]
 
 
 class DialogBuilder(Builder[R]):
@@ -95,7 +96,9 @@ class DialogBuilder(Builder[R]):
         return LazyExamples(ordered, variation)
 
     def optimizer(self, model: PreTrainedModel, arguments: TrainingArguments) -> torch.optim.Optimizer | None:
-        return MuonWithAdamW(model, arguments.learning_rate, arguments.weight_decay) if self.recipe.muon else None
+        if not self.recipe.muon:
+            return None
+        return MuonWithAdamW(model, arguments.learning_rate, arguments.weight_decay, self.recipe.adamw_factor)
 
 
 def _rough_length(row: DialogRow) -> int:
@@ -115,4 +118,4 @@ class _Variation:
         rng = random.Random(f"{recipe.seed}/{index}")
         varied = sample_other_acts(self.swapper.swap(row, recipe.value_swaps, rng), recipe.other_actions, rng)
         # The responses were written about the original values, so those are what the database is asked.
-        return self.encode(varied, gold_states(row, self.domains))
+        return self.encode(varied, gold_states(row, self.domains), rng)

@@ -69,6 +69,8 @@ class DialogRecipe(DialogSetting, StateRecipe):
     """Multi-action augmentation: how many other valid actions each turn also trains on in each pass."""
     muon: bool = False
     """Optimise the matrices with Muon, and the rest with AdamW."""
+    adamw_factor: PositiveFloat = 1
+    """With `muon`, the embeddings and the other parts that AdamW trains learn this many times as fast."""
     save_half: bool = False
     """Save the weights in half precision. They are scored, and run, as saved but in full precision."""
 

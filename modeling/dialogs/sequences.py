@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.dialogs.turns import GENERAL, NO_SLOT, TELLING_ACTS, Act, gold_turns
 from manyturn.modeling.multiwoz.codes import without_codes
+from manyturn.modeling.multiwoz.figures import with_plain_figures
 from manyturn.multiwoz import is_multiwoz
 from manyturn.schema import Database, Domains
 from manyturn.states import ABSENT, State
@@ -46,7 +47,7 @@ class Notation:
 
     def __init__(self, domains: Domains) -> None:
         self.domains, self.services = domains, domains.schema.services
-        self._hides_codes = is_multiwoz(domains.schema)
+        self._is_multiwoz = is_multiwoz(domains.schema)
         self._domain_names = {_word(name): name for name in (*domains.names, GENERAL)}
         self._slot_names = {
             (name, _word(slot)): slot for name, service in self.services.items() for slot in service.slots
@@ -65,7 +66,7 @@ class Notation:
 
     def utterance_text(self, normalized: str) -> str:
         """An utterance as the history shows it."""
-        return " " + (without_codes(normalized) if self._hides_codes else normalized)
+        return " " + (with_plain_figures(without_codes(normalized)) if self._is_multiwoz else normalized)
 
     def belief_triples(self, state: State, with_unmentioned: bool = False) -> list[tuple[str, str, str]]:
         """A state's services, slots and values, with the slots in the schema's order.
@@ -84,7 +85,8 @@ class Notation:
     def belief_text(self, state: State, with_unmentioned: bool = False) -> str:
         """The belief segment for `belief_triples`."""
         triples = self.belief_triples(state, with_unmentioned)
-        return "".join(f" {_word(name)}-{_word(slot)} {value}" for name, slot, value in triples)
+        written = "".join(f" {_word(name)}-{_word(slot)} {value}" for name, slot, value in triples)
+        return with_plain_figures(written) if self._is_multiwoz else written
 
     def parse_belief(self, text: str) -> tuple[State, bool]:
         """What can be read of a generated belief, and whether all of it could."""

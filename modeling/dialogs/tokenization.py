@@ -16,8 +16,8 @@ def train_tokenizer(texts: Iterable[str], vocab_size: int, key_pattern: str) -> 
         vocab_size: The most tokens that it may have.
         key_pattern: Matches a slot's name or an act, which may then become one token, as may a placeholder.
     """
-    # A time is always an hour and its minutes.
-    pieces = rf" ?(?:{key_pattern}|\[\w+\]|\p{{L}}+|\d\d?)|:\d\d|'\p{{L}}+| ?[^\s]|\s"
+    # A quarter of an hour may be one token, which is copied in one step. Any other time is an hour and its minutes.
+    pieces = rf" ?(?:{key_pattern}|\d\d:(?:00|15|30|45)|\[\w+\]|\p{{L}}+|\d\d?)|:\d\d|'\p{{L}}+| ?[^\s]|\s"
     bpe = Tokenizer(models.BPE())
     bpe.normalizer = normalizers.Lowercase()
     as_bytes = pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)

@@ -2,20 +2,23 @@
 
 import dataclasses
 import functools
+import random
 from pathlib import Path
 
 from manyturn.modeling.dialogs.builder import DialogBuilder
 from manyturn.modeling.dialogs.kept_schema import schema_text
+from manyturn.modeling.dialogs.rows import DialogRow
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.hardware import best_device
 from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.inference.stream_decoding import attention_window
 from manyturn.modeling.simpletod import language_model
-from manyturn.modeling.simpletod.packing import collate
-from manyturn.modeling.simpletod.processing_simpletod import Format
+from manyturn.modeling.simpletod.packing import Packed, collate
+from manyturn.modeling.simpletod.processing_simpletod import Format, SimpleTodProcessor
 from manyturn.modeling.simpletod.recipe import SimpleTodRecipe
 from manyturn.modeling.simpletod.tree_attention import TREE_ATTENTION
 from manyturn.modeling.training.builder import TrainingData
+from manyturn.states import State
 
 
 class SimpleTodBuilder(DialogBuilder[SimpleTodRecipe]):
@@ -50,10 +53,18 @@ class SimpleTodBuilder(DialogBuilder[SimpleTodRecipe]):
         return checkpoint
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
-        examples = self.examples(rows, self.processor(checkpoint).pack, group_by_length=True)
+        encode = functools.partial(_pack, self.processor(checkpoint), self.recipe.response_share)
+        examples = self.examples(rows, encode, group_by_length=True)
         on_accelerator = best_device().type != "cpu"
         return TrainingData(examples, functools.partial(collate, compact_mask=on_accelerator), ordered=True)
 
     def save(self, checkpoint: Checkpoint, folder: Path) -> None:
         language_model.save_model(checkpoint.model, folder, self.recipe.merge, self.recipe.save_half)
         self.processor(checkpoint).save_pretrained(folder)
+
+
+def _pack(
+    processor: SimpleTodProcessor, response_share: float, row: DialogRow, searched: list[State], rng: random.Random
+) -> list[Packed]:
+    unworded = {turn for turn in range(len(searched)) if rng.random() >= response_share}
+    return processor.pack(row, searched, unworded)

@@ -21,7 +21,8 @@ from manyturn.modeling.inference.backbone_files import in_half_precision
 from manyturn.modeling.inference.checkpoint import HUB_OPTIONS, Checkpoint, checkpoint_file
 from manyturn.modeling.inference.stream_decoding import check_streamable
 
-_HEAD_SIZE = 64
+_HEAD_SIZE = 32
+_EMBEDDING_SPREAD, _COPY_GAIN = 0.1, 0.4
 _MOST_GENERATED = 200
 # Writes messages as the prompt of a belief, for `generate` and the text-generation pipeline.
 _CHAT_TEMPLATE = (
@@ -51,14 +52,28 @@ def new_model(
         num_hidden_layers=layers,
         num_attention_heads=heads,
         num_key_value_heads=heads,
-        head_dim=hidden_size // heads,
+        head_dim=_HEAD_SIZE,
         max_position_embeddings=max_tokens,
         attention_dropout=attention_dropout,
         tie_word_embeddings=True,
         bos_token_id=None,
         eos_token_id=tokenizer.eos_token_id,
     )
-    return Checkpoint(AutoModelForCausalLM.from_config(config), tokenizer)
+    model = AutoModelForCausalLM.from_config(config)
+    _start_by_copying(model)
+    return Checkpoint(model, tokenizer)
+
+
+@torch.no_grad()
+def _start_by_copying(model: PreTrainedModel) -> None:
+    """Make each attention layer pass on what it reads unchanged (mimetic initialisation; Trockman and Kolter, 2023).
+
+    The embeddings are tied, so attending to a value then already predicts it, and only where to look is left to learn.
+    """
+    model.get_input_embeddings().weight.normal_(std=_EMBEDDING_SPREAD)
+    for layer in model.model.layers:
+        reading = torch.nn.init.orthogonal_(layer.self_attn.v_proj.weight, gain=_COPY_GAIN)
+        layer.self_attn.o_proj.weight.copy_(reading.T)
 
 
 def pretrained_model(backbone: str, lora_rank: int) -> Checkpoint:

@@ -1,6 +1,7 @@
 """Dialogues as token ids: prompts for decoding, and packed examples for training."""
 
 import itertools
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -92,33 +93,38 @@ class SimpleTodProcessor(DialogProcessor):
         """The action segment, without its tags."""
         return self.encode(self.notation.action_text(acts))
 
-    def pack(self, row: DialogRow, searched: list[State] | None = None) -> list[Packed]:
+    def pack(self, row: DialogRow, searched: list[State] | None = None, unworded: Container[int] = ()) -> list[Packed]:
         """A dialogue as training sequences: usually one, but a turn whose history had to be cut starts another.
 
         Args:
             row: The dialogue.
             searched: The state that the database is asked about at each turn. By default, the row's own.
+            unworded: The turns whose responses are left out.
         """
         packs: list[Packed] = []
         turns = gold_turns(row, self.domains)
         contexts = self.contexts(row["user"], row["system"])
-        for context, turn, asked in zip(contexts, turns, searched or [turn.state for turn in turns]):
+        searched = searched or [turn.state for turn in turns]
+        for index, (context, turn, asked) in enumerate(zip(contexts, turns, searched)):
             if not packs or context[: len(packs[-1].context)] != packs[-1].context:
                 packs.append(Packed([], []))
             pack = packs[-1]
             pack.context = context
-            pack.branches.append(self._branch(len(context), turn, asked))
+            pack.branches.append(self._branch(len(context), turn, asked, with_response=index not in unworded))
             for acts in turn.other_acts if self.format.actions else ():
-                pack.branches.append(self._branch(len(context), replace(turn, acts=acts), asked, only_action=True))
+                other = replace(turn, acts=acts)
+                pack.branches.append(self._branch(len(context), other, asked, learns_belief=False, with_response=False))
         return packs
 
     def _utterance_ids(self, normalized: str) -> list[int]:
         return self.encode(self.notation.utterance_text(normalized))
 
-    def _branch(self, context_length: int, turn: Turn, asked: State, only_action: bool = False) -> Branch:
+    def _branch(
+        self, context_length: int, turn: Turn, asked: State, with_response: bool, learns_belief: bool = True
+    ) -> Branch:
         tag, branch = self.tag, Branch(context_length, [], [])
         branch.add([tag[text.BELIEF]], learnt=False)
-        branch.add([*self.belief_ids(turn.state), tag[text.END_BELIEF]], learnt=not only_action)
+        branch.add([*self.belief_ids(turn.state), tag[text.END_BELIEF]], learnt=learns_belief)
         if self.format.mode == "end_to_end":
             branch.add(self.database_ids(asked), learnt=False)
             if self.format.actions and turn.acts is not None:
@@ -126,7 +132,7 @@ class SimpleTodProcessor(DialogProcessor):
                 branch.add([*self.action_ids(turn.acts), tag[text.RESPONSE]], learnt=True)
             else:
                 branch.add([tag[text.RESPONSE]], learnt=False)
-            if not only_action:
+            if with_response:
                 branch.add([*self.encode(" " + turn.response), tag[text.END_RESPONSE]], learnt=True)
         fits = self.format.max_tokens - context_length
         return Branch(context_length, branch.ids[:fits], branch.learnt[:fits])

@@ -15,6 +15,8 @@ class SimpleTodRecipe(Setting, DialogRecipe):
 
     mode: Literal["end_to_end", "state_tracking"] = "end_to_end"
     """`state_tracking` stops after the belief, and lists an active service's empty slots as `not mentioned`."""
+    response_share: float = Field(1, gt=0, le=1)
+    """The share of turns whose response is learnt in each pass. The belief and the action always are."""
     backbone: str | None = None
     """A causal language model on the Hub to start from. Without one, a small Qwen3 is trained from scratch."""
     lora_rank: NonNegativeInt = 0

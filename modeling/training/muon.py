@@ -47,11 +47,14 @@ class MuonWithAdamW(torch.optim.Optimizer):
 
     Args:
         model: The model, already on its device.
-        learning_rate: Shared by both groups.
+        learning_rate: Muon's.
         weight_decay: For the matrices alone.
+        adamw_factor: AdamW's learning rate is this many times Muon's.
     """
 
-    def __init__(self, model: PreTrainedModel, learning_rate: float, weight_decay: float) -> None:
+    def __init__(
+        self, model: PreTrainedModel, learning_rate: float, weight_decay: float, adamw_factor: float = 1
+    ) -> None:
         embeddings = [module for module in model.modules() if isinstance(module, torch.nn.Embedding)]
         tables = {table.weight for table in (*embeddings, model.get_output_embeddings()) if table is not None}
         matrices, rest = [], []
@@ -65,7 +68,7 @@ class MuonWithAdamW(torch.optim.Optimizer):
                 rest.append(parameter)
         on_gpu = all(parameter.is_cuda for parameter in rest)
         self.adamw = torch.optim.AdamW(
-            [{"params": rest}], learning_rate, betas=(0.9, 0.98), weight_decay=0.0, fused=on_gpu or None
+            [{"params": rest}], adamw_factor * learning_rate, betas=(0.9, 0.98), weight_decay=0.0, fused=on_gpu or None
         )
         muon_group = {"params": matrices, "lr": learning_rate, "weight_decay": weight_decay}
         super().__init__([muon_group, *self.adamw.param_groups], {})
