@@ -3,6 +3,8 @@ VENV ?= .venv
 OLDEST_VENV ?= .venv-oldest
 BIN := $(VENV)/bin
 PACKAGING := pyproject.toml setup.py
+# The tests' models are too small to gain from threads, so each file goes to one of two processes.
+PYTEST := pytest --numprocesses 2 --dist loadfile
 
 .PHONY: install quickstart test test-oldest lint
 
@@ -28,10 +30,10 @@ quickstart: $(VENV)/installed-package
 	$(BIN)/manyturn train babi-pointer config=generated max_steps=400 --output-dir runs/quickstart --overwrite
 
 test: install
-	$(BIN)/pytest $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/$(PYTEST) $(TESTS)
 
 test-oldest: $(OLDEST_VENV)/installed
-	$(OLDEST_VENV)/bin/pytest $(TESTS)
+	OMP_NUM_THREADS=1 $(OLDEST_VENV)/bin/$(PYTEST) $(TESTS)
 
 # mypy cannot follow the folders that setup.py maps into the package, so it reads them laid out as installed.
 lint: install

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-REAL_DATA = os.environ.pop("MANYTURN_DATA", None)
+if "MANYTURN_DATA" in os.environ:  # kept under another name, which pytest-xdist's workers inherit
+    os.environ["MANYTURN_TEST_DATA"] = os.environ.pop("MANYTURN_DATA")
+REAL_DATA = os.environ.get("MANYTURN_TEST_DATA")
 _HOME = tempfile.TemporaryDirectory(prefix="manyturn-tests-")
 os.environ |= {
     "HF_DATASETS_CACHE": f"{_HOME.name}/datasets",

@@ -1,6 +1,5 @@
 """Finding a schema's values in a reply, and the slots that they are given for."""
 
-import bisect
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,7 +11,7 @@ from manyturn.metrics.task_success.values import text_key
 from manyturn.nlu.values import DATE_TYPES
 from manyturn.schema import Service, Slot
 from manyturn.schema.service import in_words
-from manyturn.text import KEY_WORD, match_key
+from manyturn.spans import Phrases as KnownValues
 
 _MONTH = "|".join(f"{month[:3]}(?:{month[3:]})?" for month in MONTHS)
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -81,23 +80,11 @@ class Phrases:
     """
 
     def __init__(self, phrases: Iterable[str]) -> None:
-        self._keys = sorted({key for phrase in phrases if (key := text_key(phrase))})
+        self._keys = KnownValues((key, key, None) for key in map(text_key, phrases) if key)
 
     def find(self, text: str) -> Iterator[tuple[Span, str]]:
         """The place and `text_key` of the longest phrase that starts at each word of `text`."""
-        words = list(KEY_WORD.finditer(text))
-        keys = [match_key(word[0]) for word in words]
-        for first in range(len(words)):
-            key, longest = "", None
-            for last in range(first, len(words)):
-                key += keys[last]
-                position = bisect.bisect_left(self._keys, key)
-                if position == len(self._keys) or not self._keys[position].startswith(key):
-                    break
-                if self._keys[position] == key:
-                    longest = Span(words[first].start(), words[last].end()), key
-            if longest:
-                yield longest
+        return ((Span(start, end), key) for start, end, key, _ in self._keys.find(text))
 
 
 def without_overlaps(spans: Iterable[Span]) -> list[Span]:

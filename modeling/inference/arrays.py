@@ -13,16 +13,17 @@ Arrays = dict[str, np.ndarray]
 """The inputs or the outputs of a network, by name."""
 
 
-def padded(arrays: Sequence[Any], value: int = 0, multiple: int = 1) -> np.ndarray:
+def padded(arrays: Sequence[Any], value: int = 0, multiple: int = 1, least: int = 0) -> np.ndarray:
     """Stack arrays of one rank, padding every axis at its end.
 
     Args:
         arrays: Arrays or nested lists.
         value: What to pad with.
         multiple: The arrays' first axis is padded to a multiple of this.
+        least: Every axis is padded to at least this size.
     """
     arrays = [np.asarray(array) for array in arrays]
-    shape = [max(sizes) for sizes in zip(*(array.shape for array in arrays), strict=True)]
+    shape = [max(*sizes, least) for sizes in zip(*(array.shape for array in arrays), strict=True)]
     shape[0] = multiple * math.ceil(shape[0] / multiple)
     stacked = np.full((len(arrays), *shape), value, dtype=arrays[0].dtype)
     for target, array in zip(stacked, arrays):

@@ -1,5 +1,6 @@
 """What a tracker that never saw a schema often misses, and the schema's types make plain."""
 
+import itertools
 import re
 from datetime import datetime
 
@@ -9,7 +10,7 @@ from manyturn.assistant.spotting import Expected, Spotter
 from manyturn.assistant.values import yes_and_no
 from manyturn.modeling.tracker.belief import Belief
 from manyturn.modeling.tracker.deciding import Outcome
-from manyturn.modeling.tracker.words import SYSTEM, USER, Exchange, value_key
+from manyturn.modeling.tracker.words import SYSTEM, USER, WORD, Exchange, value_key
 from manyturn.nlu.values import DATE_TYPES
 from manyturn.schema import Service
 
@@ -34,11 +35,10 @@ class GapFiller:
         """Change `outcome`, where neither it nor the `others` of its turn used what the user said."""
         held = {slot: one.value for (name, slot), one in belief.values.items() if name == self.service.name}
         used = [*held.values(), *(value for one in (outcome, *others) for value in one.changes.values())]
-        used_keys = [value_key(value) for value in used if value]
         text = exchange.texts[USER]
         for span in self.spotter.values(text, Expected(held=held), _ANY_DAY) if outcome.concerned > 0 else ():
             words, slot = text[span.start : span.end], self.service.slots[span.slot]
-            is_used = any(key in value_key(words) or value_key(words) in key for key in used_keys)
+            is_used = any(_is_part(value, words) or _is_part(words, value) for value in used if value)
             is_plain = slot.type in _TOLD_BY_SIGHT and not slot.values and slot.name in self.service.state_slots
             if is_plain and not is_used and slot.name not in held:
                 outcome.changes.setdefault(slot.name, _PREPOSITION.sub("", words))
@@ -52,3 +52,13 @@ class GapFiller:
         if answers := yes_and_no(self.service.slots[asked[0]]):
             yes, no = answers
             outcome.changes.setdefault(asked[0], no if is_no(user) else yes)
+
+
+def _is_part(part: str, whole: str) -> bool:
+    """Whether `part` is a run of whole words.
+
+    >>> _is_part("7pm", "at 7 pm"), _is_part("2", "12 March")
+    (True, False)
+    """
+    key, words = value_key(part), list(map(value_key, WORD.findall(whole)))
+    return any(key in itertools.accumulate(words[first:]) for first in range(len(words)))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manyturn.modeling.inference.arrays import Arrays
+from manyturn.modeling.inference.arrays import Arrays, padded
 from manyturn.modeling.tracker.belief import DONTCARE, Belief
 from manyturn.modeling.tracker.known_values import Mention, yes_or_no
 from manyturn.modeling.tracker.queries import SERVICE_QUERY, Queries
@@ -37,11 +37,7 @@ class Entry(NamedTuple):
 
 def stack(arrays: Sequence[np.ndarray], fill: int = 0) -> np.ndarray:
     """Stack arrays of one rank, padding each axis at its end, to at least one item."""
-    shape = np.max([array.shape for array in arrays], axis=0).clip(min=1)
-    stacked = np.full((len(arrays), *shape), fill, dtype=arrays[0].dtype)
-    for target, array in zip(stacked, arrays):
-        target[tuple(map(slice, array.shape))] = array
-    return stacked
+    return padded(arrays, fill, least=1)
 
 
 def id_rows(rows: Iterable[Sequence[int] | np.ndarray]) -> np.ndarray:
