@@ -57,11 +57,16 @@ def build(args: argparse.Namespace) -> Any:
 def launch(demo: Any, args: argparse.Namespace, **options: Any) -> None:
     """Serve the `demo` from `build` where the command's `args` say, with any further `options` of Gradio's `launch`."""
     import gradio
+    from starlette.middleware import Middleware
 
     from manyturn.scripts.demo_pages import browser, markup
+    from manyturn.scripts.server.guard import Guard
+    from manyturn.scripts.server.limits import is_loopback
 
     # The default theme would have each visitor's browser fetch fonts from a third party.
     theme = gradio.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
     look = {"theme": theme, "css": markup.STYLE, "head": browser.SCRIPT, "footer_links": []}
     quiet = {"share": False, "ssr_mode": False, "enable_monitoring": False, "run_history": False}
-    demo.launch(server_name=args.host, server_port=args.port, **look, **quiet, **options)
+    # Another site's page, open in the same browser, could otherwise read the tables and run the actions.
+    guard = {"middleware": [Middleware(Guard, api_key=None)] if is_loopback(args.host) else []}
+    demo.launch(server_name=args.host, server_port=args.port, app_kwargs=guard, **look, **quiet, **options)

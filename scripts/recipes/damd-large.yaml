@@ -8,7 +8,6 @@ dropout: 0.1
 passes: 10
 value_swaps: 0.3
 grounded: true
-consensus: 24
 muon: true
 learning_rate: 0.007
 weight_decay: 0.05

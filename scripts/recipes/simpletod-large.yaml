@@ -7,9 +7,10 @@ hidden_size: 320
 attention_dropout: 0.1
 passes: 12
 value_swaps: 0.6
+response_share: 0.5
 grounded: true
-consensus: 24
 muon: true
+adamw_factor: 3
 learning_rate: 0.004
 weight_decay: 0.1
 warmup_steps: 0.02
