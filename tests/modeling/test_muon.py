@@ -79,3 +79,8 @@ def test_a_resumed_optimizer_takes_the_same_steps():
     take_steps(model, [optimizer], [2])
     take_steps(resumed, [resumed_optimizer], [2])
     assert torch.equal(weights(model), weights(resumed))
+
+
+def test_adamw_may_learn_faster_than_muon():
+    muon, adamw = MuonWithAdamW(Network(), 0.01, 0.1, adamw_factor=3).param_groups
+    assert (muon["lr"], adamw["lr"]) == pytest.approx((0.01, 0.03))

@@ -365,3 +365,25 @@ def test_original_format(rows):
         "<|response|> [value_id] leaves at [value_leave]. <|endofresponse|> <|endoftext|>"
     ]
     assert "train arriveby not mentioned" in next(original_sequences(rows[2:], "state_tracking"))
+
+
+def test_response_share_leaves_out_only_responses(settings, rows):
+    def learnt(share):
+        builder = make_builder(make_recipe(settings | {"response_share": share, "passes": 20}))
+        checkpoint = builder.build(rows)
+        examples = builder.encode(checkpoint, rows).examples
+        labels = collate([examples[index] for index in range(len(examples))])["labels"]
+        ends = checkpoint.tokenizer.convert_tokens_to_ids(["<|endofbelief|>", "<|response|>", "<|endofresponse|>"])
+        return [int((labels == end).sum()) for end in ends]
+
+    (*beliefs_and_actions, responses), (*with_a_share, fewer) = learnt(1), learnt(0.5)
+    assert with_a_share == beliefs_and_actions
+    assert 0.3 * responses < fewer < 0.7 * responses
+
+
+@pytest.mark.parametrize("hidden_size", [16, 112, 208])
+def test_a_new_model_of_any_width_starts_by_predicting_what_it_has_read(settings, rows, hidden_size):
+    set_seed(0)
+    model = make_builder(make_recipe(settings | {"hidden_size": hidden_size})).build(rows).model
+    logits = model(torch.tensor([[300] * 8 + [301]])).logits[0, -1]
+    assert logits[300] > logits.quantile(0.9)

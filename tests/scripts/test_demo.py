@@ -8,6 +8,7 @@ import threading
 from collections import OrderedDict
 from contextlib import closing
 
+import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import ROOT, write_json
@@ -296,3 +297,9 @@ def test_a_conversation_outlasts_the_connection_the_page_and_the_server(browser,
         expect(visitor.tab).to_contain_text("bAbI")
         visitor.say("hello", "what can i help")
         expect(visitor.said).to_have_text(["hello"])
+
+
+@pytest.mark.parametrize("headers", [{"Host": "rebound.example"}, {"Origin": "https://elsewhere.example"}])
+def test_the_pages_of_other_sites_are_refused(address, headers):
+    assert httpx.get(f"{address}config", trust_env=False).status_code == 200
+    assert httpx.get(f"{address}config", headers=headers, trust_env=False).status_code == 403
