@@ -81,7 +81,6 @@ def _state(metadata: dict[str, Any]) -> Alternatives:
             if part not in _STATE_PARTS:
                 raise unknown(f"part of the state of {domain}:", part, _STATE_PARTS)
         for slot, written in (*parts.get("semi", {}).items(), *parts.get("book", {}).items()):
-            value = written.strip().lower() if written and slot != "booked" else ""
-            if value not in ABSENT:
+            if written and slot != "booked" and (value := written.strip().lower()) not in ABSENT:
                 state.setdefault(domain, {})[slot_name(domain, slot)] = [one.strip() for one in value.split("|")]
     return state

@@ -49,19 +49,24 @@ class Phrases:
         """The longest value that starts at each word. They may overlap."""
         if not self._keys:
             return
-        words = list(KEY_WORD.finditer(text))
-        keys = [word_key(word[0]) for word in words]
-        for first, key in enumerate(keys):
-            last, longest = first, None
-            while self._is_start(key):
-                if reading := self._readings.get(key):
-                    longest = Span(words[first].start(), words[last].end(), *reading)
-                last += 1
-                if last == len(keys):
-                    break
-                key += keys[last]
-            if longest:
-                yield longest
+        keys = list(map(word_key, KEY_WORD.findall(text)))
+        words: list[re.Match[str]] = []  # most texts hold no value, so the words' places are found only when needed
+        for first in itertools.compress(itertools.count(), map(self._is_start, keys)):
+            if longest := self._longest_from(keys, first):
+                last, reading = longest
+                words = words or list(KEY_WORD.finditer(text))
+                yield Span(words[first].start(), words[last].end(), *reading)
+
+    def _longest_from(self, keys: list[str], first: int) -> tuple[int, tuple[str, str | None]] | None:
+        """The last word of the longest value that starts at word `first`, and its reading."""
+        key, longest = "", None
+        for last in range(first, len(keys)):
+            key += keys[last]
+            if not self._is_start(key):
+                break
+            if key in self._readings:
+                longest = last, self._readings[key]
+        return longest
 
     def _starts_a_key(self, start: str) -> bool:
         position = bisect.bisect_left(self._keys, start)

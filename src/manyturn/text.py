@@ -17,6 +17,7 @@ _SAME_WORDS = {"&": "and", "center": "centre", "saint": "st", "street": "st", "r
 KEY_WORD = re.compile(r"[^\W_]+|&")
 
 
+@functools.lru_cache(64)  # an utterance without values is asked for again as its own delexicalised form
 def normalize_text(text: str) -> str:
     """Lower case with ordinary spacing.
 

@@ -26,25 +26,19 @@ _GENERIC_ENDING = r" (guest ?house|hotel|restaurant|bed and breakfast|restaurant
 _STREET = r"(?:road|street|lane|way|avenue|drive|terrace|place|parade|rd|st)"
 _NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen"
 _NUMBER = rf"(?:\d+(?:,\d\d\d)?|{_NUMBER_WORDS.replace(' ', '|')})"
-_PATTERNS = re.compile(
-    r"(?<!\w)(?:"
-    + "|".join(
-        f"(?P<{name}>{pattern})"
-        for name, pattern in {
-            "trainid": r"tr ?\d{3,4}",
-            "postcode": r"(?:cb|pe) ?\d\d? ?\d ?[a-z]{2}|cb\d[a-z0-9]{3}",
-            "phone": r"\d{9,12}|0\d{4}[ -]+\d{3}[ -]*\d{3}|0\d{2,3}[ -]+\d{3,4}[ -]+\d{4}",
-            "duration": r"\d+ ?min(?:ute)?s?",
-            "price": r"\d+(?:\.\d+)? ?(?:pounds?|gbp)|\d+\.\d\d?",
-            "ref": r"(?=[a-z]*\d)(?=\d*[a-z])[a-z0-9]{8}|(?-i:[A-Z]{8})",
-            "time": r"\d\d?:\d\d(?: ?[ap]m)?|\d\d? ?[ap]m",
-            "address": rf"\d{{1,3}}[a-z]? (?:(?!min|star|people|of |on |in |at |to |other )[a-z]+ ){{1,2}}{_STREET}",
-            "number": _NUMBER,
-        }.items()
-    )
-    + r")(?!\w)",
-    re.IGNORECASE,
-)
+_CAPITALS = r"(?-i:[A-Z]{8})"
+_SHAPES = {
+    "trainid": r"tr ?\d{3,4}",
+    "postcode": r"(?:cb|pe) ?\d\d? ?\d ?[a-z]{2}|cb\d[a-z0-9]{3}",
+    "phone": r"\d{9,12}|0\d{4}[ -]+\d{3}[ -]*\d{3}|0\d{2,3}[ -]+\d{3,4}[ -]+\d{4}",
+    "duration": r"\d+ ?min(?:ute)?s?",
+    "price": r"\d+(?:\.\d+)? ?(?:pounds?|gbp)|\d+\.\d\d?",
+    "ref": rf"(?=[a-z]*\d)(?=\d*[a-z])[a-z0-9]{{8}}|{_CAPITALS}",
+    "time": r"\d\d?:\d\d(?: ?[ap]m)?|\d\d? ?[ap]m",
+    "address": rf"\d{{1,3}}[a-z]? (?:(?!min|star|people|of |on |in |at |to |other )[a-z]+ ){{1,2}}{_STREET}",
+    "number": _NUMBER,
+}
+_DIGIT = re.compile(r"\d")
 _ANNOUNCED_REF = re.compile(r"(?:reference|confirmation)[^.?]{0,40}?(?:is|#|:)[ :#]+(?=([a-z0-9]{7,9}) ?(?:[.,!]|$))")
 _ADDRESS_PART = re.compile(r"[^,\s](?:[^,]*[^,\s])?")
 _COUNTED = {
@@ -62,6 +56,15 @@ _LOOK_BEHIND, _LOOK_AHEAD = 60, 40  # characters
 _CUE_PATTERNS = {slot: re.compile(f".*({words})", re.DOTALL) for slot, words in _CUES.items()}
 
 
+def _any_of(shapes: dict[str, str]) -> re.Pattern[str]:
+    groups = "|".join(f"(?P<{name}>{pattern})" for name, pattern in shapes.items())
+    return re.compile(rf"(?<!\w)(?:{groups})(?!\w)", re.IGNORECASE)
+
+
+_ANY_SHAPE = _any_of(_SHAPES)
+_SHAPE_WITHOUT_DIGITS = _any_of({"ref": _CAPITALS, "number": _NUMBER})  # a much quicker search, for most utterances
+
+
 class ValueMatcher:
     """Knows the database's values. The longest match wins, so a word inside a name is no value of its own."""
 
@@ -71,7 +74,8 @@ class ValueMatcher:
     def find(self, text: str, state: State, domain: str | None) -> list[Span]:
         """Possibly overlapping spans. `state` and `domain` settle what a time or a place stands for."""
         lower = lower_in_place(text)
-        found = [Span(*match.span(), str(match.lastgroup)) for match in _PATTERNS.finditer(text)]
+        shapes = _ANY_SHAPE if _DIGIT.search(text) else _SHAPE_WITHOUT_DIGITS
+        found = [Span(*match.span(), str(match.lastgroup)) for match in shapes.finditer(text)]
         found += [Span(*match.span(1), "ref") for match in _ANNOUNCED_REF.finditer(lower) if _is_code(match[1])]
         slots = state.get(domain or "", {})
         spans = []
