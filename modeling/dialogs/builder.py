@@ -76,12 +76,13 @@ class DialogBuilder(Builder[R]):
         check_setting(recipe, processor, saved={})
         return checkpoint
 
-    def examples(self, rows: list[Row], encode: Encode) -> LazyExamples:
+    def examples(self, rows: list[Row], encode: Encode, group_by_length: bool = False) -> LazyExamples:
         """The dialogues in training order, each of which is varied and encoded only when it is read.
 
         Args:
             rows: The training dialogues.
             encode: Makes one example.
+            group_by_length: Whether to put dialogues of like length into one batch, which saves padding.
         """
         recipe, database, dialogs = self.recipe, self.corpus.database, list(map(as_dialog, rows))
         variation = _Variation(recipe, database.domains, ValueSwapper(database, dialogs), encode)
@@ -89,7 +90,7 @@ class DialogBuilder(Builder[R]):
             dialogs = augment_actions(dialogs, database, recipe.seed)
         ordered = shuffled_passes(dialogs, recipe.passes, recipe.seed)
         batch_size = recipe.training_arguments().get("per_device_train_batch_size", 8)
-        if batch_size > 1:  # dialogues of like length share a batch, which saves padding
+        if group_by_length and batch_size > 1:
             lengths = {id(row): _rough_length(row) for row in dialogs}
             ordered = in_length_groups(ordered, lambda row: lengths[id(row)], batch_size, recipe.seed)
         return LazyExamples(ordered, variation)

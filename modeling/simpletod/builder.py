@@ -54,7 +54,7 @@ class SimpleTodBuilder(DialogBuilder[SimpleTodRecipe]):
 
     def encode(self, checkpoint: Checkpoint, rows: list[Row]) -> TrainingData:
         encode = functools.partial(_pack, self.processor(checkpoint), self.recipe.response_share)
-        examples = self.examples(rows, encode)
+        examples = self.examples(rows, encode, group_by_length=True)
         on_accelerator = best_device().type != "cpu"
         return TrainingData(examples, functools.partial(collate, compact_mask=on_accelerator), ordered=True)
 

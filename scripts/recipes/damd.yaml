@@ -3,7 +3,7 @@ family: damd
 config: "2.1"
 eval_splits: [validation, test]
 passes: 3
-value_swaps: 0.3
+value_swaps: 0.2
 grounded: true
 muon: true
 learning_rate: 0.007
