@@ -17,7 +17,6 @@ class TrackerConfig(BackboneConfig):
         max_span_tokens: The longest value.
         head_dropout: The dropout in these layers.
         schema: The schema that the checkpoint was made for, as `kept_schema` reads it; None if it is for any.
-        was_tuned: Whether it was trained on that schema, which a bundle may only have been given. None: it was.
     """
 
     model_type = "manyturn-tracker"
@@ -31,7 +30,6 @@ class TrackerConfig(BackboneConfig):
     max_span_tokens: int = 32
     head_dropout: float = 0.1
     schema: str | None = None
-    was_tuned: bool | None = None
 
 
 AutoConfig.register(TrackerConfig.model_type, TrackerConfig)

@@ -90,7 +90,7 @@ class TrackerResponder(Responder):
 
     def _tracker(self, schema: Schema) -> Tracker:
         config = self.model.config
-        was_tuned = config.schema is not None and config.was_tuned is not False
+        was_tuned = getattr(config, "was_tuned", config.schema is not None)  # a bundle may have been given its schema
         return Tracker(self.network, self.reader, schema, self.fills_gaps and not was_tuned)
 
     def _schema(self, source: SchemaSource | None, db_dir: str | None) -> Schema:

@@ -197,11 +197,14 @@ def test_other_settings_are_named(overfitted, run, override, name):
     assert (scores["success"], name in scores["setting"].split("|")) == (100, True)
 
 
-def test_a_grounded_belief_takes_the_time_that_was_said(overfitted, rows):
-    checkpoint = load_checkpoint(overfitted[0])
-    row = {**rows[2], "user": [rows[2]["user"][0].replace("21:00", "7pm")]}
-    times = [predicted_with(checkpoint, row, grounded=on)["state"]["train"]["leaveat"] for on in (False, True)]
-    assert times == ["21:00", "19:00"]
+@pytest.mark.parametrize(("grounded", "time"), [(False, "21:00"), (True, "19:00")])
+def test_a_grounded_belief_takes_the_time_that_was_said(builder, rows, grounded, time):
+    processor = builder.processor(builder.build(rows))
+    conversation = converse(processor, {"user": ["a train after 7pm"], "system": []}, Setting(grounded=grounded))
+    next(conversation)
+    belief = [*processor.belief_ids({"train": {"leaveat": "21:00"}}), processor.tag["<|endofbelief|>"]]
+    prompt = processor.decode(conversation.send(belief).prompt)
+    assert f"after 19:00<|belief|> train-leaveat {time}<|endofbelief|>" in prompt
 
 
 def test_threads_get_the_serial_replies(overfitted, rows, in_town):
