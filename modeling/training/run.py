@@ -4,7 +4,7 @@ import contextlib
 import math
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -92,7 +92,7 @@ def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str
     prints = {name: fingerprint(split.rows) for name, split in splits.items()}
     trainer = make_trainer(builder, checkpoint, training.rows, training_arguments(recipe, folder.work), validation)
 
-    once(lambda: folder.start({**recipe.model_dump(mode="json"), "training data": prints["train"]}, overwrite))
+    once(lambda: _start(folder, recipe, prints["train"], overwrite))
     training_seconds = _fit(trainer, folder)
     builder.finish(checkpoint, training.rows)
     once(lambda: builder.save(checkpoint, folder.staging))
@@ -125,6 +125,13 @@ def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str
         },
         "seconds": {"training": round(training_seconds, 1), "scoring": round(time.perf_counter() - started, 1)},
     }
+
+
+def _start(
+    folder: RunFolder, recipe: Recipe, data: str | list[str], overwrite: bool, parts: Sequence[str] = ()
+) -> None:
+    defaults = type(recipe).model_construct().model_dump(mode="json")
+    folder.start({**recipe.model_dump(mode="json"), "training data": data}, overwrite, parts, defaults)
 
 
 def _unseen_validation(corpus: Corpus, validation: Split, seen: SeenRows) -> Split:
@@ -166,7 +173,7 @@ def _finite_scores(corpus: Corpus, checkpoint: Checkpoint, selection: Selection)
 
 def _train_parts(parts: dict[str, Recipe], recipe: Recipe, folder: RunFolder, overwrite: bool) -> dict[str, Any]:
     data = [fingerprint(make_corpus(part).load_split("train").rows) for part in parts.values()]
-    once(lambda: folder.start({**recipe.model_dump(mode="json"), "training data": data}, overwrite, list(parts)))
+    once(lambda: _start(folder, recipe, data, overwrite, list(parts)))
     runs: dict[str, dict[str, Any]] = {}
     for name, part in parts.items():
         print(f"{name} ({len(runs) + 1} of {len(parts)})", file=sys.stderr)

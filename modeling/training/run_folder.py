@@ -93,16 +93,23 @@ class RunFolder:
                 with contextlib.suppress(OSError):  # it stays unless it is empty
                     folder.rmdir()
 
-    def start(self, identity: dict[str, Any], overwrite: bool, parts: Sequence[str] = ()) -> None:
+    def start(
+        self,
+        identity: dict[str, Any],
+        overwrite: bool,
+        parts: Sequence[str] = (),
+        defaults: dict[str, Any] | None = None,
+    ) -> None:
         """Begin, or go on with unfinished work that has the same identity.
 
         Args:
             identity: The recipe, and a fingerprint of the data.
             overwrite: Whether other work may be thrown away.
             parts: The names of the runs that will be made in the work folder.
+            defaults: What the earlier work is taken to have had for a setting that did not exist when it began.
         """
         if (self.work / _STARTED).exists():
-            earlier = read_json(self.work / _STARTED)
+            earlier = (defaults or {}) | read_json(self.work / _STARTED)
             keys = (identity.keys() | earlier.keys()) - {_PARTS}
             if changed := sorted(key for key in keys if identity.get(key) != earlier.get(key)):
                 if not overwrite and (self.has_progress() or self.results()):

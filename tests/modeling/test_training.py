@@ -87,6 +87,10 @@ def test_a_run_killed_while_saving_resumes_to_the_same_weights(tmp_path, monkeyp
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "_save_optimizer_and_scheduler", die_at_step_six)
         train(make_recipe(SETTINGS), tmp_path / "killed")
+    (started,) = (tmp_path / "killed").rglob("started.json")
+    settings = json.loads(started.read_text())
+    del settings["seed"]  # as if the setting had been added since
+    started.write_text(json.dumps(settings))
     with pytest.raises(ManyturnError, match="differs in seed"):
         train(make_recipe(SETTINGS, {"seed": "1"}), tmp_path / "killed")
     for name in ("killed", "whole"):
