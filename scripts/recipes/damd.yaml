@@ -2,13 +2,10 @@
 family: damd
 config: "2.1"
 eval_splits: [validation, test]
-passes: 3
 value_swaps: 0.2
-grounded: true
 muon: true
 learning_rate: 0.007
 weight_decay: 0.02
 warmup_steps: 0.01
 per_device_train_batch_size: 6
 save_steps: 0.1
-save_half: true

@@ -100,6 +100,7 @@ def test_what_is_held(said, slot, value):
         ("tennis | where is the toilet?", "Sorry, I do not have that information."),
         ("tennis | what's the location of the place?", "For Court 1,"),
         ("tennis | what's the location of The Place?", "For The Place,"),
+        ("Book centre court for saturday | get me the location for this place", "I do not know the location."),
         ("how much is badminton?", "How about Maple Hall"),
         ("what happens if i cancel, do i get a refund?", "Sorry, I do not have that information."),
         ("tennis | is there a charge to cancel?", "Sorry, I do not have that information."),
@@ -156,3 +157,10 @@ def test_errors_name_their_place(tmp_path):
         load(tmp_path, "Shop,Area,Area\nSpokes,north,south\n")
     with pytest.raises(ManyturnError, match=r"s.yaml, line 5: .*\[yes, no\]"):
         load(tmp_path, "shop,area\nSpokes,yes\n", "{values: yes/no}")
+
+
+def test_a_kind_with_an_article_is_no_misspelt_name():
+    rows = [{"name": "Corn Exchange", "kind": "theatre"}, {"name": "ADC Theatre", "kind": "theatre"}]
+    venues = {"table": rows, "slots": {"name": "name", "kind": "kind"}, "intents": {"find": {"optional": ["kind"]}}}
+    reply = Chat(Schema.from_dict({"venues": venues})).say("I would like a theatre")
+    assert reply["state"] == {"venues": {"kind": "theatre"}}

@@ -198,7 +198,9 @@ def misspelt_row(spotter: Spotter, text: str, others: Sequence[Span]) -> str | N
             found = process.extractOne(words.lower(), long_names, scorer=fuzz.ratio, score_cutoff=_NEARLY)
             is_new = found and not all(map(spotter.names.is_known, plain(words).split()))
             cut = [one for one in others if one.overlaps(span) and not span.start <= one.start < one.end <= span.end]
-            if found and is_new and not cut and not any(span[:2] == one[:2] for one in others):
+            # "A theatre" is a kind of place, however like "ADC Theatre" it is spelt.
+            is_other = any(one.overlaps(span) and stems(words) <= stems(text[one.start : one.end]) for one in others)
+            if found and is_new and not cut and not is_other:
                 near[words] = found[1]
     return max(near, key=near.__getitem__, default=None)
 

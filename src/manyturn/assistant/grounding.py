@@ -8,7 +8,7 @@ from rapidfuzz import fuzz
 from manyturn.assistant import consent, cues, free_text, persons, vetting
 from manyturn.assistant.amending import Amendments
 from manyturn.assistant.memory import NO_PREFERENCE
-from manyturn.assistant.message import LONGEST_NAME, Message
+from manyturn.assistant.message import ANY_ROW, LONGEST_NAME, Message
 from manyturn.assistant.rows import has_codes_for_names, key_slot
 from manyturn.assistant.scanning import NUMBER
 from manyturn.assistant.traits import is_open
@@ -120,7 +120,8 @@ class Grounding(Message):
         choices = self.service.known_values(slot.name) if slot and slot.type == "text" and not yes_and_no(slot) else ()
         if len(choices) > _MOST_CHOICES or cues.is_negative(self.text) or cues.is_question(self.text):
             return None
-        named = [value for value in choices if stems(value) & stems(self.text) and names_in_part(value, self.text)]
+        telling = stems(self.text) - ANY_ROW  # "this place" is no part of The Place
+        named = [value for value in choices if stems(value) & telling and names_in_part(value, self.text)]
         return named[0] if len(named) == 1 else None
 
     def _respelling(self) -> Record:

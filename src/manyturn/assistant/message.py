@@ -26,7 +26,7 @@ _RECURRING_DAY = re.compile(
     r"(?i)(?:on |the |following |next )*(?P<day>(?!to)[a-z]+day|mon|tues?|wed|thurs?|fri|sat|sun|\d\d?(?:st|nd|rd|th)?)"
 )
 LONGEST_NAME = 5  # words
-_ANY_ROW = stems("place spot venue shop hotel restaurant")
+ANY_ROW = stems("place spot venue shop hotel restaurant")
 
 
 @dataclass
@@ -215,7 +215,7 @@ class Message:
 
     def _means_the_row_in_hand(self, words: str) -> bool:
         """In "the address of the place?" it does, even if some row has that name."""
-        if not (stems(words) and stems(words) <= _ANY_ROW and cues.is_question(self.text)):
+        if not (stems(words) and stems(words) <= ANY_ROW and cues.is_question(self.text)):
             return False
         said = find_said(words, self.text)
         is_a_name = said and (said[0].istitle() or re.search(r"(?:called|named) $", self.text[: said.start()]))
