@@ -14,7 +14,6 @@ from support import CHATS, ROOT
 
 PAGES = sorted(path for pattern in ("*.md", "docs/**/*.md", "*/*/README.md") for path in ROOT.glob(pattern))
 PAGES = {str(page.relative_to(ROOT)): page for page in PAGES if page.relative_to(ROOT).parts[0] != "runs"}
-UNRELEASED = "model_cards/dialogbert-dailydialog/README.md"  # its snippet needs the weights that its recipe trains
 TUTORIALS = [name for name in PAGES if name.startswith("docs/tutorials/")]
 FIRST_TUTORIAL = "docs/tutorials/build-an-assistant.md"
 BLOCK = re.compile(
@@ -104,7 +103,7 @@ def shortened(command, encoder):
         (name, number)
         for name in PAGES
         for number, code in enumerate(blocks(name, "python"))
-        if name not in (UNRELEASED, *TUTORIALS)
+        if name not in TUTORIALS
         if "SFTTrainer" not in code  # modeling/test_fine_tuning.py runs that one
     ],
 )

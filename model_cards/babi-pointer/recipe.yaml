@@ -1,12 +1,22 @@
 family: pointer
+init_from: null
 dataset: permuted_babi
 config: task5
 data_dir: null
+train_file: null
+eval_file: null
+holdout: 0.2
 eval_splits:
 - test
 - test_oov
 train_limit: null
 eval_limit: null
+eval_strategy: 'no'
+eval_steps: 0.1
+metric_for_best_model: null
+load_best_model_at_end: null
+early_stopping_patience: null
+validation_share: 0.1
 seed: 0
 seeds: []
 bf16: false
