@@ -130,7 +130,7 @@ def _train_one(builder: Builder, folder: RunFolder, overwrite: bool) -> dict[str
 def _start(
     folder: RunFolder, recipe: Recipe, data: str | list[str], overwrite: bool, parts: Sequence[str] = ()
 ) -> None:
-    defaults = type(recipe).model_construct().model_dump(mode="json")
+    defaults = type(recipe).model_construct(family=recipe.family).model_dump(mode="json")
     folder.start({**recipe.model_dump(mode="json"), "training data": data}, overwrite, parts, defaults)
 
 
