@@ -66,7 +66,11 @@ def test_the_demo_serves_the_assistant(tracker, run, monkeypatch):
     pages = []
     monkeypatch.setattr("gradio.Blocks.launch", lambda page, **_: pages.append(page))
     assert run("demo", tracker, "--schema", BIKES).status == 0
-    respond, messages = next(one.fn for one in pages[0].fns.values() if one.name == "respond"), []
-    for text in ("book Spokes for Friday", "4", "yes"):
-        _, messages, transcript, belief = respond(text, messages)
-    assert "simulation" in transcript and "Spokes" in belief
+    refresh = next(one.fn for one in pages[0].fns.values() if one.name == "refresh")
+    model = next(one.elem_id for one in pages[0].blocks.values() if "message-box" in (one.elem_classes or ()))
+    outbox = [{"id": text, "text": text} for text in ("book Spokes for Friday", "4", "yes")]
+    for _ in range(150):  # as the page does, until every message is settled
+        receipt, transcript, _, panel, *_ = refresh({"model": model, "secret": "s", "outbox": outbox, "ended": []})
+        if receipt["settled"]:
+            break
+    assert "simulation" in transcript[-1]["content"] and "Spokes" in panel
