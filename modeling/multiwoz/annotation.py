@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -19,7 +20,7 @@ from manyturn.modeling.inference.rows import Row
 from manyturn.modeling.training.corpus import make_corpus
 from manyturn.modeling.training.evaluation import predict_rows
 from manyturn.modeling.training.lineage import fingerprint
-from manyturn.modeling.training.processes import join_processes
+from manyturn.modeling.training.processes import join_processes, once
 from manyturn.modeling.training.recipe import make_recipe
 from manyturn.modeling.training.run import train
 from manyturn.modeling.training.run_folder import RunFolder
@@ -127,6 +128,7 @@ def _tags(examples: list[Row], texts: list[str], settings: dict[str, Any]) -> di
 
 def _run_tagger(examples: list[Row], texts: list[str], settings: dict[str, Any], folder: Path) -> list[list[str]]:
     recipe = make_recipe({**settings, "train_file": str(folder / "examples.jsonl")})
+    once(lambda: print(f"Model-labelling the acts of {len(texts):,} turns. The labels will be cached", file=sys.stderr))
     if not RunFolder(folder / "tagger").results():
         write_json_lines(folder / "examples.jsonl", examples)
         train(recipe, folder / "tagger")

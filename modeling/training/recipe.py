@@ -193,7 +193,7 @@ def make_recipe(settings: dict[str, Any], overrides: dict[str, str] | None = Non
     overrides = overrides or {}
     recipe_class = named_family(settings | overrides).recipe_class
     fields = recipe_class.model_fields
-    typed = {key: _read_override(key, text, fields.get(key)) for key, text in overrides.items()}
+    typed = typed_overrides(settings, overrides)
     settings = _without_replaced(settings, typed) | typed
     trainer_types = _trainer_types()
     for key in [key for key in settings if key not in fields]:
@@ -209,6 +209,12 @@ def make_recipe(settings: dict[str, Any], overrides: dict[str, str] | None = Non
         if "min_steps" in fields and "min_steps" not in typed:
             settings["min_steps"] = 1
     return validated(recipe_class.model_validate, settings, "recipe")
+
+
+def typed_overrides(settings: dict[str, Any], overrides: dict[str, str]) -> dict[str, Any]:
+    """The values that `overrides`, as typed after `key=`, stand for in the family that `settings` or they name."""
+    fields = named_family(settings | overrides).recipe_class.model_fields
+    return {key: _read_override(key, text, fields.get(key)) for key, text in overrides.items()}
 
 
 def _read_override(key: str, text: str, field: FieldInfo | None) -> Any:
