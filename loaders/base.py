@@ -38,8 +38,13 @@ def well_formed(place: str) -> Iterator[None]:
 
 @dataclass
 class BenchmarkConfig(datasets.BuilderConfig):
-    """A benchmark's settings, and where its files are."""
+    """A benchmark's settings, and where its files are.
 
+    Attributes:
+        only_split: Prepare this split alone, if there is one of that name. `datasets` otherwise prepares them all.
+    """
+
+    only_split: str | None = None
     folder_name = ""  # under $MANYTURN_DATA
 
     def check(self) -> None:
@@ -111,6 +116,8 @@ class BenchmarkBuilder(datasets.ArrowBasedBuilder, ABC):
 
     def _split_generators(self, dl_manager: Any) -> list[datasets.SplitGenerator]:
         files = self.split_files()
+        if (wanted := self.config.only_split) in files:
+            files = {wanted: files[wanted]}
         if self.SPLITS_MAY_BE_EMPTY:  # which the library would refuse
             files = {split: paths for split, paths in files.items() if next(self.read(split, paths), None)}
             if not files:

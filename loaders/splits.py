@@ -8,6 +8,8 @@ from manyturn.errors import ManyturnError, unknown
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
 
+_SLOW_TO_PREPARE = ("multiwoz", "sgd")
+
 
 def load_splits(name: str, config: str | None, **options: Any) -> "DatasetDict":
     """Every split of a benchmark.
@@ -29,6 +31,8 @@ def load_splits(name: str, config: str | None, **options: Any) -> "DatasetDict":
 
 def load_split(name: str, config: str | None, split: str, **options: Any) -> "Dataset":
     """The one `split` of what `load_splits` gives."""
+    if name in _SLOW_TO_PREPARE:
+        options["only_split"] = split
     splits = load_splits(name, config, **options)
     if split not in splits:
         raise ManyturnError(f"{name} has no split {split!r} here; it has {', '.join(splits)}")

@@ -50,13 +50,10 @@ def real_data(data_root, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def real_multiwoz_test(data_root, tmp_path_factory):
-    """The test split alone, which spares preparing the other two."""
-    import datasets
+def real_multiwoz_test(data_root):
+    from manyturn.loaders.splits import load_split
 
-    folder = tmp_path_factory.mktemp("test-split")
-    (folder / "test.json.zip").symlink_to(data_root / "multiwoz/2.1/test.json.zip")
-    return datasets.load_dataset("multiwoz", data_dir=str(folder), db_dir=str(data_root / "multiwoz/db"), split="test")
+    return load_split("multiwoz", None, "test", data_dir=str(data_root / "multiwoz"))
 
 
 @pytest.fixture(scope="session")

@@ -8,6 +8,7 @@ from support import restaurant_dialog, states_only, train_dialog, untokenized, w
 
 from manyturn import ManyturnError, sources
 from manyturn.loaders.multiwoz.log_format import locate_spans
+from manyturn.loaders.splits import load_split
 
 DIALOGS = {"A1.json": restaurant_dialog(), "B2.json": train_dialog(), "C3.json": restaurant_dialog()}
 
@@ -183,3 +184,15 @@ def test_real_samples(real_data, real_multiwoz_test, tmp_path):
     for column in ("user", "system", "system_delex", "state"):
         assert official[column] == tokenized[column]
     assert len(datasets.load_dataset("multiwoz", "2.2", data_dir=str(tmp_path), split="train")) == 5
+
+
+def test_one_split_is_prepared_without_reading_the_others(load, town, tmp_path):
+    write_json(tmp_path / "2.1/test.json", DIALOGS)
+    write_json(tmp_path / "2.1/train.json", {"D4.json": train_dialog()})
+    expected = load(tmp_path)["test"].to_list()
+    assert list(load(tmp_path, only_split="test")) == ["test"]
+    options = {"data_dir": str(tmp_path), "db_dir": str(town / "db")}
+    with pytest.raises(ManyturnError, match="no split 'dev' here; it has train, test"):
+        load_split("multiwoz", None, "dev", **options)
+    (tmp_path / "2.1/train.json").write_text("not JSON")
+    assert load_split("multiwoz", None, "test", **options).to_list() == expected
