@@ -1,5 +1,6 @@
 """Loading a benchmark's splits, for code that reports errors to a user."""
 
+import re
 from typing import TYPE_CHECKING, Any
 
 from manyturn import registry
@@ -26,6 +27,8 @@ def load_splits(name: str, config: str | None, **options: Any) -> "DatasetDict":
     try:
         return datasets.load_dataset(name, config, **options)
     except ValueError as error:
+        if stray := re.search(r"doesn't have a '(.*)' key", str(error)):
+            raise ManyturnError(f"the dataset {name} has no option {stray[1]!r}") from None
         raise ManyturnError(str(error)) from None
 
 

@@ -1,8 +1,10 @@
 """Arguments that several subcommands take."""
 
 import argparse
+from collections.abc import Collection
 from typing import Any
 
+from manyturn.errors import ManyturnError
 from manyturn.nlu.columns import SETTINGS as COLUMN_SETTINGS
 
 
@@ -28,6 +30,13 @@ def add_settings(parser: argparse.ArgumentParser, meaning: str) -> None:
         return key, value
 
     parser.add_argument("settings", nargs="*", default=[], type=setting, metavar="key=value", help=meaning)
+
+
+def refuse_flags_as_settings(args: argparse.Namespace, allowed: Collection[str] = ()) -> None:
+    """Raise for a `key=value` among `args` whose key is one of the command's flags, unless it is `allowed`."""
+    for key, value in args.settings:
+        if key.replace("-", "_") in vars(args) and key not in allowed:
+            raise ManyturnError(f"{key} is an option of the command; write {flag(key)} {value}")
 
 
 def add_endpoint(parser: argparse.ArgumentParser) -> None:

@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a run folder, or the Hub id of a checkpoint or of any chat model")
     arguments.add_endpoint(parser)
     arguments.add_settings(parser, "replaces a setting of the checkpoint's recipe; for a chat model, such as shots=5")
+    parser.add_argument("--schema", metavar="FILE", help="the services of your --references; the same as schema=FILE")
     parser.add_argument("--limit", type=arguments.positive, metavar="N", help="score only the first N rows")
     parser.add_argument("--predictions", metavar="FILE", help="save the predictions, for score and compare")
     parser.add_argument(
@@ -38,6 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Score the model that `args` names, and print the scores."""
+    if args.schema:
+        args.settings = [*args.settings, ("schema", args.schema)]
     check_output(args.predictions, PREDICTIONS, [args.references, *dict(args.settings).values()])
 
     if dict(args.settings).get("task") == "calls":

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import io
 import os
+import re
 import sys
 from typing import NoReturn
 
@@ -31,6 +32,9 @@ COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        takes_settings = self.get_default("settings") is not None
+        if takes_settings and (stray := re.match(r"unrecognized arguments: --([\w-]+)[ =]([^-\s]\S*)", message)):
+            message += f"; a setting is written {stray[1].replace('-', '_')}={stray[2]}"
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
 

@@ -60,7 +60,9 @@ def record_ids(records: Sequence[tuple[str, Record]]) -> list[object] | None:
         if name is None:
             raise ManyturnError(f"{place}: some records have an id and some have none")
         if normalize_id(name) in seen:
-            raise ManyturnError(f"{place}: the id {normalize_id(name)!r} appears twice")
+            raise ManyturnError(
+                f"{place}: the id {normalize_id(name)!r} appears twice; a dialogue's turns go in one record"
+            )
         seen.add(normalize_id(name))
     return ids
 

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -73,6 +74,8 @@ def tally_files(args: argparse.Namespace, paths: Sequence[str]) -> Tallied:
             if references is not None:
                 file.by_id = by_reference_id(file, references)
             tallies.append(scorer.tally(file.by_id, rows))
+        for remark in tallies[-1].remarks if args.references else ():
+            print(f"Note: {path}: {remark}", file=sys.stderr)
     if any(tally.turns != tallies[0].turns for tally in tallies):
         tallies = _on_shared_turns(scorer, files, wanted, [tally.turns or [] for tally in tallies])
     return Tallied(scorer, references, tallies, [file.by_id for file in files])
@@ -101,6 +104,7 @@ def _scorer(args: argparse.Namespace) -> Scorer:
     for name, _ in args.settings:
         if args.metric in flags.get(name, ()) and name != "db_dir":
             raise ManyturnError(f"{name} is an option of the metric, not of the dataset; write {arguments.flag(name)}")
+    arguments.refuse_flags_as_settings(args, allowed=("data_dir", "db_dir"))
     if "data_dir" in scorer_class.option_names():
         options["data_dir"] = args.data_dir
     return scorer_class.with_options(options)

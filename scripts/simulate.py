@@ -47,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
         )
     check_output(args.output, TRANSCRIPTS)
     settings = arguments.endpoint_settings(args)
+    arguments.refuse_flags_as_settings(args, allowed=settings.keys() - {"schema"} if "endpoint" in settings else ())
     system, schema = _tool_caller(args, settings) if settings else _pipeline(args)
     simulation = simulate(
         system,

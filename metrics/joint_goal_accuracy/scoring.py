@@ -10,7 +10,7 @@ import numpy as np
 
 from manyturn.errors import ManyturnError, unknown, wrong_type
 from manyturn.ids import ID, normalize_id
-from manyturn.metrics.joint_goal_accuracy import figures
+from manyturn.metrics.joint_goal_accuracy import figures, mismatches
 from manyturn.metrics.joint_goal_accuracy.corrections import type2_corrections
 from manyturn.metrics.joint_goal_accuracy.matching import MATCHES
 from manyturn.metrics.joint_goal_accuracy.turns import Turn, TurnJudge, Values
@@ -27,7 +27,7 @@ from manyturn.metrics.scorer import (
 )
 from manyturn.multiwoz.ontology import SLOTS
 from manyturn.multiwoz.state import SCORED_SLOTS, UNSCORED_DOMAINS, is_multiwoz_version
-from manyturn.states import flat_name, is_one_state
+from manyturn.states import is_one_state
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class JointGoalScorer(Scorer):
         turns = [turn for dialog in dialogs for turn in dialog]
         if not turns:
             raise ManyturnError("there is nothing to score")
-        _check_both_name_domains(turns)
+        mismatches.check_both_name_domains(turns)
 
         slot_count = _slot_count(turns, chosen)
         counts = [figures.count_dialog(dialog, slot_count, judge, self.flexible_lambda) for dialog in dialogs]
@@ -114,7 +114,8 @@ class JointGoalScorer(Scorer):
         settings: Settings = {"domains": "+".join(sorted(chosen))} if chosen else {}
         settings |= {"slots": slot_count, **pairs.distinct("version")}
         summarize = functools.partial(figures.figures, has_dialogs=has_dialogs)
-        return Tally(np.array(counts, dtype=float), summarize, details, settings, turn_counts)
+        remarks = list(mismatches.remarks(dialogs))
+        return Tally(np.array(counts, dtype=float), summarize, details, settings, turn_counts, remarks)
 
     def _chosen_domains(self, judge: TurnJudge, gold: list[list[Values]], left_out: Set[str]) -> frozenset[str]:
         if self.domains is None:
@@ -191,20 +192,6 @@ def _if_in_domains(judge: TurnJudge, chosen: Set[str], states: list[Values], lis
     else:
         domains = {judge.reader.domain(str(name)) for name in as_list(listed, "its domains to be a list")}
     return [] if chosen.isdisjoint(domains) else states
-
-
-def _check_both_name_domains(turns: list[Turn]) -> None:
-    """If one side writes `area` and the other `bikes-area`, every slot is wrong for that reason alone."""
-    if any(turn.right for turn in turns):
-        return
-    predicted = {slot for turn in turns for slot in turn.predicted}
-    gold = {slot for turn in turns for slot in turn.gold}
-    for bare, full in ((predicted, gold), (gold, predicted)):
-        for slot in sorted(full):
-            if slot[0] and ("", slot[1]) in bare - full:
-                raise ManyturnError(
-                    f"one side has the slot {slot[1]!r} and the other {flat_name(slot)!r}; name it alike"
-                )
 
 
 def _slot_count(turns: list[Turn], chosen: Collection[str]) -> int:

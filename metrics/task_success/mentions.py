@@ -30,6 +30,12 @@ _TYPED = re.compile(
 _NUMBER = re.compile(r"\d{1,4}(?:\.\d+)?")
 _CLAUSE_END = re.compile(r"[;.?!()\n]|\bbut\b")
 _NEGATION = re.compile(r"\b(?:no|not|without|neither|nor|lacks?)\b|n't\b")
+# Only words of no weight may stand between a negation and the value that it rules out.
+_RULING_OUT = re.compile(
+    r"(?:\b(?:not|no|neither|nor|rather than|instead of)|n't)"
+    r"(?: (?:have|offer|do|serve|located|based|in|at|on|an?|any|the))* $"
+)
+_ALTERNATIVE = re.compile(r"(?: \w+)?,? or(?: (?:in|at|on|an?|any|the))* ")
 _ANSWER = re.compile(r"^[\w ]*?(?::| is| are) *\**(yes|true|no|false|not|any)\b")
 _AS_THE = re.compile(r"\W*(?:or \w+ )?as (?:the |your )?")  # "with 4 as the star rating"
 _POINTING = re.compile(r"\b(?:this|that|a|another) $")
@@ -63,6 +69,7 @@ class Mention(NamedTuple):
         kind: Its slot type, which is `count` for any bare number.
         slots: The slots that it may be given for. There are none for a number that nothing explains.
         is_labelled: Whether the words around it say which slot is meant.
+        is_negated: Whether it is ruled out, as in "not in the south".
     """
 
     span: Span
@@ -70,6 +77,7 @@ class Mention(NamedTuple):
     kind: str
     slots: tuple[str, ...]
     is_labelled: bool
+    is_negated: bool = False
 
 
 class Phrases:
@@ -149,11 +157,13 @@ class MentionFinder:
             found[span] = "text", dict.fromkeys(free, text[span.start : span.end])
         spans = without_overlaps(found)
         mentions = list(self._flags(text, [span for span in spans if found[span][1]]))
-        previous_end = 0
+        previous_end, is_negated = 0, False
         for span in spans:
             kind, values = found[span]
             if values or kind != "text":
-                mentions.append(self._mention(text, span, previous_end, kind, values))
+                between = text[previous_end : span.start]
+                is_negated = bool(_RULING_OUT.search(between) or (is_negated and _ALTERNATIVE.fullmatch(between)))
+                mentions.append(self._mention(text, span, previous_end, kind, values)._replace(is_negated=is_negated))
                 previous_end = span.end
         return sorted(mentions)
 

@@ -45,7 +45,9 @@ _DONE = re.compile(
     r"(?:booking|reservation))|\b(?:are|'re|is|been) (?:now |all |successfully )?(?:booked|reserved)\b(?! (?:up|out))"
     r"|\bhas gone through|\bthat(?: is|'s) done|\bwas able to (?:book|reserve)|\bbooking completed?\b"
     r"|\bhave (?:you|your \w+) (?:booked|reserved)|^(?:booked|reserved)\b|\breference (?:number |code )?(?:is|:)"
+    r"|\byou(?: are|'re) all set\b"
 )
+_CHANGE_OF_SUBJECT = re.compile(r"\b(?:but|however|although|though|so)\b|;")
 _WANTING_A_YES = ("confirm", "offer_intent")
 _NEGATION = re.compile(r"\b(?:no|not|nothing|unable|cannot|once|if|when|before|sorry|unfortunately)\b|n't\b")
 
@@ -60,6 +62,7 @@ class Sentence:
         names: The rows of the service that it names.
         other_service: The service whose row it names instead, if it does.
         reworded: The name of the reply that it is part of, if the schema has its own wording for that.
+        asides: Those of the mentions that stand in an earlier clause than the first name, and so are not about it.
     """
 
     text: str
@@ -67,6 +70,7 @@ class Sentence:
     names: tuple[str, ...]
     other_service: str | None
     reworded: str | None
+    asides: tuple[Mention, ...]
 
     @property
     def asks(self) -> bool:
@@ -180,12 +184,15 @@ class Reader:
             names = tuple(dict.fromkeys(mention.value for mention in inside if key in mention.slots))
             other = next((owner for span, owner in others.items() if start <= span.start < end), None)
             reworded = next((name for name, at in wordings.items() if at.start() < end and start < at.end()), None)
-            sentences.append(Sentence(text[start:end].strip(), inside, names, None if names else other, reworded))
+            named_at = next((mention.span.start for mention in inside if key in mention.slots), start)
+            asides = tuple(one for one in inside if _CHANGE_OF_SUBJECT.search(text, one.span.end, named_at))
+            words = text[start:end].strip()
+            sentences.append(Sentence(words, inside, names, None if names else other, reworded, asides))
         return Reading(tuple(sentences), self._requested(sentences, service))
 
     def gives(self, mention: Mention, service: str, slot: str, wanted: str) -> bool:
         """Whether a `mention` can be the `wanted` value of a `slot` of a `service`."""
-        is_for_it = slot in mention.slots or not mention.slots
+        is_for_it = (slot in mention.slots or not mention.slots) and not mention.is_negated
         return is_for_it and same(self.schema.services[service].slots[slot], wanted, mention.value, self.today)
 
     def _requested(self, sentences: list[Sentence], service_name: str) -> tuple[str, ...]:

@@ -98,9 +98,17 @@ class FactChecker:
         for mention in sentence.mentions if rows else ():
             slots = [name for name in mention.slots if self._is_claimed(service, name, mention, sentence)]
             is_a_claim = slots and len(slots) == len(mention.slots) and service.key not in slots
-            if is_a_claim and not self._is_borne_out(service, mention, sentence, rows, told):
-                cells = " or ".join(dict.fromkeys(row[slots[0]] or "not known" for row in rows))
-                yield f"it gives {mention.value} as the {slots[0]} of {' or '.join(names)}, which is {cells}"
+            if not is_a_claim or mention in sentence.asides:
+                continue
+            slot, subject = service.slots[slots[0]], " or ".join(names)
+            label = in_words(str(slot.column)) if slot.bound else slot.name
+            if mention.is_negated:
+                if all(same(slot, row[slot.name], mention.value, self.reader.today) for row in rows):
+                    yield f"it denies that {mention.value} is the {label} of {subject}"
+                    return
+            elif not self._is_borne_out(service, mention, sentence, rows, told):
+                cells = " or ".join(dict.fromkeys(row[slot.name] or "not known" for row in rows))
+                yield f"it gives {mention.value} as the {label} of {subject}, which is {cells}"
                 return
         if rows:
             yield from self._invented_cells(service, sentence, rows)
@@ -152,7 +160,7 @@ class FactChecker:
                 return True
             if slot.bound and name in told and same(slot, told[name], mention.value, today):
                 return True
-            if slot.type == "money" and self._is_a_total(mention.value, cells, told):
+            if slot.type == "money" and self._is_a_total(mention.value, cells, told, sentence):
                 return True
         if mention.kind == "text" and service.slots[mention.slots[0]].type == "text":
             # The "museum" of a row that is called one, or a town in its address, is not being given as another cell.
@@ -160,8 +168,10 @@ class FactChecker:
             return is_part_of_a_cell and (" " in mention.value or not mention.is_labelled)
         return False
 
-    def _is_a_total(self, amount: str, prices: list[str], told: Values) -> bool:
-        counts = [int(value) for value in told.values() if value.isdecimal()]
+    def _is_a_total(self, amount: str, prices: list[str], told: Values, sentence: Sentence) -> bool:
+        """Whether an `amount` is a price times one or two counts that the user or the `sentence` gave."""
+        stated = [size("count", one.value, self.reader.today) for one in sentence.mentions if one.kind == "count"]
+        counts = [*(int(value) for value in told.values() if value.isdecimal()), *filter(None, stated)]
         factors = {*counts, *(first * second for first, second in itertools.combinations(counts, 2))}
         total, each = (
             size("money", amount, self.reader.today),

@@ -109,7 +109,14 @@ class Survey:
             usual = [name for name in names if counts[name] > 1]
             for name in [name for name in names if counts[name] <= 1][:100]:
                 for meant in difflib.get_close_matches(name, usual, n=1, cutoff=0.8):
-                    yield f"{name!r} is rare, and may be a slip for {meant!r}"
+                    yield f"{self._place_of(name)}: {name!r} is rare, and may be a slip for {meant!r}"
+
+    def _place_of(self, label: str) -> str:
+        """Where the first row with this intent or slot stands."""
+        for row in (*self.training, *self.scored):
+            if label in row["intents"] or any(slot["slot"] == label for slot in row["slots"]):
+                return self.corpus.place(row["text"])
+        return str(self.recipe.ontology or self.recipe.train_file)
 
     def _on_out_of_scope(self) -> Iterator[str]:
         labels = set(map(label_key, self.corpus.ontology().intents))
@@ -117,6 +124,10 @@ class Survey:
             for name in self.recipe.out_of_scope:
                 if label_key(name) not in labels:
                     yield f"out_of_scope names {name!r}, which no row has"
+        if unlabelled := [row for row in self.corpus.own_rows() if not row["intents"]]:
+            others = f", as do {len(unlabelled) - 1:,} more" if unlabelled[1:] else ""
+            place = self.corpus.place(unlabelled[0]["text"])
+            yield f"{place}: this row has no label, so it counts as out of scope{others}"
         for name in self.config.intent_names:
             if label_key(name) in _PERHAPS_OUT_OF_SCOPE:
                 yield f"{name!r} is an ordinary intent; if it means no intent, give out_of_scope={name}"

@@ -184,7 +184,8 @@ def parse_json(text: str, path: str | Path, first_line: int = 1) -> Any:
     try:
         content = _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        raise ManyturnError(f"{path}, line {first_line + error.lineno - 1}: not valid JSON ({error.msg})") from None
+        place = f"{path}, line {first_line + error.lineno - 1}"
+        raise ManyturnError(f"{place}: not valid JSON ({error.msg}){_remedy(text[error.pos :])}") from None
     except (ValueError, RecursionError) as error:
         raise ManyturnError(f"{path}, from line {first_line}: {error}") from None
     # JSON can spell half of a character, as when a message was cut in an emoji. No tokenizer takes that.
@@ -193,6 +194,15 @@ def parse_json(text: str, path: str | Path, first_line: int = 1) -> Any:
         place = f"{path}, line {first_line}" if "\n" not in text else path
         raise ManyturnError(f"{place}: {half[0]!a}, after {before!a}, is half of a character (a lone surrogate)")
     return content
+
+
+def _remedy(rest: str) -> str:
+    """Advice for the usual mistakes, from the `rest` of a text that stops being JSON there."""
+    if rest.startswith("{"):
+        return "; put each object on one line, or all of them in one list"
+    if rest.startswith(("'", "True", "False", "None")):
+        return "; that is how Python prints, so write it with json.dumps"
+    return ""
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

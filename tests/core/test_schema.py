@@ -377,3 +377,26 @@ def test_a_price_keeps_one_sign(load):
 def test_a_schema_that_contradicts_itself(load, old, new, message):
     with pytest.raises(ManyturnError, match=message):
         load(VETS.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("slot", "cells", "is_closed"),
+    [
+        ("whether dogs are allowed", ["Yes", "no", ""], True),
+        ("dogs", ["TRUE", "FALSE"], True),
+        ("dogs", ["Y", "N"], True),
+        ("dogs", ["N", "N"], False),
+        ("whether dogs are allowed", ["yes", "on request"], False),
+        ({"description": "whether dogs are allowed", "type": "text"}, ["yes", "no"], False),
+        ("Whether or not dogs are coming", None, True),
+        ("whether dogs or cats are coming", None, False),
+        ("names of the dogs", None, False),
+    ],
+)
+def test_a_yes_or_no_slot_is_known_without_listing_its_values(slot, cells, is_closed):
+    rows = [{"site": f"Site {number}", "dogs": cell} for number, cell in enumerate(cells or ())]
+    service = {"slots": {"site": "name of the site", "dogs": slot}} | ({"table": rows} if rows else {})
+    schema = Schema.from_dict({"camping": service})
+    assert schema.services["camping"].slots["dogs"].values == (("yes", "no") if is_closed else ())
+    if rows and is_closed:
+        assert [row["site"] for row in Database(schema).query("camping", {"dogs": "no"})] == ["Site 1"]

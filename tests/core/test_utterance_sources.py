@@ -109,6 +109,8 @@ def test_bad_workbooks_name_the_cause(tmp_path, monkeypatch):
     [
         ("text,Category,notes", {}),
         ("text,intent,category", {}),
+        ("Message,Intent,notes", {}),
+        ("text,intent,question", {}),
         ("Customer said,Topic,label", {"text": "customer_said", "intents": "Topic"}),
         ("text,category,intent", {"intents": "category"}),
         ("text,intent,slots", {"slots": "-"}),

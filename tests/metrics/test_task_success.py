@@ -87,6 +87,12 @@ def call(name="book", result=None, **changes):
         "Nothing has been booked yet.",
         "No problem. There is no other match.",
         "The phone number of this mill is 01632 960201.",
+        "St. Ives Lodge is not in the south.",
+        "Sorry, it isn't in the south or the east.",
+        "North Star is in the south, not the north.",
+        "You asked for the north, but North Star is in the south.",
+        "I have nothing with 5 stars, but The Mill has 3 stars.",
+        "The Mill is £60 a night, so £420 for seven nights.",
     ],
 )
 def test_a_true_reply_passes(reply):
@@ -97,6 +103,12 @@ def test_a_true_reply_passes(reply):
     "reply",
     [
         "St. Ives Lodge is in the south.",
+        "St. Ives Lodge is not in the north.",
+        "It is in the south, not the east.",
+        "It is not cheap at £45.",
+        "You asked for the south, but North Star is in the north.",
+        "The Mill is £60 a night, so £400 for seven nights.",
+        "You're all set.",
         "How about North Star (area: north)?",
         "It has 5 stars.",
         "It is a three-star inn.",

@@ -174,7 +174,7 @@ def test_what_was_understood_is_printed_before_training(settings, tmp_path, caps
         "line 20: the encoder does not know these words",
         "line 21: 'no' comes again with other intents",
         "training never saw, which count as missed (2): intent 'refund', slot 'when'\n",
-        "'cancle' is rare, and may be a slip for 'cancel'",
+        "line 18: 'cancle' is rare, and may be a slip for 'cancel'",
         "Most values of 'price', such as 'red', cannot be read as a money",
     ]:
         assert expected in printed

@@ -131,3 +131,19 @@ def test_predict_answers_conversations(run, tmp_path):
         "response": "hello what can i help you with today",
         "predicted_by": "babi-pointer",
     }
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("train nlu --train-file vet.csv", "train_file=vet.csv"),
+        ("simulate tracker-base schema=camp.yaml", "write --schema camp.yaml"),
+        ("score joint_goal_accuracy ours.jsonl references=gold.jsonl", "write --references gold.jsonl"),
+        ("evaluate tracker-base --references gold.jsonl", "give schema=FILE"),
+        ("evaluate tracker-base --references gold.jsonl --schema absent.yaml", "absent.yaml"),
+        ("export permuted_babi copy colour=red --config generated", "permuted_babi has no option 'colour'"),
+    ],
+)
+def test_a_missing_or_misspelt_option_is_named(run, tmp_path, monkeypatch, command, advice):
+    monkeypatch.chdir(tmp_path)
+    assert advice in run(*command.split()).complaint

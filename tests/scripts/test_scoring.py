@@ -219,3 +219,38 @@ def test_some_of_the_utterances(run, tmp_path, metric):
     scores = run("score", metric, both, *gold, "--allow-partial").json
     assert (scores["f1"], scores["missing_rows"], "partial:yes" in scores["signature"]) == (1, 1, True)
     assert run("compare", metric, both, one, *gold, "--allow-partial").json["missing_rows"] == 2
+
+
+AREA, KIND = {"bikes-area": "north"}, {"bikes-kind": "road"}
+
+
+@pytest.mark.parametrize(
+    ("predicted", "gold", "note"),
+    [
+        ([{"bike-area": "north"}, {"bike-area": "north"}], [AREA, AREA | KIND], "no slot is named as in"),
+        ([AREA, AREA | KIND], [AREA, {"bikes-aera": "north"} | KIND], "only the references have 'bikes-aera'"),
+        ([AREA, KIND], [AREA, AREA | KIND], "the predictions never keep a slot"),
+        ([AREA, AREA | KIND], [AREA, KIND], "the references never keep a slot"),
+        ([AREA, AREA], [AREA, AREA | KIND], None),
+        ([{}, KIND], [AREA, AREA | KIND], None),
+    ],
+)
+def test_states_that_seem_to_follow_another_convention_are_remarked_on(run, tmp_path, predicted, gold, note):
+    ours = write_lines(tmp_path / "ours.jsonl", [{"id": "a", "prediction": predicted}])
+    references = write_lines(tmp_path / "gold.jsonl", [{"id": "a", "reference": gold}])
+    outcome = run("score", "joint_goal_accuracy", ours, "--references", references, "--json")
+    assert outcome.json["joint_goal_accuracy"] < 1
+    assert note in outcome.err if note else not outcome.err
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ("{'id': 1, 'prediction': []}\n", "json.dumps"),
+        ('{\n"id": 1\n}\n{\n"id": 2\n}\n', "each object on one line"),
+        ('{"id": 1, "prediction": {}}\n{"id": 1, "prediction": {}}\n', "turns go in one record"),
+    ],
+)
+def test_usual_mistakes_in_a_file_come_with_their_remedy(run, tmp_path, text, remedy):
+    (tmp_path / "ours.jsonl").write_text(text)
+    assert remedy in run("score", "joint_goal_accuracy", tmp_path / "ours.jsonl").complaint

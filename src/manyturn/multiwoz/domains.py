@@ -31,7 +31,7 @@ class MultiwozDomains(Domains):
     def check_state(self, state: Mapping[str, Iterable[str]]) -> None:
         for domain, slots in state.items():
             if domain not in DOMAINS:
-                raise ManyturnError(f"MultiWOZ has no domain {domain!r}; other domains need a schema of their own")
+                raise ManyturnError(f"MultiWOZ has no domain {domain!r}; for other domains, give schema=FILE")
             if domain in SLOTS:  # a few of the official states have a train's ticket, which nothing scores
                 super().check_state({domain: [slot for slot in slots if (domain, slot) != ("train", "ticket")]})
 

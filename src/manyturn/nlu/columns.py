@@ -20,8 +20,8 @@ NAMING_HINT = "name other columns with text_column= and intent_column=, or --tex
 TEXT_HINT = "name another column with --text-column"
 NO_COLUMN = "-"
 
-# Beside a column of intents, a category is the group that they belong to.
-_INTENTS_IF_ALONE = ("category", "categories")
+# Beside a usual heading these hold something else, as a category is then the group that an intent belongs to.
+_IF_ALONE = {"text": ("message", "query", "question", "phrase"), "intents": ("category", "categories")}
 _FURTHER_INTENT = re.compile(r"(intent|label)s?\d+|(primary|secondary|first|second|third)(intent|label)")
 
 FieldOf = Mapping[str, str | None]
@@ -75,9 +75,9 @@ class Columns:
 
     def expected(self, labelled: bool) -> list[tuple[str, ...]]:
         """The groups of headings by which a table's header is found. A `labelled` table has intents too."""
-        groups = {"text": HEADINGS["text"]}
+        groups = {"text": (*HEADINGS["text"], *_IF_ALONE["text"])}
         if labelled and self.intents != NO_COLUMN:
-            groups["intents"] = (*HEADINGS["intents"], "intent1", "label1", *_INTENTS_IF_ALONE)
+            groups["intents"] = (*HEADINGS["intents"], "intent1", "label1", *_IF_ALONE["intents"])
         named = self.named
         return [(named[field], *usual) if field in named else usual for field, usual in groups.items()]
 
@@ -89,8 +89,9 @@ class Columns:
         fields = {
             key: field or (None if field_named(key) in settled else field_named(key)) for key, field in chosen.items()
         }
-        if "intents" not in {*settled, *fields.values()}:
-            fields |= {key: "intents" for key in fields if not fields[key] and name_key(key) in _INTENTS_IF_ALONE}
+        for field, headings in _IF_ALONE.items():
+            if field not in {*settled, *fields.values()}:
+                fields |= {key: field for key in fields if not fields[key] and name_key(key) in headings}
         return fields
 
 

@@ -200,7 +200,7 @@ class Source:
             if tables := self._tables_of_slots(name):
                 return tables
             raise ManyturnError(
-                f"{error}; {NAMING_HINT}; for slots alone, the intents' column is {NO_COLUMN}"
+                f"{error}; {NAMING_HINT}; if the file has only slots, give intent_column={NO_COLUMN}"
             ) from None
 
     def _tables_of_slots(self, name: str) -> dict[str, tuple[Header, Rows]]:

@@ -26,6 +26,7 @@ _DESCRIBED_TYPES = {
     "date": r"^(?:the )?(?:[\w-]+ )?date(?: of | for |$)|^(?:the )?day of (?!the week)",
     "time": r"^(?:the )?(?:(?:start|end|arrival|departure|pick-?up|delivery|collection) time$|time of the )",
 }
+_YES_OR_NO_QUESTION = re.compile(r"whether (?!.*\bor (?!not\b))")  # and not "whether by post or by hand"
 _VALUES_TRIED = 20  # of a slot's known values, before believing the type that its name suggests
 
 
@@ -62,7 +63,22 @@ def _service(name: str, part: Part, folder: Path | None) -> Service:
     if folder is not None and not part["table"].is_empty:
         source = part["table"].value if isinstance(part["table"].value, list) else folder / part["table"].text()
         service = with_table(service, source, part)
-    return _with_types(service, untyped=[slot for slot, entry in slot_parts.items() if entry["type"].is_empty])
+    untyped = [slot for slot, entry in slot_parts.items() if entry["type"].is_empty]
+    if service.table is not None or part["table"].is_empty:  # an unread table could hold anything
+        flags = [slot for slot in untyped if _is_yes_or_no(service, service.slots[slot])]
+        closed = {slot: replace(service.slots[slot], values=("yes", "no")) for slot in flags}
+        service = replace(service, slots=service.slots | closed)
+    return _with_types(service, untyped)
+
+
+def _is_yes_or_no(service: Service, slot: Slot) -> bool:
+    """Whether a slot that lists no values has only those two, by its column or else by its description."""
+    if slot.values or slot.examples or slot.bound or slot.name == service.key or slot.synonyms.keys() - {"yes", "no"}:
+        return False
+    if slot.column is None:
+        return bool(_YES_OR_NO_QUESTION.match(slot.description.lower()))
+    cells = {cell.casefold() for cell in service.known_values(slot.name)}
+    return bool(cells) and (cells <= {"yes", "no", "true", "false"} or cells == {"y", "n"})
 
 
 def _slot(name: str, part: Part) -> Slot:
