@@ -18,10 +18,10 @@ TURNS, CONVERSATIONS, ROWS = 52, 5, 100_000
 
 
 def timed(assistant, messages):
-    """A reply, and the milliseconds of CPU time that it took."""
-    start = time.process_time()
+    """A reply, and the milliseconds that it took."""
+    start = time.perf_counter()
     reply = assistant(messages)
-    return reply, 1000 * (time.process_time() - start)
+    return reply, 1000 * (time.perf_counter() - start)
 
 
 def measure(model, schema):

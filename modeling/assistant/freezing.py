@@ -4,9 +4,8 @@ import functools
 import re
 
 import torch
-from torch.nn import functional as F
 
-from manyturn.modeling.inference.fast_products import FastProducts
+from manyturn.modeling.inference.fast_products import fast_linear
 from manyturn.modeling.tracker.modeling_tracker import TrackerModel
 
 _LAYER_NUMBER = re.compile(r"backbone\.\D*\.(\d+)\.")
@@ -36,5 +35,4 @@ def _is_among_lowest(name: str, layers: int) -> bool:
 
 
 def _product(weight: torch.Tensor, bias: torch.Tensor | None, inputs: torch.Tensor) -> torch.Tensor:
-    with FastProducts():
-        return F.linear(inputs.to(weight.dtype), weight, bias)
+    return fast_linear(inputs.to(weight.dtype), weight, bias)

@@ -11,6 +11,7 @@ from manyturn.errors import ManyturnError
 from manyturn.modeling.inference import backbone_files
 from manyturn.modeling.inference.checkpoint import hub_options
 from manyturn.modeling.inference.configuration_backbone import BackboneConfig
+from manyturn.modeling.inference.fast_products import use_fast_products
 from manyturn.modeling.inference.hardware import best_device, one_device
 
 _LAYER_NUMBER = re.compile(r"\.(\d+)\.")
@@ -50,6 +51,7 @@ class BackboneModel(PreTrainedModel):
     def post_init(self) -> None:
         """As `PreTrainedModel.post_init`. An adapter also leaves its frozen encoder out of what it saves."""
         super().post_init()
+        use_fast_products(self)
         if self.config.is_adapter:
             learning = {name for name, parameter in self.named_parameters() if parameter.requires_grad}
             self._keys_to_ignore_on_save = {

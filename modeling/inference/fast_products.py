@@ -1,33 +1,44 @@
-"""Large fp32 matrix products through oneDNN. On AMD's processors that is twice as fast as torch's default, MKL."""
-
-from collections.abc import Callable
-from typing import Any
+"""fp32 matrix products through oneDNN. On AMD's processors that is twice as fast as torch's default, MKL."""
 
 import torch
+from torch import nn
 from torch.nn import functional as F
-from torch.overrides import TorchFunctionMode
 
-_FEWEST_ROWS, _NARROWEST = 64, 128  # below these, converting the tensors costs more than it saves
+from manyturn import internals
 
-
-class FastProducts(TorchFunctionMode):
-    """A context, for inference in one thread. It adds microseconds to every operation, so it suits large batches."""
-
-    def __torch_function__(
-        self, func: Callable[..., Any], types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
-    ) -> Any:
-        if func is F.linear and not kwargs and _is_worth_converting(args[0], args[1]):
-            return F.linear(*(tensor if tensor is None else tensor.to_mkldnn() for tensor in args)).to_dense()
-        return func(*args, **(kwargs or {}))
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+# Below these, calling oneDNN or converting tensors for it costs more than it saves.
+_FEWEST_MULTIPLICATIONS = 2**21
+_FEWEST_ROWS, _NARROWEST = 64, 128
 
 
 def fast_linear(inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    """As `F.linear`, with gradients, for `inputs` of [rows, width]."""
-    if inputs.dtype == torch.float32 and _is_worth_converting(inputs, weight):
+    """As `F.linear`, gradients included."""
+    if not _suits_onednn(inputs, weight):
+        return F.linear(inputs, weight, bias)
+    if not torch.is_grad_enabled() or not any(one is not None and one.requires_grad for one in (inputs, weight, bias)):
+        return internals.onednn_linear(inputs, weight, bias)
+    if inputs.ndim == 2 and len(inputs) >= _FEWEST_ROWS and min(weight.shape) >= _NARROWEST:
         return F.linear(inputs.to_mkldnn(), weight, bias).to_dense()
     return F.linear(inputs, weight, bias)
 
 
-def _is_worth_converting(inputs: torch.Tensor, weight: torch.Tensor) -> bool:
-    is_large = inputs.shape[:-1].numel() >= _FEWEST_ROWS and min(weight.shape) >= _NARROWEST
-    return is_large and inputs.is_cpu and weight.dtype == torch.float32 and torch.backends.mkldnn.is_available()
+class FastLinear(nn.Linear):
+    """A linear layer that computes with `fast_linear`."""
+
+    def forward(self, input: torch.Tensor) -> torch.Tensor:
+        return fast_linear(input, self.weight, self.bias)
+
+
+def use_fast_products(model: nn.Module) -> None:
+    """Make each plain linear layer of a `model` a `FastLinear`, with the same parameters."""
+    for module in model.modules():
+        if type(module) is nn.Linear:
+            module.__class__ = FastLinear
+
+
+def _suits_onednn(inputs: torch.Tensor, weight: torch.Tensor) -> bool:
+    if not _HAS_ONEDNN or torch.compiler.is_compiling() or torch.jit.is_tracing():
+        return False
+    is_fp32 = inputs.dtype == weight.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    return inputs.is_cpu and is_fp32 and inputs.numel() * len(weight) >= _FEWEST_MULTIPLICATIONS

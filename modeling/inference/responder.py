@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from manyturn.modeling.inference.network import Network
 from manyturn.modeling.inference.rows import Answer
 
 if TYPE_CHECKING:
@@ -25,6 +26,10 @@ class Responder:
 
     def __init__(self, checkpoint: "Checkpoint") -> None:
         self.model, self.tokenizer = checkpoint.model, checkpoint.tokenizer
+        if not isinstance(self.model, Network):  # a bundle does without torch
+            from manyturn.modeling.inference.fast_products import use_fast_products
+
+            use_fast_products(self.model)
 
     def database(self, db_dir: str | None = None) -> "Database | None":
         """The tables that the model searches, if it has any, for the demo to show their matches."""

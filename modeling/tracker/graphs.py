@@ -1,6 +1,5 @@
 """The tracker's computations as `tracking` runs them, on a checkpoint or in a bundle."""
 
-import contextlib
 import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -8,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import torch
 
-from manyturn.modeling.inference.fast_products import FastProducts
 from manyturn.modeling.inference.network import Graph, Input
 from manyturn.modeling.tracker.inputs import PADDING, Entry
 from manyturn.modeling.tracker.matching import MATCH_CHANNELS, Described, Encoded
@@ -20,7 +18,6 @@ if TYPE_CHECKING:
 
 Tensors = dict[str, torch.Tensor]
 
-_LARGE_BATCH = 8  # texts or frames
 # The lengths of the axes in the examples. They differ, so that an exporter takes no two axes for one.
 _LENGTHS = {
     "texts": 2,
@@ -90,13 +87,7 @@ def tracker_graphs(model: "TrackerModel") -> dict[str, Graph]:
         "update": _update,
         "end_spans": _end_spans,
     }
-    return {name: Graph(functools.partial(_run, compute, model), inputs[name]) for name, compute in computes.items()}
-
-
-def _run(compute: Callable[..., Tensors], model: "TrackerModel", **given: torch.Tensor) -> Tensors:
-    is_large = not torch.compiler.is_exporting() and len(given.get("ids", given.get("turns", ()))) >= _LARGE_BATCH
-    with FastProducts() if is_large else contextlib.nullcontext():
-        return compute(model, **given)
+    return {name: Graph(functools.partial(compute, model), inputs[name]) for name, compute in computes.items()}
 
 
 def _encode(model: "TrackerModel", ids: torch.Tensor, speakers: torch.Tensor) -> Tensors:

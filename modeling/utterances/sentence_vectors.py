@@ -4,7 +4,6 @@ import torch
 
 from manyturn.modeling.inference.batching import as_tensors, map_batches, to_device
 from manyturn.modeling.inference.checkpoint import Checkpoint
-from manyturn.modeling.inference.fast_products import FastProducts
 from manyturn.modeling.utterances.responder import TOKENS_PER_BATCH
 from manyturn.modeling.utterances.tokens import Tokens, encoder_inputs, tokenize
 
@@ -16,5 +15,4 @@ def sentence_vectors(checkpoint: Checkpoint, texts: list[str]) -> torch.Tensor:
     def run(batch: list[Tokens]) -> list[torch.Tensor]:
         return list(model.embed(**to_device(as_tensors(encoder_inputs(batch, tokenizer.pad_token_id)), model.device)))
 
-    with FastProducts():
-        return torch.stack(map_batches(run, tokenize(tokenizer, texts, model.config.max_tokens), len, TOKENS_PER_BATCH))
+    return torch.stack(map_batches(run, tokenize(tokenizer, texts, model.config.max_tokens), len, TOKENS_PER_BATCH))

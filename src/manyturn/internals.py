@@ -56,6 +56,13 @@ def use_one_gpu(arguments: Any) -> None:
         arguments._n_gpu = 1
 
 
+def onednn_linear(inputs: Any, weight: Any, bias: Any) -> Any:
+    """`F.linear` on oneDNN, without gradients. The public way there converts its input and its output."""
+    import torch
+
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+
+
 class LoadsOnlyTheModel:
     """A base for pipelines. Left to itself, `pipeline` would take an adapter's tokenizer from its base model."""
 

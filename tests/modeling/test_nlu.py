@@ -13,7 +13,7 @@ from transformers import AutoModel, pipeline
 
 from manyturn import ManyturnError
 from manyturn.modeling.inference.checkpoint import load_checkpoint
-from manyturn.modeling.inference.fast_products import fast_linear
+from manyturn.modeling.inference.fast_products import fast_linear, use_fast_products
 from manyturn.modeling.nlu.augmentation import Augmenter, Rates
 from manyturn.modeling.nlu.best_spans import best_spans
 from manyturn.modeling.nlu.span_crf import IMPOSSIBLE, log_partition
@@ -417,9 +417,24 @@ def test_skipping_the_padding_changes_no_gradient(settings, tmp_path, family, ra
 
 
 def test_a_fast_product_has_the_usual_gradients():
-    tensors = [torch.randn(*shape, requires_grad=True) for shape in [(64, 128), (130, 128), (130,)]]
+    tensors = [torch.randn(*shape, requires_grad=True) for shape in [(128, 128), (130, 128), (130,)]]
     fast, usual = (torch.autograd.grad(one(*tensors).square().mean(), tensors) for one in (fast_linear, F.linear))
     torch.testing.assert_close(fast, usual)
+
+
+@pytest.mark.parametrize("shape", [(1, 512), (9, 512), (3, 7, 512), (0, 512)])
+@pytest.mark.parametrize("has_bias", [True, False])
+def test_a_fast_layer_gives_the_usual_output(shape, has_bias):
+    layer = torch.nn.Linear(512, 600, has_bias)
+    inputs = torch.randn(*shape[:-1], 1024)[..., ::2]  # not contiguous
+    usual = layer(inputs)
+    use_fast_products(layer)
+    assert type(layer) is not torch.nn.Linear
+    with torch.inference_mode():
+        torch.testing.assert_close(layer(inputs), usual, atol=1e-4, rtol=1e-4)
+        with torch.autocast("cpu"):
+            assert layer(inputs).dtype == torch.bfloat16
+    assert layer(inputs).requires_grad
 
 
 def test_question_answering_marks_segments_as_its_tokenizer_does(settings, tmp_path):
