@@ -9,6 +9,7 @@ from pathlib import Path
 
 from manyturn.assistant import Assistant, Tracked
 from manyturn.assistant.actions import DEFAULT_TIMEOUT, Actions, ActionSource, read_actions
+from manyturn.assistant.assistant import READ_TOGETHER, Exchanges
 from manyturn.modeling.inference.checkpoint import Checkpoint
 from manyturn.modeling.inference.messages import Message
 from manyturn.modeling.inference.responder import Responder
@@ -16,7 +17,10 @@ from manyturn.modeling.inference.rows import Answer
 from manyturn.modeling.tracker.recent import RecentConversations
 from manyturn.modeling.tracker.responder import SchemaSource, TrackerResponder, message_exchanges
 from manyturn.modeling.tracker.tracking import Conversation, Tracker
+from manyturn.modeling.tracker.turns import TrackedTurn
 from manyturn.nlu.values import read_moment
+
+Heard = tuple[Conversation, Sequence[Tracked]]  # a conversation after some exchanges, and the output for each
 
 
 class AssistantResponder(Responder):
@@ -56,27 +60,35 @@ class AssistantResponder(Responder):
             db_dir: For a checkpoint with MultiWOZ's schema, the folder with its database.
         """
         with self._lock:
-            assistant = self._assistant(schema, db_dir)
+            recent = self._trackers.conversations(schema, db_dir)
+            assistant = self._assistant(recent)
             if isinstance(actions, str | Path):
                 intents = tuple(name for service in assistant.schema.services.values() for name in service.intents)
                 actions = self._read_actions(Path(actions), intents)
         functions = Actions(assistant.schema, actions, action_timeout)
         moment = None if reference_time is None else read_moment(reference_time)
         histories = list(map(message_exchanges, inputs))
-        return [dict(assistant.reply(history, functions, moment)) for history in histories]
+        answers: list[Answer] = []
+        for first in range(0, len(histories), READ_TOGETHER):
+            batch = histories[first : first + READ_TOGETHER]
+            assistant.read_together(batch, functools.partial(_listen_to_all, recent.tracker), moment)
+            answers += [dict(assistant.reply(history, functions, moment)) for history in batch]
+        return answers
 
-    def _assistant(self, schema: SchemaSource | None, db_dir: str | None) -> Assistant:
-        recent = self._trackers.conversations(schema, db_dir)
+    def _assistant(self, recent: RecentConversations) -> Assistant:
         if recent not in self._assistants:
             self._assistants[recent] = Assistant(recent.tracker.schema, functools.partial(_listen, recent.tracker))
         return self._assistants[recent]
 
 
-def _listen(
-    tracker: Tracker, context: Conversation | None, exchanges: Sequence[tuple[str, str]]
-) -> tuple[Conversation, list[Tracked]]:
-    (conversation,), (turns,) = tracker.track([context or tracker.start()], [exchanges])
-    return conversation, [
-        Tracked(state=turn["state"], service=turn["service"], intents=turn["intents"], acts=turn["acts"])
-        for turn in turns
-    ]
+def _listen(tracker: Tracker, context: Conversation | None, exchanges: Exchanges) -> Heard:
+    return _listen_to_all(tracker, [context], [exchanges])[0]
+
+
+def _listen_to_all(tracker: Tracker, contexts: list[Conversation | None], exchanges: list[Exchanges]) -> list[Heard]:
+    conversations, outputs = tracker.track([context or tracker.start() for context in contexts], exchanges)
+    return [(conversation, list(map(_as_tracked, turns))) for conversation, turns in zip(conversations, outputs)]
+
+
+def _as_tracked(turn: TrackedTurn) -> Tracked:
+    return Tracked(state=turn["state"], service=turn["service"], intents=turn["intents"], acts=turn["acts"])

@@ -523,3 +523,25 @@ def test_a_wrong_rewording_is_located(line, complaint, tmp_path):
 @given(st.sampled_from(YESES), st.sampled_from(["not", "no", "but", "if", "5", "friday", "wait", "?"]), st.booleans())
 def test_one_more_word_spoils_a_yes(yes, word, before):
     assert consent.is_yes(yes) and not consent.is_yes(f"{word} {yes}" if before else f"{yes} {word}")
+
+
+def test_histories_that_are_read_together_get_the_same_replies_and_no_turn_is_read_twice():
+    read = []
+
+    def listen(context, exchanges):
+        read.append(list(exchanges))
+        return scripted()(context, exchanges)
+
+    def listen_to_all(contexts, exchanges):
+        read.append([exchange for own in exchanges for exchange in own])
+        return list(map(scripted(), contexts, exchanges))
+
+    def alone(history):
+        return Assistant(BIKES, scripted()).reply(history, reference_time=TODAY)
+
+    booking, search = [("", "book Spokes for Friday")], [("", "a road bike in the north")]
+    longer = [*booking, (alone(booking)["response"], "4")]
+    histories, assistant = [booking, longer, search, booking], Assistant(BIKES, listen)
+    assistant.read_together(histories, listen_to_all, TODAY)
+    assert [assistant.reply(history, reference_time=TODAY) for history in histories] == list(map(alone, histories))
+    assert read == [booking + search, longer[1:]]

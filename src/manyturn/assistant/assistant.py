@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from datetime import date, datetime, time
 from typing import Any, NamedTuple, Protocol, TypedDict
 
@@ -21,7 +21,10 @@ from manyturn.schema import Database, Schema
 from manyturn.text import tidy
 
 History = tuple[tuple[str, str], ...]  # what the assistant said and what the user answered, turn by turn
+Exchanges = Sequence[tuple[str, str]]  # some of a history's turns
+BatchListener = Callable[[list[Any], list[Exchanges]], list[tuple[Any, Sequence[Tracked]]]]
 
+READ_TOGETHER = 64
 _CONVERSATIONS_KEPT = 256
 _DAYS_KEPT = 4
 _MOST_NEW_TURNS = 8  # that a remembered conversation is looked for behind
@@ -111,30 +114,60 @@ class Assistant:
             day = reference_time.date() if reference_time else None
             return self._memory(tuple(history), day, reference_time or datetime.now())
 
+    def read_together(
+        self, histories: Iterable[Exchanges], listener: BatchListener, reference_time: datetime | None = None
+    ) -> None:
+        """Remember several histories, so that `reply` finds them read. A tracker reads a batch much faster.
+
+        Args:
+            histories: At most `READ_TOGETHER` of them.
+            listener: Does what this assistant's own does, for a list of contexts and a list of their exchanges.
+            reference_time: As it will be for `reply`.
+        """
+        day, now = reference_time.date() if reference_time else None, reference_time or datetime.now()
+        with self._lock:
+            starts = {history: self._longest_known(history, day) for history in map(tuple, histories)}
+            unread = {
+                history: _tidied(history[known.turns :])
+                for history, known in starts.items()
+                if known.turns < len(history) and not _continues_another(history, starts)
+            }
+            heard = listener([starts[one].context for one in unread], list(map(_shortened, unread.values())))
+            for (history, exchanges), (context, outputs) in zip(unread.items(), heard, strict=True):
+                memory = self._continued(starts[history].memory, exchanges, outputs, now)
+                self._remember(day, history, _Known(len(history), context, memory))
+
     def recall(self, memory: Memory, reply: str, now: datetime) -> None:
         """Apply an earlier `reply` to the `memory`, in place, with `now` as the time."""
         recall(self._database(now.date()), self._wordings, memory, reply, now)
 
     def _memory(self, history: History, day: date | None, now: datetime) -> Memory:
-        turns, context, memory = self._longest_known(history, day)
-        if exchanges := [(tidy(reply), tidy(text)) for reply, text in history[turns:]]:
-            context, outputs = self._listen(context, exchanges)
-            memory = memory.copy()
-            for exchange, tracked in zip(exchanges, outputs, strict=True):
-                self.recall(memory, exchange[0], now)
-                if memory.prompt == UNRECOGNISED:
-                    take_over(self._database(now.date()), self._spotters, memory, exchange, tracked, now, self._reread)
-                else:
-                    memory.proposal = None
-                hear(self._database(now.date()), self._spotters, memory, exchange, tracked, now)
-        self._known[day, history] = _Known(len(history), context, memory)
+        known = self._longest_known(history, day)
+        if exchanges := _tidied(history[known.turns :]):
+            context, outputs = self._listen(known.context, exchanges)
+            known = _Known(len(history), context, self._continued(known.memory, exchanges, outputs, now))
+        self._remember(day, history, known)
+        return known.memory
+
+    def _continued(self, memory: Memory, exchanges: Exchanges, outputs: Sequence[Tracked], now: datetime) -> Memory:
+        memory = memory.copy()
+        for exchange, tracked in zip(exchanges, outputs, strict=True):
+            self.recall(memory, exchange[0], now)
+            if memory.prompt == UNRECOGNISED:
+                take_over(self._database(now.date()), self._spotters, memory, exchange, tracked, now, self._reread)
+            else:
+                memory.proposal = None
+            hear(self._database(now.date()), self._spotters, memory, exchange, tracked, now)
+        return memory
+
+    def _remember(self, day: date | None, history: History, known: _Known) -> None:
+        self._known[day, history] = known
         self._known.move_to_end((day, history))
         if len(self._known) > _CONVERSATIONS_KEPT:
             self._known.popitem(last=False)
-        return memory
 
-    def _listen(self, context: Any, exchanges: list[tuple[str, str]]) -> tuple[Any, Sequence[Tracked]]:
-        return self.listener(context, [(reply[-_REPLY_CHARACTERS_TRACKED:], text) for reply, text in exchanges])
+    def _listen(self, context: Any, exchanges: Exchanges) -> tuple[Any, Sequence[Tracked]]:
+        return self.listener(context, _shortened(exchanges))
 
     def _reread(self, exchanges: list[tuple[str, str]]) -> Tracked:
         return self._listen(None, exchanges)[1][-1]
@@ -145,6 +178,19 @@ class Assistant:
                 return known
         topics = {name: Topic() for name in self.schema.services}
         return _Known(0, None, Memory(topics, service=next(iter(topics))))
+
+
+def _continues_another(history: History, others: Container[History]) -> bool:
+    """Such a history costs only its last turns once the other has been answered, so it is left until then."""
+    return any(history[:-new] in others for new in range(1, _MOST_NEW_TURNS + 1))
+
+
+def _tidied(exchanges: Exchanges) -> Exchanges:
+    return [(tidy(reply), tidy(text)) for reply, text in exchanges]
+
+
+def _shortened(exchanges: Exchanges) -> Exchanges:
+    return [(reply[-_REPLY_CHARACTERS_TRACKED:], text) for reply, text in exchanges]
 
 
 def _database(schema: Schema, today: date) -> Database:
