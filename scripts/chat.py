@@ -13,7 +13,7 @@ from manyturn.scripts.typed_lines import call_text, commands_of, read_line
 _COMMANDS = {
     "/tool": "/tool TEXT adds a search result",
     "/bot": "/bot TEXT says the system's part",
-    "/state": "/state shows the belief",
+    "/state": "/state shows the values given so far",
     "/reset": "/reset starts again",
     "/quit": "/quit or Ctrl-D leaves",
 }
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments on `parser`."""
     parser.add_argument("model", help="a run folder or a Hub id")
     add_conversation_options(parser)
-    parser.add_argument("--show-state", action="store_true", help="print the belief after every reply")
+    parser.add_argument("--show-state", action="store_true", help="print the state after every reply")
     parser.epilog = f"{', '.join(_COMMANDS.values())}. /tool is for bAbI models, and /bot for --state-only."
 
 

@@ -33,7 +33,10 @@ def run(args: argparse.Namespace) -> None:
     """Serve the demo until it is interrupted."""
     if not importlib.util.find_spec("gradio"):
         raise ManyturnError('the demo needs Gradio; install it with pip install "gradio>=6.34"')
-    launch(build(args), args)
+    demo = build(args)
+    launch(demo, args)
+    print(f"Open {demo.local_url} in your browser. Press Ctrl+C to stop", flush=True)
+    demo.block_thread()
 
 
 def build(args: argparse.Namespace) -> Any:
@@ -54,8 +57,8 @@ def build(args: argparse.Namespace) -> Any:
     return demo
 
 
-def launch(demo: Any, args: argparse.Namespace, **options: Any) -> None:
-    """Serve the `demo` from `build` where the command's `args` say, with any further `options` of Gradio's `launch`."""
+def launch(demo: Any, args: argparse.Namespace) -> None:
+    """Start serving the `demo` from `build`, in a thread of its own, where the command's `args` say."""
     import gradio
     from starlette.middleware import Middleware
 
@@ -66,7 +69,9 @@ def launch(demo: Any, args: argparse.Namespace, **options: Any) -> None:
     # The default theme would have each visitor's browser fetch fonts from a third party.
     theme = gradio.themes.Default(font=["system-ui", "sans-serif"], font_mono=["monospace"])
     look = {"theme": theme, "css": markup.STYLE, "head": browser.SCRIPT, "footer_links": []}
-    quiet = {"share": False, "ssr_mode": False, "enable_monitoring": False, "run_history": False}
+    quiet = {"quiet": True, "share": False, "ssr_mode": False, "enable_monitoring": False, "run_history": False}
     # Another site's page, open in the same browser, could otherwise read the tables and run the actions.
     guard = {"middleware": [Middleware(Guard, api_key=None)] if is_loopback(args.host) else []}
-    demo.launch(server_name=args.host, server_port=args.port, app_kwargs=guard, **look, **quiet, **options)
+    demo.launch(
+        server_name=args.host, server_port=args.port, app_kwargs=guard, prevent_thread_lock=True, **look, **quiet
+    )

@@ -5,6 +5,7 @@ import re
 import string
 from datetime import timedelta
 
+from manyturn.assistant.traits import STAND_INS, read_traits
 from manyturn.errors import ManyturnError
 from manyturn.metrics.task_success.reading import Reader
 from manyturn.metrics.task_success.records import Goal, Task, Values
@@ -230,5 +231,13 @@ class GoalDrawer:
         if role in _PLACES:  # a journey is between the places that other services know
             tabled = [other for other in self.reader.schema.services.values() if other.key and other.table]
             names = [name for other in tabled for name in other.known_values(str(other.key))[:500]]
-            return [name for name in names if rules_out(name) and not set(name) & set(string.digits)]
-        return PEOPLE if role == "person" else ()
+            if places := [name for name in names if rules_out(name) and not set(name) & set(string.digits)]:
+                return places
+        return PEOPLE if role == "person" else _stand_ins(service, name)
+
+
+def _stand_ins(service: Service, name: str) -> tuple[str, ...]:
+    """Made-up values for a slot without which a transaction could not be tested, if their shape is known."""
+    is_needed = any(name in intent.required for intent in service.intents.values() if intent.transactional)
+    shape = read_traits(service)[name].shape if is_needed and service.slots[name].column is None else None
+    return STAND_INS[shape] if shape else ()

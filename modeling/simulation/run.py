@@ -115,7 +115,7 @@ def simulate(
     reader = Reader(own_schema, now.date())
     drawer = GoalDrawer(reader)
     for intent, reason in drawer.left_out.items():
-        print(f"No goal has {intent}, which {reason}.", file=sys.stderr)
+        print(f"Warning: {intent} is not tested, since it {reason}; add that to the schema", file=sys.stderr)
     source = load_sentences(sentences)
     phrasebook = Phrasebook(own_schema, source.real)
     users = [_User(drawer, phrasebook, f"{seed}-{number}") for number in range(goals)]

@@ -14,12 +14,14 @@ bikes:
     budget: {description: most that a day's hire may cost, type: money, column: price, bound: upper}
     day: {description: day of the hire, type: date, ask: "Which day would you like them?"}
     riders: {description: number of riders, type: count, ask: "How many of you are riding?"}
+    helmets: whether helmets are wanted
     reference: reference of the booking
   intents:
     find_shop: {description: find a bicycle shop, required: [area], optional: [kind, budget]}
     book_bikes:
       description: book bicycles
       required: [shop, day, riders]
+      optional: [helmets]
       transactional: true
       results: [reference]
       examples: [I'd like to rent a bike]

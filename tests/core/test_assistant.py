@@ -20,6 +20,7 @@ from talking import (
     NOT_YESES,
     NOTHING,
     SHOPS,
+    TODAY,
     TOWN,
     YESES,
     Chat,
@@ -30,7 +31,7 @@ from talking import (
 )
 
 from manyturn import ManyturnError
-from manyturn.assistant import ActionFailed, consent
+from manyturn.assistant import ActionFailed, Assistant, consent
 from manyturn.assistant import actions as actions_module
 from manyturn.assistant.actions import Actions, read_actions
 from manyturn.assistant.values import spoken

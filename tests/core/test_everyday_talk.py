@@ -146,3 +146,57 @@ def test_an_optional_slot_can_be_asked_for(answer, more):
 def test_only_an_optional_slot_is_listed_to_be_asked_for():
     with pytest.raises(ManyturnError, match="not among the optional"):
         bakery(ask_for=["colour"])
+
+
+SALONS = [
+    {"salon": "Happy Paws", "animal": "dog", "rating": "4.5"},
+    {"salon": "Top Dog", "animal": "dog", "rating": "5.0"},
+    {"salon": "Muddy Mutts", "animal": "dog", "rating": "3.9"},
+    {"salon": "Whiskers", "animal": "cat", "rating": "4.1"},
+    {"salon": "Purrfect", "animal": "cat", "rating": "4.9"},
+]
+GROOMING = Schema.from_dict(
+    {
+        "grooming": {
+            "table": SALONS,
+            "slots": {
+                "salon": "name of the salon",
+                "animal": "kind of pet",
+                "rating": "customer rating",
+                "day": {"description": "day of the appointment", "type": "date"},
+                "time": {"description": "time of the appointment", "type": "time"},
+            },
+            "intents": {
+                "find_salon": {"required": ["animal"]},
+                "book_salon": {"required": ["salon", "day", "time"], "transactional": True},
+            },
+        }
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (
+            ["find a salon for my dog", "which salons are there?"],
+            "The choices are Happy Paws, Top Dog and Muddy Mutts.",
+        ),
+        (["book Top Dog for my cat", "which salons do cats?"], "The choices are Whiskers and Purrfect. How about Whi"),
+        (["find a salon for my cat", "what's the best rated one?"], "How about Purrfect"),
+        (["find the best rated salon for my dog"], "How about Top Dog"),
+        (["find a salon for my dog", "anything better rated?"], "How about Top Dog"),
+        (["find a salon for my dog", "one with a rating above 4.7"], "I cannot compare them in that way"),
+        (["book Top Dog on Friday at 3pm", "can we do 4 instead"], "at 16:00. Is that right?"),
+        (["book Top Dog on 3 March at 3pm"], "Wednesday 3 March 2027 has already passed. Just to confirm"),
+        (["book Top Dog on 3 March at 3pm", "yes"], "That is done"),
+    ],
+)
+def test_choosing_among_rows_and_days(texts, expected):
+    assert expected in Chat(GROOMING).say(*texts)["response"]
+
+
+def test_the_choices_are_told_once_and_today_has_not_passed():
+    reply = Chat(GROOMING).say("find a salon", "hamster", "what animals do you do?")["response"]
+    assert (reply.count("The choices are"), reply.count("hamster")) == (1, 0)
+    assert Chat(GROOMING).say("book Top Dog today at 3pm")["response"].startswith("Just to confirm")

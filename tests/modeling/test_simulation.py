@@ -225,6 +225,14 @@ def test_without_a_corpus_our_own_sentences_stand_in_only_for_auto_and_say_so(tm
         simulate(Clerk(), SCHEMA, goals=2, sentences="test")
 
 
+def test_a_required_name_or_code_without_examples_is_made_up():
+    slots = {"pet_name": "name of the pet", "reference": "booking reference"}
+    kennel = {"slots": slots, "intents": {"board": {"required": list(slots), "transactional": True}}}
+    run = simulate(lambda _: "Sorry?", Schema.from_dict({"kennel": kennel}), goals=5, sentences="own")
+    assert not run.scores.get("left_out")
+    assert all(one["goal"]["tasks"][0]["arguments"].keys() == slots.keys() for one in run.transcripts)
+
+
 def test_what_no_goal_can_have_is_reported(capsys):
     refund = {
         "slots": {"order": "what was bought"},

@@ -30,7 +30,7 @@ def serve(*arguments):
     demo.add_arguments(parser)
     args = parser.parse_args(list(map(str, arguments)))
     app = demo.build(args)
-    demo.launch(app, args, prevent_thread_lock=True, quiet=True)
+    demo.launch(app, args)
     return app
 
 

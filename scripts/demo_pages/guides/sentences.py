@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from manyturn.assistant.rows import has_codes_for_names
+from manyturn.assistant.traits import STAND_INS
 from manyturn.assistant.values import canonical, yes_and_no
 from manyturn.assistant.wording import Wording
 from manyturn.schema import Database, Intent, Service
@@ -22,15 +23,6 @@ _BY_TYPE = {
     "time_period": ("an hour", "30 minutes"),
 }
 _LATER = {"date": ("next Sunday",), "end_date": ("next Sunday",), "time": ("5 pm", "8 pm")}  # for the end of a range
-_BY_SHAPE = {
-    "email": ("ann@example.com",),
-    "phone": ("01632 960123",),
-    "postcode": ("CB1 2AB",),
-    "code": ("AB1234",),
-    "place": ("4 Park Row", "Leeds"),
-    "person": ("Ann Lee",),
-    "prose": ("Just a test",),
-}
 _A_TOWN = re.compile(r"(?i)\b(?:city|town|station)\b")
 _QUARTERS = ("north", "south", "east", "west", "centre", "center")
 _ROWS_READ, _MOST_VALUES, _LONGEST_VALUE = 200, 3, 60
@@ -67,7 +59,7 @@ class Sentences:
             others = {other: value for other, value in state.items() if other != name and other in self.service.slots}
             rows = self.database.query(self.service.name, others, _ROWS_READ)
             cells = [cell for cell, _ in Counter(row[name] for row in rows if _is_known(row[name])).most_common()]
-        found = cells or slot.values or slot.examples or stock or _BY_SHAPE.get(traits.shape or "", ())
+        found = cells or slot.values or slot.examples or stock or (STAND_INS[traits.shape] if traits.shape else ())
         if slot.type == "count" and not cells:
             found = sorted(found, key=lambda value: value in ("0", "1"))  # which read badly before a plural
         taken = set(state.values()) if slot.type == "text" else set()  # a journey does not end where it began

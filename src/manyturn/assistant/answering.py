@@ -69,6 +69,18 @@ class Answers:
             return True
         return False
 
+    def tell_matches(self) -> None:
+        """Say the names of the rows that meet the constraints, or how many there are if that is too many."""
+        constraints = {slot: value for slot, value in self.topic.values.items() if slot != self.key}
+        rows = self.rows.query(constraints, MOST_NAMESAKES)
+        names = list(dict.fromkeys(row[str(self.key)] for row in rows))
+        if len(names) > _MOST_CHOICES or len(rows) == MOST_NAMESAKES:
+            self.draft.say("count", count=self.rows.count(constraints))
+        elif len(names) > 1:
+            self.draft.say("choices", values=listing(names, "and"))
+        elif names and self.offer.get(str(self.key)) == names[0]:
+            self.draft.say("no_more")
+
     def suggestion(self, name: str, words: str) -> str | None:
         """The known value of a slot that `words` are probably a slip for, or a part of."""
         values = self.service.known_values(name)

@@ -107,6 +107,8 @@ _OPENS_WITH_A_CHANGE = re.compile(
 )
 _BROWSING = re.compile(r"\b(?:just|only) (?:looking|browsing)(?: (?:around|for now|for the moment|today|thanks))*$")
 _CANCELLING_EARLIER = re.compile(r"\bcancel (?:my|our|an?|the (?:existing|earlier|other|last|old))\b")
+_WHICH = re.compile(r"\b(?:(?:which|what) (?:other )?|list (?:all )?(?:the |your )?)(\w+s|ones)\b")
+_LIMIT = re.compile(r"\b(?:above|over|below|under|at (?:least|most)|(?:more|less|higher|lower|better) than) \d")
 _OPENING_NO = re.compile(r"(?:no|nope|nah)$")
 _NEGATION_REACH = 60  # characters
 _NEGATIVE = re.compile(
@@ -119,12 +121,12 @@ class Comparison(NamedTuple):
     """A wish for a row that is better in one way.
 
     Attributes:
-        type: That of the slot to compare.
+        type: That of the slot to compare, or `rating` for a slot that is called one.
         descending: Whether more is better.
         is_relative: Whether it need only beat the row on offer, and not every row.
     """
 
-    type: Literal["money", "time"]
+    type: Literal["money", "time", "rating"]
     descending: bool
     is_relative: bool
 
@@ -136,6 +138,8 @@ _COMPARISONS = {
     "(?<!at the )earliest": Comparison("time", False, False),
     "(?<!no )(?<!you )(?<!be )(?<!maybe )(?<!it )later(?! than)": Comparison("time", True, True),
     "(?<!at the )latest": Comparison("time", True, False),
+    "(?:better|higher) (?:rated|reviewed|rating)": Comparison("rating", True, True),
+    "(?:best|highest|top) (?:rated|reviewed|rating|reviews)": Comparison("rating", True, False),
 }
 
 
@@ -258,6 +262,17 @@ def wants_help(text: str) -> bool:
 def comparison(text: str) -> Comparison | None:
     """What "anything cheaper?" or "the earliest" asks for."""
     return next((one for words, one in _COMPARISONS.items() if re.search(rf"\b(?:{words})\b", plain(text))), None)
+
+
+def kind_to_list(text: str) -> str | None:
+    """The plural that "which salons are there?" or "list the options" asks for."""
+    found = _WHICH.search(plain(text))
+    return found[1] if found and found[1] not in ("is", "was", "has", "does") else None
+
+
+def sets_a_limit(text: str) -> bool:
+    """Whether it has a number as a limit, as in "above 4"."""
+    return bool(_LIMIT.search(plain(text)))
 
 
 def position(text: str, could_be_a_date: bool) -> int | None:

@@ -108,6 +108,7 @@ class Turn:
     move: Literal[
         "news", "confirmed", "hedged", "refused", "declined", "another", "dropped", "undo",
         "greeting", "help", "thanks", "goodbye", "question", "unknown", "unheeded", "uncancelled",
+        "which", "uncomparable",
     ] = "news"  # fmt: skip
     questions: list[str] = field(default_factory=list)
     subject: str | None = None

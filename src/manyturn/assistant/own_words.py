@@ -10,6 +10,7 @@ from manyturn.assistant.memory import Turn
 from manyturn.assistant.naming import asks_price
 from manyturn.assistant.words import plain, stems
 from manyturn.nlu.values import DATE_TYPES
+from manyturn.schema.service import in_words
 
 
 class OwnWords(Gist):
@@ -17,7 +18,15 @@ class OwnWords(Gist):
 
     def own_words(self) -> Turn:
         """Any other message."""
-        return self._not_a_request() or self._ending() or self._other_row() or self._question_aside() or self._news()
+        return (
+            self._not_a_request()
+            or self._ending()
+            or self._which_rows()
+            or self._limit_in_vain()
+            or self._other_row()
+            or self._question_aside()
+            or self._news()
+        )
 
     def _not_a_request(self) -> Turn | None:
         """Speaking of a task without asking for it, as in "What if I cancel?" or "I don't want to cancel"."""
@@ -77,6 +86,25 @@ class OwnWords(Gist):
         has_a_code = any(self.grounding.traits[slot].shape == "code" for slot in self.stated)
         is_drafting = self.updater.is_transacting() and topic.values and not self.names.undoes(topic.intent)
         return has_a_code or (cues.cancels_earlier(self.text) and not is_drafting)
+
+    def _which_rows(self) -> Turn | None:
+        """Asking for the names of all the matches, once there has been a search."""
+        topic, kind = self.topic, cues.kind_to_list(self.text)
+        if kind is None or self.key is None or self.changes or not (topic.offers or self.key in topic.values):
+            return None
+        is_another_slot = any(stems(kind) & stems(in_words(slot)) for slot in self.service.slots if slot != self.key)
+        if is_another_slot or not stems(kind) <= self.names.of_slot(self.key) | stems("options choices matches places"):
+            return None
+        if self.service.table and not self.grounding.database.count(self.service.name, topic.values):
+            self.updater.another(None)  # the row that they named is not among them
+        return Turn("which")
+
+    def _limit_in_vain(self) -> Turn | None:
+        """Wanting "a rating above 4" where no search takes the rating. The next row would pass for one that has it."""
+        if not cues.sets_a_limit(self.text) or self.changes or cues.asks_about_it(self.text) or not self.topic.offer:
+            return None
+        unsearched = [slot for slot in self.names.slots(self.text) if slot not in self.service.state_slots]
+        return Turn("uncomparable", unsearched) if unsearched else None
 
     def _other_row(self) -> Turn | None:
         """Asking for "another one", "the second" or "the cheapest"."""

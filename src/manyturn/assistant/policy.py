@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -21,11 +22,14 @@ from manyturn.assistant.rows import (
     transactions,
 )
 from manyturn.assistant.traits import read_traits
-from manyturn.assistant.values import argument, canonical, halves_of_day
+from manyturn.assistant.values import argument, canonical, halves_of_day, spoken
 from manyturn.assistant.wording import Wording, listing, new_request_code
-from manyturn.assistant.words import is_said
+from manyturn.assistant.words import is_said, stems
 from manyturn.schema import Database, Intent, Service
 from manyturn.schema.database import Record
+
+_LOOKS_AHEAD = re.compile(r"book|reserve|schedule|reschedule|arrange|order|hire|rent|buy|make an? ")
+_RATING = stems("rating stars score reviews")
 
 
 def arguments_of(database: Database, service: Service, intent: Intent, values: Record, now: datetime) -> Record:
@@ -127,6 +131,10 @@ class Policy:
         if move == "uncancelled":
             self.draft.say("cannot_undo")
             self.draft.say("not_cancelled")
+        if move == "uncomparable":
+            self.draft.say("cannot_compare")
+        if move == "which":
+            self.answers.tell_matches()
         if move == "unheeded":
             self.draft.say("not_done")
         if (move == "question" or self.turn.is_asking) and not self.turn.questions:
@@ -204,6 +212,7 @@ class Policy:
             if self.key in arguments and self.service.slots[missing[0]].column and not self.turn.questions:
                 self.answers.tell_choices(missing[0], values)
             return self.draft.ask(missing[0])
+        self._warn_of_past_days(intent, arguments)
         self.draft.say("confirm", task=self.wording.task(intent.name), details=self.wording.details(arguments))
         for slot, value in arguments.items() or [("", "")]:
             self.draft.act("confirm", slot, value)
@@ -211,6 +220,16 @@ class Policy:
             # Without it, two users who say the same words could not be told from one whose yes arrives twice.
             self.draft.say("request_code", code=new_request_code())
         return None
+
+    def _warn_of_past_days(self, intent: Intent, arguments: Record) -> None:
+        """They are not refused, since a booking may need a day that is past, such as when something broke."""
+        if not _LOOKS_AHEAD.match(self.wording.task(intent.name)):
+            return
+        for name, value in arguments.items():
+            day = spoken(self.service.slots[name], value)
+            is_a_day = day != value and "birth" not in self.wording.traits[name].cues
+            if is_a_day and value < self.now.date().isoformat():
+                self.draft.say("past_day", value=day)
 
     def _needed_to_search(self, is_choosing: bool) -> tuple[str, ...]:
         """A function always needs its arguments. A table needs them before a row can be chosen from it."""
@@ -295,6 +314,8 @@ class Policy:
     def _compared_slot(self) -> str | None:
         """The slot that "cheaper" or "later" is about."""
         kind = self.turn.comparison.type if self.turn.comparison else None
+        if kind == "rating":
+            return next((name for name in self.rows.columns() if _RATING & self.wording.traits[name].cues), None)
         return next((name for name in self.rows.columns() if self.service.slots[name].type == kind), None)
 
     def _best(self, constraints: Record, slot: str, comparison: Comparison) -> list[Record]:
@@ -337,6 +358,8 @@ class Policy:
 
     def _ask_again(self, name: str, words: str) -> None:
         slot = self.service.slots[name]
+        if self.turn.move == "question" and name in self.turn.questions:  # the answer gives the choices
+            return self.draft.ask(name)
         if len(halves_of_day(slot, words, self.now)) > 1 and not slot.values:
             self.draft.say("half_of_day", words=words)
             return self.draft.act("request", name)

@@ -39,7 +39,8 @@ _PARTY_ENDS = re.compile(
     r"(?i)[,.!?]|$| (?:at|on|in|please|next|this|to|from|and|under|with|instead|tonight|tomorrow|[a-z]+day)\b"
 )
 _COMPANY = re.compile(r"(?i)\b(?:me and my \w+|my \w+ and (?:i|me)|just (?:me|myself))\b(?!,| and\b)")
-_NEW_NUMBER = re.compile(r"\bmake (?:it|that)(?: for)?$")
+_NEW_NUMBER = re.compile(r"\b(?:make (?:it|that)(?: for)?|(?:change|move) (?:it|that) to)$")
+_INSTEAD = re.compile(r"(?i) instead\b(?! of)")
 _TAKING = re.compile(r"\b(?:take|have|get|buy|order|like|want|need)$")
 _OWN = re.compile(r"(?i)\b(?:my|our|their) own\b")
 _PROVIDED = re.compile(r"(?i)^(?!.*\bown\b).*\b(?:want|need|hire|rent|borrow)")
@@ -302,7 +303,7 @@ class Spotter:
         slots = _narrowed(slots, lambda name: name == expected.asked)
         if not any(set(slots) <= set(intent.arguments) for intent in self.service.intents.values()):
             slots = _narrowed(slots, lambda name: name in held)  # they are different tasks' slots for one thing
-            if re.match(r"(?i) instead\b(?! of)", text[mention.end :]):
+            if _INSTEAD.match(text, mention.end):
                 slots = _narrowed(slots, lambda name: "new" in self.traits[name].cues)
             elif not cues.regrets(text):
                 slots = _narrowed(slots, lambda name: "new" not in self.traits[name].cues)
@@ -337,7 +338,9 @@ class Spotter:
         ]:
             return alike
         number = whole_number(words)
-        if number is None or not _NEW_NUMBER.search(plain(text[: mention.start])):
+        if number is None or not (
+            _NEW_NUMBER.search(plain(text[: mention.start])) or _INSTEAD.match(text, mention.end)
+        ):
             return []
         gaps = {name: self._gap(name, number, held[name]) for name in mention.slots if name in held}
         return [name for name, gap in gaps.items() if gap == min(gaps.values())]

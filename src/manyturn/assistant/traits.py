@@ -32,6 +32,16 @@ _SHAPES: dict[Shape, str] = {
     rf"\bname (?:of (?:the )?(?:\w+ )?(?:{_PERSONS})|(?:for|on) the (?:booking|order|reservation))\b",
     "name": r"\b(?:name|title|called)\b",
 }
+STAND_INS: dict[Shape, tuple[str, ...]] = {  # made-up values, for trying out a slot that gives no examples
+    "email": ("ann@example.com", "raj@example.org"),
+    "phone": ("01632 960123", "07700 900456"),
+    "postcode": ("CB1 2AB", "LS2 7HY"),
+    "code": ("AB1234", "ZK5702"),
+    "place": ("4 Park Row", "Leeds"),
+    "person": ("Ann Lee", "Raj Patel"),
+    "name": ("Juniper", "Pepper"),
+    "prose": ("Just a test", "Only a trial run"),
+}
 _ENDS: dict[End, str] = {
     "from": r"\b(?:from|origin|source|depart\w*|leav\w*|pick(?:ed|s)? ?up|collect(?:ion)?|start(?:ing)?|old|"
     r"original)\b",

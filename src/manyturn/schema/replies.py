@@ -31,6 +31,7 @@ DEFAULT_REPLIES = {
     "cannot_answer": "Sorry, I do not have that information.",
     "not_understood": "Sorry, I did not understand that.",
     "offer_intent": "Would you like to {task}?",
+    "past_day": "Please note that {value} has already passed.",
     "confirm": "Just to confirm, you want to {task} {details}. Is that right?",
     "request_code": "(Request {code})",
     "need_yes": "I need a plain yes before I go ahead.",
