@@ -1,5 +1,6 @@
 """Seconds for each metric's `compute`, on 10 rows and on 5,000. Usage: every_metric.py [NAME...]"""
 
+import contextlib
 import functools
 import itertools
 import json
@@ -71,13 +72,14 @@ def ssa(count: int) -> Inputs:
 @functools.cache
 def simulated_conversations() -> list[dict[str, Any]]:
     file = Path(WORK.name, "conversations.jsonl")
-    main(["simulate", "tracker-base", "--schema", BIKES, "--goals", "100", "--output", str(file), "--failures", "0"])
+    with contextlib.redirect_stdout(sys.stderr):
+        main(["simulate", "tracker-base", "--schema", BIKES, "--goals", "100", "--output", str(file)])
     return list(map(json.loads, file.read_text().splitlines()))
 
 
 def task_success(count: int) -> Inputs:
     conversations = list(itertools.islice(itertools.cycle(simulated_conversations()), count))
-    return [one["prediction"] for one in conversations], [one["reference"] for one in conversations]
+    return [one["turns"] for one in conversations], [one["goal"] for one in conversations]
 
 
 for name in sys.argv[1:] or METRICS:

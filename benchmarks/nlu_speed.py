@@ -1,8 +1,8 @@
 """The one-pass model beside SetFit and question answering, on one encoder and NLU++'s `low` regime.
 
 It prints the intent F1 and the training time of the first two, and the time that each of the three takes to predict.
-All compute in bf16 where the hardware has it. Ours goes without its keywords, which the others cannot use.
-Needs the `benchmarks` extra.
+All compute in bf16 where the hardware has it, or with --fp32 in that.
+Ours goes without its keywords, which the others cannot use. Needs the `benchmarks` extra.
 """
 
 import argparse
@@ -33,16 +33,18 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("backbone", nargs="?", default="sentence-transformers/all-MiniLM-L6-v2")
 parser.add_argument("--domain", choices=("banking", "hotels"), default="banking")
 parser.add_argument("--folds", nargs="+", type=int, default=[4, 5, 6])
+parser.add_argument("--fp32", action="store_true")
 args = parser.parse_args()
 
 DEVICE = best_device()
-IN_BF16 = use_bf16("auto", DEVICE)
+IN_BF16 = not args.fp32 and use_bf16("auto", DEVICE)
 folder = tempfile.TemporaryDirectory()
 warnings.filterwarnings("ignore", "Label .* is present in all training examples")
 
 
 def builder_of(recipe: str, fold: int, **settings: object) -> Builder:
     shared = {"backbone": args.backbone, "domain": args.domain, "fold": fold, "save_strategy": "no"}
+    shared |= {"bf16": False, "bf16_eval": False} if args.fp32 else {}
     return make_builder(make_recipe(read_settings(RECIPES[recipe]) | shared | settings))
 
 

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 
 from manyturn import internals
 
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+_HAS_ONEDNN = torch.backends.cpu.get_cpu_capability().startswith("AVX") and internals.has_onednn_linear()
 # Below these, calling oneDNN or converting tensors for it costs more than it saves.
 _FEWEST_MULTIPLICATIONS = 2**21
 _FEWEST_ROWS, _NARROWEST = 64, 128

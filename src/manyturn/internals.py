@@ -63,6 +63,17 @@ def onednn_linear(inputs: Any, weight: Any, bias: Any) -> Any:
     return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
 
 
+def has_onednn_linear() -> bool:
+    """Whether `onednn_linear` works with the installed torch. It only saves time, so torch needs no upper bound."""
+    import torch
+
+    ones = torch.ones(2, 2, dtype=torch.float32, device="cpu")
+    try:
+        return onednn_linear(ones, ones, None).equal(2 * ones)
+    except (AttributeError, RuntimeError):
+        return False
+
+
 class LoadsOnlyTheModel:
     """A base for pipelines. Left to itself, `pipeline` would take an adapter's tokenizer from its base model."""
 
