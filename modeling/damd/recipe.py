@@ -13,7 +13,7 @@ class DamdRecipe(Setting, DialogRecipe):
 
     model_config = ConfigDict(extra="allow")
 
-    passes: PositiveFloat = 2
+    passes: PositiveFloat = 4
     """How many times each dialogue is trained on. Left unset, it rises for a small `train_file`, up to 100."""
     vocab_size: int = Field(2048, ge=300)
     """The most tokens in the vocabulary."""

@@ -9,8 +9,9 @@ passes: 10
 value_swaps: 0.3
 grounded: true
 muon: true
-learning_rate: 0.007
-weight_decay: 0.05
+adamw_factor: 3
+learning_rate: 0.004
+weight_decay: 0.1
 warmup_steps: 0.02
 per_device_train_batch_size: 24
 dataloader_num_workers: 4

@@ -3,9 +3,12 @@ family: damd
 config: "2.1"
 eval_splits: [validation, test]
 value_swaps: 0.2
+grounded: true
 muon: true
-learning_rate: 0.007
-weight_decay: 0.02
+adamw_factor: 3
+learning_rate: 0.004
+weight_decay: 0.1
 warmup_steps: 0.01
 per_device_train_batch_size: 6
 save_steps: 0.1
+save_half: true
