@@ -87,8 +87,8 @@ def annotate() -> None:
 
 
 def bundle() -> None:
-    lines = [f"bundle {model} {new_path()}" for model in (f"tracker-base --schema {BIKES}", NLU)]
-    report("`bundle`", "23; 110 million parameters", *lines)
+    lines = [f"bundle {model} {new_path()}" for model in (NLU, f"tracker-base --schema {BIKES}")]
+    report("`bundle`", "`nlupp-banking`; `tracker-base`", *lines)
 
 
 def score_and_compare() -> None:

@@ -184,8 +184,8 @@ def parse_json(text: str, path: str | Path, first_line: int = 1) -> Any:
     try:
         content = _DECODER.decode(text)
     except json.JSONDecodeError as error:
-        place = f"{path}, line {first_line + error.lineno - 1}"
-        raise ManyturnError(f"{place}: not valid JSON ({error.msg}){_remedy(text[error.pos :])}") from None
+        line, remedy = first_line + error.lineno - 1, _remedy(text[error.pos :])
+        raise ManyturnError(f"{path}, line {line}: not valid JSON ({error.msg}){remedy}") from None
     except (ValueError, RecursionError) as error:
         raise ManyturnError(f"{path}, from line {first_line}: {error}") from None
     # JSON can spell half of a character, as when a message was cut in an emoji. No tokenizer takes that.
