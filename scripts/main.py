@@ -34,7 +34,7 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         takes_settings = self.get_default("settings") is not None
         if takes_settings and (stray := re.match(r"unrecognized arguments: --([\w-]+)[ =]([^-\s]\S*)", message)):
-            message += f"; a setting is written {stray[1].replace('-', '_')}={stray[2]}"
+            message += f"; if that is a setting, write {stray[1].replace('-', '_')}={stray[2]}"
         self.exit(2, f"{self.prog}: {message} (see --help)\n")
 
 

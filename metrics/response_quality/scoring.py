@@ -14,7 +14,7 @@ from manyturn.metrics import bleu
 from manyturn.metrics.ngrams import Grams, number_grams, number_tokens
 from manyturn.metrics.pairing import Pairs, as_list
 from manyturn.metrics.response_quality import nist
-from manyturn.metrics.scorer import Scorer, Settings, Tally, option, predicted_turns, ratio, sum_by_row
+from manyturn.metrics.scorer import ALLOW_PARTIAL, Scorer, Settings, Tally, option, predicted_turns, ratio, sum_by_row
 
 _HANGUL = re.compile("[가-힣ㄱ-ㅣ]")
 _SPLITTERS = {
@@ -32,6 +32,7 @@ class ResponseQualityScorer(Scorer):
     Args:
         tokenize: How Korean is split: `13a+syllables`, `13a+morphemes` or `13a`.
         lowercase: Ignore case.
+        allow_partial: Score the rows that have a prediction, and count the rest.
     """
 
     name = "response_quality"
@@ -41,11 +42,23 @@ class ResponseQualityScorer(Scorer):
 
     tokenize: str = option("13a+syllables", f"how Korean is split: {', '.join(_SPLITTERS)}", _SPLITTERS)
     lowercase: bool = option(False, "ignore case")
+    allow_partial: bool = option(False, ALLOW_PARTIAL)
 
     def protocol(self) -> Settings:
-        return {"tokenize": self.tokenize, "lowercase": self.lowercase, "nist_order": nist.ORDER}
+        settings: Settings = {"tokenize": self.tokenize, "lowercase": self.lowercase, "nist_order": nist.ORDER}
+        return {**settings, "partial": True} if self.allow_partial else settings
+
+    def first_turns(self, prediction: object, count: int) -> object:
+        """A row is predicted whole or not at all."""
+        return prediction
 
     def count(self, pairs: Pairs) -> Tally:
+        lacking = [index for index, prediction in enumerate(pairs.predictions) if prediction is None]
+        if lacking and not self.allow_partial:
+            raise ManyturnError(
+                f"{pairs.place(lacking[0])}: no prediction ({len(lacking)} in all); name the --config that was "
+                "predicted, such as no_leak, or score what is present with allow_partial=True (--allow-partial)"
+            )
         rows = self.each_row(pairs, _read_row)
         hypotheses = [self._words(reply) for row in rows for reply, _ in row]
         references = [list(map(self._words, several)) for row in rows for _, several in row]
@@ -64,8 +77,10 @@ class ResponseQualityScorer(Scorer):
                 *(_distinct_counts(grams, size) for grams in orders[:2]),
             ]
         )
-        counts = sum_by_row(sentences, list(map(len, rows)))
-        return Tally(counts, _figures, settings={"references": max(map(len, references))})
+        lengths = list(map(len, rows))
+        details = {"missing_rows": len(lacking)} if self.allow_partial else {}
+        settings = {"references": max(map(len, references))}
+        return Tally(sum_by_row(sentences, lengths), _figures, details, settings, lengths)
 
     def _words(self, text: str) -> list[str]:
         return bleu.tokenize(_SPLITTERS[self.tokenize](text.lower() if self.lowercase else text))
@@ -75,6 +90,8 @@ def _read_row(
     prediction: object, utterances: object, reference: object, dialog_id: object
 ) -> list[tuple[str, list[str]]]:
     """Replies with their references. A whole dialogue has a reply for each utterance after its first."""
+    if prediction is None:
+        return []
     if isinstance(prediction, Mapping):  # a pipeline's answer
         prediction = prediction.get("response", prediction)
     if reference is None and (dialog_id is not None or not isinstance(prediction, str | None)):

@@ -34,6 +34,10 @@ class DamdRecipe(Setting, DialogRecipe):
             raise ValueError("other_actions trains the action decoder, which this ablation drops")
         return self
 
+    @property
+    def draws_samples(self) -> bool:
+        return self.decoding != "beam"
+
     def describe_decoding(self) -> list[str]:
         detail = {"beam": self.diversity_penalty, "top_k": self.top_k, "nucleus": self.top_p}[self.decoding]
         is_greedy = (self.decoding, self.num_actions) == ("beam", 1)

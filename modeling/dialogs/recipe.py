@@ -86,4 +86,10 @@ class DialogRecipe(DialogSetting, StateRecipe):
         """What the results must say about how the predictions were made."""
         methods = ["grounded"] if self.grounded else []
         methods += [f"consensus:{self.consensus}"] if self.consensus else []
+        methods += [f"seed:{self.seed}"] if self.consensus or self.draws_samples else []
         return [*methods, f"offer_bonus:{self.offer_bonus:g}"]
+
+    @property
+    def draws_samples(self) -> bool:
+        """Whether the family's `decoding` is random."""
+        return False

@@ -130,6 +130,7 @@ def _run_tagger(examples: list[Row], texts: list[str], settings: dict[str, Any],
     recipe = make_recipe({**settings, "train_file": str(folder / "examples.jsonl")})
     once(lambda: print(f"Model-labelling the acts of {len(texts):,} turns. The labels will be cached", file=sys.stderr))
     if not RunFolder(folder / "tagger").results():
+        once(lambda: print("First a tagger is trained. The notes on its examples need no action", file=sys.stderr))
         write_json_lines(folder / "examples.jsonl", examples)
         train(recipe, folder / "tagger")
     answers = predict_rows(make_corpus(recipe), load_checkpoint(folder / "tagger"), [{"text": text} for text in texts])

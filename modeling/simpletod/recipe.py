@@ -48,6 +48,10 @@ class SimpleTodRecipe(Setting, DialogRecipe):
     def writes_responses(self) -> bool:
         return self.mode == "end_to_end"
 
+    @property
+    def draws_samples(self) -> bool:
+        return self.decoding != "greedy"
+
     def describe_decoding(self) -> list[str]:
         decoding = "greedy" if self.decoding == "greedy" else f"nucleus(p={self.top_p},t={self.temperature})"
         sources = {"belief": self.oracle_belief, "action": self.oracle_action}

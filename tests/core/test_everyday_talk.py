@@ -196,7 +196,21 @@ def test_choosing_among_rows_and_days(texts, expected):
     assert expected in Chat(GROOMING).say(*texts)["response"]
 
 
+@pytest.mark.parametrize("wish", ["nothing red", "nothing too red", "anything but red", "not too red"])
+def test_a_value_that_is_ruled_out_is_not_searched_for(wish):
+    assert say(f"find a cake, {wish}", colour="red")["state"] == {}
+
+
 def test_the_choices_are_told_once_and_today_has_not_passed():
     reply = Chat(GROOMING).say("find a salon", "hamster", "what animals do you do?")["response"]
     assert (reply.count("The choices are"), reply.count("hamster")) == (1, 0)
     assert Chat(GROOMING).say("book Top Dog today at 3pm")["response"].startswith("Just to confirm")
+
+
+@pytest.mark.parametrize(
+    ("words", "slot"), [("at half past six in the evening", "leave"), ("to arrive at 6:30pm", "arrive")]
+)
+def test_a_time_is_when_to_leave_unless_it_says_otherwise(words, slot):
+    slots = {name: {"description": f"time to {name}", "type": "time"} for name in ("leave", "arrive")}
+    taxi = {"slots": slots, "intents": {"order_taxi": {"optional": list(slots), "transactional": True}}}
+    assert Chat(Schema.from_dict({"taxi": taxi})).say(f"order a taxi {words}")["state"] == {"taxi": {slot: "18:30"}}

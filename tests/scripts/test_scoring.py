@@ -254,3 +254,18 @@ def test_states_that_seem_to_follow_another_convention_are_remarked_on(run, tmp_
 def test_usual_mistakes_in_a_file_come_with_their_remedy(run, tmp_path, text, remedy):
     (tmp_path / "ours.jsonl").write_text(text)
     assert remedy in run("score", "joint_goal_accuracy", tmp_path / "ours.jsonl").complaint
+
+
+def test_replies_to_some_dialogues_are_scored_and_compared_on_request(run, tmp_path):
+    talks = {name: ["hello there", f"good day to you {name}"] for name in "abc"}
+    gold = write_lines(tmp_path / "gold.jsonl", [{"id": name, "utterances": said} for name, said in talks.items()])
+    files = [
+        write_lines(tmp_path / f"{names}.jsonl", [{"id": name, "prediction": talks[name][1:]} for name in names])
+        for names in ("ab", "bc")
+    ]
+    assert "--allow-partial" in run("score", "response_quality", files[0], "--references", gold).complaint
+    options = ("--references", gold, "--allow-partial", "--json")
+    scores = run("score", "response_quality", files[0], *options).json
+    assert (round(scores["bleu"]), scores["missing_rows"]) == (100, 1)
+    assert "partial:yes" in scores["signature"]
+    assert run("compare", "response_quality", *files, *options).json["bleu"]["difference"] == 0

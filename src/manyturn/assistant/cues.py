@@ -91,10 +91,11 @@ _ABOUT_IT = re.compile(
     r"\b(?:is|are|does|do|has|have|will) (?:it|they|that|this|he|she)\b(?! possible| (?:ok|okay|alright|fine|work)$)"
 )
 _NEGATION = re.compile(
-    r"\b(?:not|dont|no|without|except|anything but|instead of|rather than|other than|(?:cant|cannot) (?:do|make)|"
+    r"\b(?:not|dont|no|without|except|any(?:thing|where|one) but|instead of|rather than|other than|"
+    r"(?:cant|cannot) (?:do|make)|"
     r"not (?:\w+ )?(?:keen|fond of|into|(?:a )?(?:big )?fan of)|(?:dont|doesnt|not) (?:really )?(?:like|fancy)|hates?|"
-    r"dislikes?|rather (?:\w+ ){1,6}(?<!less )(?<!more )(?<!later )(?<!earlier )than)"
-    r"(?: (?:want to|need to|want|need|in|at|on|for|the|an?|any))*$"
+    r"no(?:thing|where)|dislikes?|rather (?:\w+ ){1,6}(?<!less )(?<!more )(?<!later )(?<!earlier )than)"
+    r"(?: (?:want to|need to|want|need|in|at|on|for|the|an?|any|too))*$"
 )
 _ASKS_IN_GENERAL = re.compile(r"(?:(?:oh|so|also|btw|by the way) )*(?:do|does|are|is|will|whats?|when|why|how)\b")
 _PROPOSES = re.compile(

@@ -198,6 +198,7 @@ class Grounding(Message):
         for service, topic in self.memory.topics.items() if found and self.traits[name].shape == "place" else ():
             key = key_slot(self.database.schema.services[service]) or ""
             chosen = (topic.finished or {}) | (topic.offer or {}) | topic.values
-            if found and stem(found[1] or found[2]) in stems(service) and service != self.service.name:
+            cells = {stem(cell.lower()) for cell in chosen.values() if found and found[1]}  # as "the museum" is a type
+            if found and stem(found[1] or found[2]) in stems(service) | cells and service != self.service.name:
                 return chosen.get(key, words)
         return words

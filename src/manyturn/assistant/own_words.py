@@ -117,7 +117,9 @@ class OwnWords(Gist):
         if cues.is_finished(text):  # "I don't need anything else"
             return None
         is_comparing = cues.comparison(text) and not self.grounding.free_answer and asked is None
-        if (wants_another or is_comparing) and not self.changes and (topic.offers or self.key in topic.values):
+        is_searching = wants_another and topic.intent and topic.values and not self.updater.is_transacting()
+        has_a_row = topic.offers or self.key in topic.values
+        if (wants_another or is_comparing) and not self.changes and (has_a_row or is_searching):
             return replace(self.updater.another(None), comparison=cues.comparison(text))
         return None
 

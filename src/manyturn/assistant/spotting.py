@@ -315,7 +315,8 @@ class Spotter:
         slots = _narrowed(slots, lambda name: self.traits[name].shape == "code")
         if self.stay and set(slots) == set(self.stay):  # the first day comes first, unless it is a change
             return [self.stay[0]] if self.stay[0] not in held else _narrowed(slots, lambda name: name not in held)
-        is_a_new_time = re.search(r"(?i)\bat $", text[: mention.start]) and not held.keys() & set(slots)
+        has_at = words.startswith("at ") or re.search(r"(?i)\bat $", text[: mention.start])
+        is_a_new_time = has_at and not held.keys() & set(slots)
         if is_a_new_time and all(self.service.slots[name].type == "time" for name in slots):
             return _narrowed(slots, lambda name: self.traits[name].end == "from")
         return slots
