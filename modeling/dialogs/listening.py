@@ -57,6 +57,7 @@ class Listening:
         state = self._in_users_words(turn["state"], before, text)
         acted_in = (act["domain"] for act in turn.get("acts", ()) if act["domain"] in self.services)
         guess = self.domains.of_turn(text, turn["state"], before) or next(acted_in, "")
+        guess = _best_borne_out(guess, state, text)
         named = self.domains.named_in(text)
         is_sure = not before or self._has_own_words(guess, state.get(guess, {}), text)
         # With no service given, the assistant stays with the one that it is on.
@@ -92,6 +93,12 @@ class Listening:
                 if words := _words_for(self.services[name].slots[slot], value, is_new, text):
                     heard.setdefault(name, {})[slot] = words
         return {name: _without_doubles(self.services[name], values, text) for name, values in heard.items()}
+
+
+def _best_borne_out(guess: str, heard: State, text: str) -> str:
+    """Where a model changed several services at once, the `guess` yields to one with more of its values in `text`."""
+    said = {name: sum(is_said(words, text) for words in values.values()) for name, values in heard.items()}
+    return max([guess, *said], key=said.__getitem__) if guess in said else guess
 
 
 def _without_doubles(service: Service, values: dict[str, str], text: str) -> dict[str, str]:

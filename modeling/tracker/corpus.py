@@ -3,11 +3,9 @@
 import functools
 import math
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from manyturn import sources
-from manyturn.errors import ManyturnError
 from manyturn.loaders import sgd
 from manyturn.loaders.sgd.schemas import VARIANTS
 from manyturn.metrics.sgd_accuracy.scoring import SgdScorer
@@ -62,11 +60,6 @@ class TrackerCorpus(StateCorpus[TrackerRecipe]):
             if training.license and name == "sgd":  # its share-alike terms are the stricter
                 training = replace(training, license=other.license)
         return training, validation
-
-    def read_references(self, path: str | Path) -> list[Row]:
-        if self.recipe.dataset == "sgd" and not self.recipe.schema:
-            raise ManyturnError(f"give schema=FILE for the services in {path}, or dataset=multiwoz for MultiWOZ's")
-        return super().read_references(path)
 
     def schemas_of(self, row: Row) -> list[Schema]:
         """The schema that `row` follows, then any rewordings of it that training may use."""

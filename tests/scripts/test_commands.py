@@ -139,7 +139,6 @@ def test_predict_answers_conversations(run, tmp_path):
         ("train nlu --train-file vet.csv", "train_file=vet.csv"),
         ("simulate tracker-base schema=camp.yaml", "write --schema camp.yaml"),
         ("score joint_goal_accuracy ours.jsonl references=gold.jsonl", "write --references gold.jsonl"),
-        ("evaluate tracker-base --references gold.jsonl", "give schema=FILE"),
         ("evaluate tracker-base --references gold.jsonl --schema absent.yaml", "absent.yaml"),
         ("export permuted_babi copy colour=red --config generated", "permuted_babi has no option 'colour'"),
     ],
@@ -147,3 +146,10 @@ def test_predict_answers_conversations(run, tmp_path):
 def test_a_missing_or_misspelt_option_is_named(run, tmp_path, monkeypatch, command, advice):
     monkeypatch.chdir(tmp_path)
     assert advice in run(*command.split()).complaint
+
+
+def test_references_for_other_services_ask_for_their_schema(run, in_town):
+    assert (
+        "give schema=FILE"
+        in run("evaluate", "tracker-base", "--references", ROOT / "docs/examples/bikes.jsonl").complaint
+    )
