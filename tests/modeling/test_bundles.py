@@ -234,6 +234,7 @@ def test_multiwozs_database_goes_inside(tracker, town, tmp_path, monkeypatch):
 def test_the_docs_snippets_need_only_the_libraries_that_they_list(cafe, bikes, work):
     snippets = re.findall(r"```py\n(.*?)```", DOCS, re.DOTALL)
     listed = re.search(r"pip install (babel.*)", DOCS)[1].replace("python-", "").replace("pyyaml", "yaml")
+    listed += " six"  # which pip installs with an older dateutil
     code = f"""
 import sys
 class OnlyListed:
