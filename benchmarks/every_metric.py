@@ -14,7 +14,6 @@ from timing import seconds
 
 from manyturn.modeling.dialogs.turns import gold_turns
 from manyturn.multiwoz import Database
-from manyturn.registry import METRICS
 from manyturn.scripts.main import main
 
 Inputs = tuple[list[Any], list[Any] | None]  # predictions and references
@@ -35,13 +34,10 @@ def slot_f1(count: int) -> Inputs:
     return [row["slots"][1:] for row in utterances], utterances
 
 
-def joint_goal_accuracy(count: int) -> Inputs:
+def multiwoz_turns(count: int) -> Inputs:
     dialogs, domains = rows("multiwoz", count), Database.load().domains
     turns = [[{"response": one.response, "state": one.state} for one in gold_turns(row, domains)] for row in dialogs]
     return turns, dialogs
-
-
-inform_success_bleu = joint_goal_accuracy
 
 
 def sgd_accuracy(count: int) -> Inputs:
@@ -82,10 +78,22 @@ def task_success(count: int) -> Inputs:
     return [one["turns"] for one in conversations], [one["goal"] for one in conversations]
 
 
-for name in sys.argv[1:] or METRICS:
+INPUTS = {
+    "multi_answer_acc": multi_answer_acc,
+    "multilabel_f1": multilabel_f1,
+    "slot_f1": slot_f1,
+    "joint_goal_accuracy": multiwoz_turns,
+    "sgd_accuracy": sgd_accuracy,
+    "call_f1": call_f1,
+    "inform_success_bleu": multiwoz_turns,
+    "response_quality": response_quality,
+    "ssa": ssa,
+    "task_success": task_success,
+}
+for name in sys.argv[1:] or INPUTS:
     metric, times = evaluate.load(name, **({"schema": BIKES} if name == "task_success" else {})), []
     for size, repeats in ((10, 3), (5000, 1)):
-        predictions, references = globals()[name](size)
+        predictions, references = INPUTS[name](size)
         compute = functools.partial(metric.compute, predictions=predictions, references=references)
         times.append(seconds(compute, repeats))
     print_row(f"`{name}`", *times)

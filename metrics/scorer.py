@@ -32,7 +32,7 @@ class Tally:
         details: Further keys of the result, such as breakdowns.
         settings: What the signature names that was found in the data.
         turns: How many of each row's turns were scored, for a metric that can score fewer than all.
-        remarks: Signs that the predictions and the references follow different conventions. No figure depends on them.
+        remarks: Looks for signs that the predictions and the references follow different conventions.
     """
 
     counts: Any
@@ -40,7 +40,7 @@ class Tally:
     details: dict[str, Any] = field(default_factory=dict)
     settings: Mapping[str, str | int | float | bool] = field(default_factory=dict)
     turns: list[int] | None = None
-    remarks: list[str] = field(default_factory=list)
+    remarks: Callable[[], Iterable[str]] = tuple
 
     def scored_rows(self) -> np.ndarray:
         """The positions of the rows that count."""

@@ -74,7 +74,7 @@ def tally_files(args: argparse.Namespace, paths: Sequence[str]) -> Tallied:
             if references is not None:
                 file.by_id = by_reference_id(file, references)
             tallies.append(scorer.tally(file.by_id, rows))
-        for remark in tallies[-1].remarks if args.references else ():
+        for remark in tallies[-1].remarks() if args.references else ():
             print(f"Note: {path}: {remark}", file=sys.stderr)
     if any(tally.turns != tallies[0].turns for tally in tallies):
         tallies = _on_shared_turns(scorer, files, wanted, [tally.turns or [] for tally in tallies])

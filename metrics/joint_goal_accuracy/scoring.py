@@ -114,7 +114,7 @@ class JointGoalScorer(Scorer):
         settings: Settings = {"domains": "+".join(sorted(chosen))} if chosen else {}
         settings |= {"slots": slot_count, **pairs.distinct("version")}
         summarize = functools.partial(figures.figures, has_dialogs=has_dialogs)
-        remarks = list(mismatches.remarks(dialogs))
+        remarks = functools.partial(mismatches.remarks, dialogs)
         return Tally(np.array(counts, dtype=float), summarize, details, settings, turn_counts, remarks)
 
     def _chosen_domains(self, judge: TurnJudge, gold: list[list[Values]], left_out: Set[str]) -> frozenset[str]:

@@ -108,7 +108,7 @@ _OPENS_WITH_A_CHANGE = re.compile(
 )
 _BROWSING = re.compile(r"\b(?:just|only) (?:looking|browsing)(?: (?:around|for now|for the moment|today|thanks))*$")
 _CANCELLING_EARLIER = re.compile(r"\bcancel (?:my|our|an?|the (?:existing|earlier|other|last|old))\b")
-_WHICH = re.compile(r"\b(?:(?:which|what) (?:other )?|list (?:all )?(?:the |your )?)(\w+s|ones)\b")
+_WHICH = re.compile(r"\b(?:(?:which|what) (?:other )?|list (?:all )?(?:the |your )?)(\w+s)\b")
 _LIMIT = re.compile(r"\b(?:above|over|below|under|at (?:least|most)|(?:more|less|higher|lower|better) than) \d")
 _OPENING_NO = re.compile(r"(?:no|nope|nah)$")
 _NEGATION_REACH = 60  # characters

@@ -195,10 +195,13 @@ class Grounding(Message):
     def _referred_to(self, name: str, words: str) -> str:
         """The name of the row that "the hotel" means, where another service has chosen one."""
         found = re.fullmatch(r"(?:the|my|our|that) (\w+)|(\w+)", plain(words))
-        for service, topic in self.memory.topics.items() if found and self.traits[name].shape == "place" else ():
+        if found is None or self.traits[name].shape != "place":
+            return words
+        noun, has_article = stem(found[1] or found[2]), found[1] is not None
+        for service, topic in self.memory.topics.items():
             key = key_slot(self.database.schema.services[service]) or ""
             chosen = (topic.finished or {}) | (topic.offer or {}) | topic.values
-            cells = {stem(cell.lower()) for cell in chosen.values() if found and found[1]}  # as "the museum" is a type
-            if found and stem(found[1] or found[2]) in stems(service) | cells and service != self.service.name:
+            is_its_type = has_article and any(stem(cell.lower()) == noun for cell in chosen.values())  # "the museum"
+            if (noun in stems(service) or is_its_type) and service != self.service.name:
                 return chosen.get(key, words)
         return words

@@ -28,6 +28,14 @@ from manyturn.assistant.words import is_said, stems
 from manyturn.schema import Database, Intent, Service
 from manyturn.schema.database import Record
 
+_REMARKS = {  # the sentence that opens the reply to each of these moves
+    "greeting": "greeting",
+    "hedged": "need_yes",
+    "unknown": "not_understood",
+    "undo": "cannot_undo",
+    "uncomparable": "cannot_compare",
+    "unheeded": "not_done",
+}
 _LOOKS_AHEAD = re.compile(r"book|reserve|schedule|reschedule|arrange|order|hire|rent|buy|make an? ")
 _RATING = stems("rating stars score reviews")
 
@@ -125,18 +133,13 @@ class Policy:
 
     def _acknowledge(self) -> None:
         move = self.turn.move
-        remarks = {"greeting": "greeting", "hedged": "need_yes", "unknown": "not_understood", "undo": "cannot_undo"}
-        if move in remarks and not (move == "unknown" and any(self.topic.unclear.values())):
-            self.draft.say(remarks[move])
+        if move in _REMARKS and not (move == "unknown" and any(self.topic.unclear.values())):
+            self.draft.say(_REMARKS[move])
         if move == "uncancelled":
             self.draft.say("cannot_undo")
             self.draft.say("not_cancelled")
-        if move == "uncomparable":
-            self.draft.say("cannot_compare")
         if move == "which":
             self.answers.tell_matches()
-        if move == "unheeded":
-            self.draft.say("not_done")
         if (move == "question" or self.turn.is_asking) and not self.turn.questions:
             self.draft.say("cannot_answer")
         is_lost = move in ("greeting", "unknown", "undo", "uncancelled") or (
