@@ -92,8 +92,8 @@ INPUTS = {
 }
 for name in sys.argv[1:] or INPUTS:
     metric, times = evaluate.load(name, **({"schema": BIKES} if name == "task_success" else {})), []
-    for size, repeats in ((10, 3), (5000, 1)):
+    for size in (10, 5000):
         predictions, references = INPUTS[name](size)
         compute = functools.partial(metric.compute, predictions=predictions, references=references)
-        times.append(seconds(compute, repeats))
+        times.append(seconds(compute, 3))
     print_row(f"`{name}`", *times)
